@@ -1,0 +1,25 @@
+"""The apparatus: causal graphs, what an intervention does, and random streams."""
+
+from .arrays import TIE, Array, Bools, Floats, Ints
+from .catalogue import tasks
+from .draws import Draws
+from .errors import InputError
+from .parameters import Option, Parameter
+from .task import Apparatus, Rules, Task, Trial
+
+__all__ = [
+    "TIE",
+    "Apparatus",
+    "Array",
+    "Bools",
+    "Draws",
+    "Floats",
+    "InputError",
+    "Ints",
+    "Option",
+    "Parameter",
+    "Rules",
+    "Task",
+    "Trial",
+    "tasks",
+]

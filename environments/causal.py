@@ -1,0 +1,121 @@
+"""The rules of any task in which a hidden causal graph is learnt from trials."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .arrays import Bools, Floats, Ints
+from .draws import Draws
+from .errors import InputError
+from .hypotheses import Hypotheses
+from .task import Rules, Trial
+
+if TYPE_CHECKING:
+    from .space import Space
+
+Rates = Sequence[Floats | float]  # In the order of `Rules.rates`. The first is that of a link.
+
+
+@dataclass(frozen=True)
+class GraphTrial(Trial):
+    @property
+    @abstractmethod
+    def seen(self) -> Bools:
+        """False where the trial is blank."""
+
+    @abstractmethod
+    def response(self) -> tuple[Bools, Bools]:
+        """`[x, y]`: x was set going and y was left free; and `[y]`: y went along."""
+
+
+@dataclass(frozen=True)
+class GraphRules(Rules):
+    """A cell is one intervention with one of its outcomes. Cells are in order of intervention."""
+
+    names: tuple[str, ...]
+    hypotheses: Hypotheses
+
+    @property
+    @abstractmethod
+    def generic_rates(self) -> Rates:
+        """Rates at which likelihoods agree only if they agree at all the rates allowed."""
+
+    @property
+    @abstractmethod
+    def cell_count(self) -> int:
+        """How many cells there are, known without listing them."""
+
+    @cached_property
+    @abstractmethod
+    def cells(self) -> tuple[Ints, GraphTrial]:
+        """Each cell's intervention, and the cell as a trial."""
+
+    @abstractmethod
+    def cell(self, trial: Any) -> Ints:
+        """The cell in which each trial falls. A blank trial has the number after the last."""
+
+    @abstractmethod
+    def likelihood(self, graphs: Bools, trial: Any, rates: Rates) -> Floats:
+        """P(cell | intervention, graph). The leading axes of all the arguments broadcast."""
+
+    @abstractmethod
+    def answers(self, graphs: Bools) -> Floats:
+        """The answer to each question of someone who believes a graph."""
+
+    @abstractmethod
+    def chances(self) -> Floats:
+        """The mean answer to each question over the hypotheses."""
+
+    @abstractmethod
+    def accuracy(self, true: Floats, total: Floats) -> Floats:
+        """The expected accuracy of the best judgement, times `total`.
+
+        `true` is (questions, …): the part of that total on which each question is true.
+        """
+
+    @abstractmethod
+    def exercised(self, graphs: Bools) -> Floats:
+        """For each intervention, the share of a graph's edges that it could set working."""
+
+    def confounded(self, graphs: Bools, trial: Any, rates: Rates) -> Floats:
+        """The likelihood under each set of hidden causes that could go with the intervention."""
+        raise InputError("suspicion is defined for the lights only")
+
+    def confounder(self, trial: Any) -> Ints:
+        """The node whose hidden causes are at work on each trial."""
+        raise InputError("suspicion is defined for the lights only")
+
+    def guess(self, draws: Draws) -> Bools:
+        return self.answers(self.hypotheses.draw("guess", draws)) > 0.5
+
+    @cached_property
+    def trials(self) -> GraphTrial:
+        """The inverse of `cell`: every cell as a trial, and then the blank one."""
+        _, cells = self.cells
+        return cells.join([cells, cells[:1].missed_by(np.ones(1, bool))])
+
+    @cached_property
+    def first_cells(self) -> Ints:
+        return np.unique(self.cells[0], return_index=True)[1]
+
+    def by_intervention(self, cells: Floats) -> Floats:
+        """Sum the last axis over the outcomes of each intervention."""
+        return np.add.reduceat(cells, self.first_cells, axis=-1)
+
+    def space(self, *, suspicious: bool = False) -> "Space":
+        """The hypothesis space. It is costly to build, so equal rules share one."""
+        return _shared_space(self, suspicious)
+
+    def new_space(self, suspicious: bool) -> "Space":
+        from .space import Space
+
+        return Space(self, suspicious)
+
+
+@lru_cache(maxsize=4)
+def _shared_space(rules: GraphRules, suspicious: bool) -> "Space":
+    return rules.new_space(suspicious)

@@ -1,0 +1,28 @@
+"""The one exception that means "the input is at fault", and its wording."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """A mistake that the user can mend. The message names the cause and the place."""
+
+
+def unknown(what: str, name: object, known: Iterable[str]) -> InputError:
+    """The error for a name that is not among those known, with the nearest one."""
+    names = {option.casefold(): option for option in known}
+    nearest = get_close_matches(str(name).casefold(), names, n=1)
+    if nearest:
+        return InputError(f"unknown {what} {name!r}; did you mean {names[nearest[0]]!r}?")
+    choices = f"choose from {', '.join(names.values())}" if names else "there are none here"
+    return InputError(f"unknown {what} {name!r}; {choices}")
+
+
+@contextmanager
+def at(place: object) -> Iterator[None]:
+    """Put a place, such as a key or a file, before the message of any InputError raised inside."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None

@@ -1,0 +1,209 @@
+"""What a player of the lights game is told: the lights, the moves, and what a graph does."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import comb
+from typing import ClassVar, Self
+
+import numpy as np
+import polars as pl
+
+from ..arrays import Bools, Floats, Ints
+from ..causal import GraphRules, GraphTrial, Rates
+from ..errors import InputError
+from ..graphs import find, pack, reach, unpack
+from ..hypotheses import AllGraphs
+from ..parameters import Parameter
+from ..space import Space
+from .factorised import FactorisedSpace
+from .likelihood import likelihood
+
+
+@dataclass(frozen=True)
+class LightsTrial(GraphTrial):
+    """Each field is (subjects, lights). In a blank trial every light is covered."""
+
+    push: Bools
+    cover: Bools
+    lit: Bools
+
+    @property
+    def free(self) -> Bools:
+        """The lights that were neither pushed nor covered."""
+        return ~(self.push | self.cover)
+
+    @property
+    def seen(self) -> Bools:
+        return ~np.asarray(self.cover.all(-1))
+
+    def response(self) -> tuple[Bools, Bools]:
+        return self.push[:, :, None] & self.free[:, None, :], self.lit
+
+    def missed_by(self, absent: Bools) -> Self:
+        away = absent[:, None]
+        return type(self)(self.push & ~away, self.cover | away, self.lit & ~away)
+
+
+@dataclass(frozen=True)
+class LightsRules(GraphRules):
+    pushes: range  # How many lights a trial may push,
+    covers: range  # and cover.
+
+    rates: ClassVar[Mapping[str, Parameter]] = {
+        "reliability": Parameter(
+            None, 0, 1, "Believed chance that a sensor works", words=("unknown", "per_trial")
+        ),
+        "background": Parameter(None, 0, 1, "Believed chance that a light comes on by itself"),
+    }
+
+    @property
+    def generic_rates(self) -> Rates:
+        return 0.6180339887498949, 0.2718281828459045
+
+    @cached_property
+    def edges(self) -> tuple[Ints, ...]:
+        """The cause and the effect in each question."""
+        return np.nonzero(~np.eye(len(self.names), dtype=bool))
+
+    @cached_property
+    def questions(self) -> Sequence[str]:
+        return [f"{self.names[x]}>{self.names[y]}" for x, y in zip(*self.edges, strict=True)]
+
+    def answers(self, graphs: Bools) -> Floats:
+        x, y = self.edges
+        return graphs[..., x, y].astype(float)
+
+    def chances(self) -> Floats:
+        return self.hypotheses.density[self.edges]
+
+    def accuracy(self, true: Floats, total: Floats) -> Floats:
+        return np.asarray(np.maximum(true, total - true).mean(0))
+
+    @cached_property
+    def moves(self) -> tuple[Bools, Bools]:
+        """The lights that each intervention pushes, and those that it covers."""
+        sets = np.arange(1 << len(self.names))
+        push, cover = (sets[np.isin(np.bitwise_count(sets), n)] for n in (self.pushes, self.covers))
+        first, second = np.nonzero(push[:, None] & cover == 0)
+        return unpack(push[first], len(self.names)), unpack(cover[second], len(self.names))
+
+    @cached_property
+    def interventions(self) -> Sequence[str]:
+        push, cover = (self._text(lights) for lights in self.moves)
+        return [move_name(*move) for move in zip(push, cover, strict=True)]
+
+    def intervention(self, text: str) -> int:
+        match = re.fullmatch(r"\s*(?:watch|(?:push\b(.*?))?(?:\bcover\b(.*))?)\s*", text, re.I)
+        if not match:
+            raise InputError(f"cannot read {text!r}; write 'push A', 'push A cover B' or 'watch'")
+        push, cover = (self._members(names or "") for names in match.groups())
+        return int(self.choice(push[None], cover[None])[0])
+
+    def choice(self, push: Bools, cover: Bools) -> Ints:
+        """The number of each intervention."""
+        choice = self._numbers[pack(push), pack(cover)]
+        if (choice < 0).any():
+            row = np.flatnonzero(choice < 0)[:1]
+            name = move_name(self._text(push[row])[0], self._text(cover[row])[0])
+            raise InputError(f"{name!r} is not a move that task.pushes and task.covers allow")
+        return choice
+
+    @property
+    def cell_count(self) -> int:
+        size = len(self.names)
+        return sum(
+            comb(size, pushes) * comb(size - pushes, covers) << size - pushes - covers
+            for pushes in self.pushes
+            for covers in self.covers
+            if pushes + covers <= size
+        )
+
+    @cached_property
+    def cells(self) -> tuple[Ints, LightsTrial]:
+        push, cover = self.moves
+        fixed, sets = pack(push | cover).astype(np.uint16), np.arange(1 << len(self.names))
+        move, free_lit = np.nonzero(fixed[:, None] & sets.astype(np.uint16) == 0)
+        lit = push[move] | unpack(free_lit, len(self.names))
+        return move, LightsTrial(push[move], cover[move], lit)
+
+    def cell(self, trial: LightsTrial) -> Ints:
+        return self._cell_numbers[self._code(trial)]
+
+    def likelihood(self, graphs: Bools, trial: LightsTrial, rates: Rates) -> Floats:
+        sets = pack(trial.push), pack(trial.cover), pack(trial.lit)
+        return likelihood(pack(graphs.swapaxes(-1, -2)), *sets, 0, *rates)
+
+    def confounded(self, graphs: Bools, trial: LightsTrial, rates: Rates) -> Floats:
+        push, cover, lit = (pack(lights)[..., None] for lights in vars(trial).values())
+        others = np.arange(1 << len(self.names) - 1)
+        below = others & (push - 1)  # Spread the bits of a set out around the pushed light's.
+        hidden = (below | (others - below) << 1) * (push > 0)
+        parents = pack(graphs.swapaxes(-1, -2))[..., None, :]
+        rates = [np.asarray(rate)[..., None] for rate in rates]
+        return likelihood(parents, push, cover, lit, hidden, *rates)
+
+    def confounder(self, trial: LightsTrial) -> Ints:
+        if max(self.pushes) > 1:
+            raise InputError("suspicion is defined for one push at a time; set task.pushes = 1")
+        return np.asarray(trial.push.argmax(-1))
+
+    def exercised(self, graphs: Bools) -> Floats:
+        push, cover = self.moves
+        reached = reach(graphs[..., None, :, :], push, cover)
+        leaving = ~cover @ graphs.swapaxes(-1, -2).astype(np.int8)
+        edges = np.maximum(graphs.sum((-2, -1)), 1)
+        shares: Floats = (reached * leaving).sum(-1) / edges[..., None]
+        return shares
+
+    def new_space(self, suspicious: bool) -> Space:
+        if self.hypotheses == AllGraphs(4) and min(self.pushes) > 0:
+            push, cover = self.moves
+            return FactorisedSpace(self, suspicious, ~(push | cover))
+        return Space(self, suspicious)
+
+    def columns(self, trials: LightsTrial) -> Mapping[str, pl.Series]:
+        return {name: self._text(lights) for name, lights in vars(trials).items()}
+
+    def read(self, events: pl.DataFrame) -> tuple[Ints, LightsTrial]:
+        def lights(column: str) -> Bools:
+            names = pl.col(column).str.split(" ")
+            return events.select(names.list.contains(n).alias(n) for n in self.names).to_numpy()
+
+        trials = LightsTrial(lights("push"), lights("cover"), lights("lit"))
+        return self.choice(trials.push, trials.cover), trials
+
+    def _text(self, lights: Bools) -> pl.Series:
+        return self._set_names.gather(pack(lights))
+
+    def _members(self, text: str) -> Bools:
+        named = [find(name, self.names, "light") for name in re.findall(r"\w+", text)]
+        return np.isin(np.arange(len(self.names)), named)
+
+    @cached_property
+    def _set_names(self) -> pl.Series:
+        sets = unpack(np.arange(1 << len(self.names)), len(self.names))
+        return pl.Series([" ".join(np.compress(members, self.names)) for members in sets])
+
+    @cached_property
+    def _numbers(self) -> Ints:
+        push, cover = self.moves
+        numbers = np.full((1 << len(self.names),) * 2, -1, np.int32)
+        numbers[pack(push), pack(cover)] = np.arange(len(push))
+        return numbers
+
+    def _code(self, trial: LightsTrial) -> Ints:
+        """Two bits a light tell pushed, covered, on and off apart."""
+        return pack(np.concatenate([trial.push | trial.cover, trial.lit], -1))
+
+    @cached_property
+    def _cell_numbers(self) -> Ints:
+        numbers = np.full(1 << 2 * len(self.names), self.cell_count)
+        numbers[self._code(self.cells[1])] = np.arange(self.cell_count)
+        return numbers
+
+
+def move_name(push: str, cover: str) -> str:
+    parts = [f"{verb} {names}" for verb, names in [("push", push), ("cover", cover)] if names]
+    return " ".join(parts) or "watch"

@@ -1,0 +1,226 @@
+"""The lights game's settings, and the apparatus that they describe."""
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+import numpy as np
+import polars as pl
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from ..arrays import Array, Bools, Floats, Ints
+from ..draws import Draws
+from ..errors import InputError, at, unknown
+from ..graphs import adjacency, as_text, describe, node_names, parse, reach
+from ..hypotheses import AcyclicGraphs, AllGraphs, Hypotheses, ListedGraphs, relabelled
+from ..parameters import Parameter
+from ..responses import YesOrNo
+from ..task import MAX_TRIALS, Apparatus, Task
+from .rules import LightsRules, LightsTrial
+
+MAX_LIGHTS = 10
+PROBABILITY = Parameter(None, 0, 1, "")
+
+
+class Lights(Task):
+    """Push buttons and cover lights to find which light has a sensor for which."""
+
+    kind: Literal["lights"] = "lights"
+    structures: dict[str, Annotated[Any, BeforeValidator(as_text)]] = Field(min_length=1)
+    """The problems by name: edges such as "A>B B>C:0.9", "random", or { edge_probability = p }."""
+    lights: Any = 4
+    """How many lights (named A, B, …), or a list of their names. From 2 to 10."""
+    trials: int = Field(25, ge=1, le=MAX_TRIALS)
+    """Trials that every subject makes on each problem."""
+    max_trials: int | None = Field(None, le=MAX_TRIALS)
+    """A leader may go on to this many, until every edge is within 0.05 of certain."""
+    reliability: Any = 0.8
+    """The chance that a sensor works, or a distribution to draw it from for each apparatus."""
+    background: Any = 0.0
+    """The chance that an uncovered light comes on by itself, or a distribution."""
+    pushes: Any = 1
+    """Lights pushed on a trial: n for one to n, [fewest, most], or "any"."""
+    covers: Any = 1
+    """Lights covered on a trial: n for none to n, [fewest, most], or "any"."""
+    hypotheses: Any = "all"
+    """What subjects are told is possible: "all" graphs, the "acyclic" ones, or a list of graphs."""
+
+    rules_type = LightsRules
+    problem_columns: ClassVar = {"reliability": pl.Float64, "background": pl.Float64}
+    trial_columns: ClassVar = {"push": pl.String, "cover": pl.String, "lit": pl.String}
+    examples: ClassVar = [
+        {"trials": 8, "structures": {"diamond": "A>B A>C B>D C>D", "loop": "A>B B>C C>D D>A"}},
+        {
+            "trials": 8,
+            "lights": 3,
+            "background": 0.1,
+            "pushes": "any",
+            "covers": "any",
+            "hypotheses": "acyclic",
+            "structures": {"chain": "A>B B>C", "drawn": "random"},
+        },
+    ]
+
+    @field_validator("reliability", "background")
+    @classmethod
+    def _a_probability(cls, value: Any) -> Any:
+        PROBABILITY.check(value)
+        return value
+
+    @field_validator("hypotheses")
+    @classmethod
+    def _graphs_as_text(cls, value: Any) -> Any:
+        return [as_text(graph) for graph in value] if isinstance(value, list) else value
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.max_trials is not None and self.max_trials < self.trials:
+            raise InputError(f"max_trials: {self.max_trials} is fewer than trials ({self.trials})")
+        if self.rules.cell_count == 0:
+            raise InputError("pushes: there are too few lights for these pushes and covers")
+        for name in self.structures:
+            with at(f"structures.{name}"):
+                self.apparatus(name, Draws(np.ones(1, int)))
+        return self
+
+    @property
+    def problems(self) -> Sequence[str]:
+        return list(self.structures)
+
+    @property
+    def response(self) -> type[YesOrNo]:
+        return YesOrNo
+
+    @property
+    def offers_choice(self) -> bool:
+        return True
+
+    @property
+    def rules(self) -> LightsRules:
+        with at("lights"):
+            names = node_names(self.lights, MAX_LIGHTS)
+        with at("pushes"):
+            pushes = _how_many(self.pushes, 1, len(names))
+        with at("covers"):
+            covers = _how_many(self.covers, 0, len(names))
+        with at("hypotheses"):
+            return _shared(LightsRules(names, _hypotheses(self.hypotheses, names), pushes, covers))
+
+    def apparatus(self, problem: str, draws: Draws) -> "LightsApparatus":
+        rules, structure = self.rules, self.structures[problem]
+        told = {name: PROBABILITY.draw(name, getattr(self, name), draws) for name in rules.rates}
+        if isinstance(structure, str) and structure != "random":
+            structures = [as_text(parse(structure, rules.names, "light"))] * len(draws)
+        else:
+            structures = [describe(graph, rules.names) for graph in _drawn(structure, rules, draws)]
+        return LightsApparatus(rules, structures, told, self.trials, self.max_trials or self.trials)
+
+    def restore(self, problems: pl.DataFrame) -> "LightsApparatus":
+        told = {name: problems[name].to_numpy() for name in LightsRules.rates}
+        most = self.max_trials or self.trials
+        return LightsApparatus(self.rules, problems["structure"].to_list(), told, most, most)
+
+    def truth(self) -> pl.Expr:
+        return pl.col("response") == pl.col("correct")
+
+
+class LightsApparatus(Apparatus):
+    rules: LightsRules
+
+    def __init__(
+        self,
+        rules: LightsRules,
+        structures: list[str],
+        told: Mapping[str, Floats],
+        trials: int,
+        max_trials: int,
+    ) -> None:
+        self.rules, self.structures, self.told = rules, structures, told
+        self.trials, self.max_trials = trials, max_trials
+        numbers: dict[str, int] = {}
+        which = [numbers.setdefault(text, len(numbers)) for text in structures]
+        own = np.array([_own_reliabilities(text, rules.names) for text in numbers])[which]
+        edges = ~np.isnan(own)
+        self.truth = rules.answers(edges).astype(bool)
+        self._reliability = np.where(own < 0, told["reliability"][:, None, None], own)
+        self._reliability[~edges] = 0
+        self._background = told["background"][:, None].repeat(len(rules.names), 1)
+        self._has_background = bool(self._background.any())
+
+    def run(self, choice: Ints, draws: Draws) -> LightsTrial:
+        push, cover = (lights.take(choice, 0) for lights in self.rules.moves)
+        sources = push
+        if self._has_background:
+            sources = push | draws.chance("background", self._background)
+        working = draws.chance("sensors", self._reliability)
+        return LightsTrial(push, cover, reach(working, sources, cover))
+
+    def columns(self) -> Mapping[str, Sequence[Any] | Array]:
+        return {"structure": self.structures, **self.told}
+
+
+@lru_cache(maxsize=16)
+def _shared(rules: LightsRules) -> LightsRules:
+    """The first of several equal rules, so that what it works out is worked out once."""
+    return rules
+
+
+@lru_cache(maxsize=4096)
+def _own_reliabilities(structure: str, names: tuple[str, ...]) -> Floats:
+    """Each sensor's own reliability: -1 if it has the task's, and NaN where there is none."""
+    own = np.full((len(names), len(names)), np.nan)
+    for x, y, reliability in parse(structure, names, "light").edges(data="reliability", default=-1):
+        own[names.index(x), names.index(y)] = reliability
+    return own
+
+
+def _how_many(value: object, fewest: int, lights: int) -> range:
+    match value:
+        case "any":
+            return range(lights + 1)
+        case int(most) if type(most) is int and 0 <= most <= lights:
+            return range(min(fewest, most), most + 1)
+        case [low, high] if type(low) is type(high) is int and 0 <= low <= high <= lights:
+            return range(low, high + 1)
+    raise InputError(
+        f"should be a whole number from 0 to {lights}, [fewest, most] or 'any', not {value!r}"
+    )
+
+
+def _hypotheses(value: object, names: tuple[str, ...]) -> Hypotheses:
+    if isinstance(value, list) and value and all(isinstance(text, str) for text in value):
+        return _listed(tuple(value), names)
+    kinds = {"all": AllGraphs, "acyclic": AcyclicGraphs}
+    if not isinstance(value, str):
+        raise InputError(f"should be 'all', 'acyclic' or a list of graphs, not {value!r}")
+    if value not in kinds:
+        raise unknown("kind of hypotheses", value, kinds)
+    return kinds[value](len(names))
+
+
+@lru_cache(maxsize=16)
+def _listed(texts: tuple[str, ...], names: tuple[str, ...]) -> ListedGraphs:
+    if any(":" in text for text in texts):
+        raise InputError("a hypothesis is a set of edges, with no reliabilities of their own")
+    return ListedGraphs.of([adjacency(parse(text, names, "light")) for text in texts], names)
+
+
+def _drawn(structure: object, rules: LightsRules, draws: Draws) -> Bools:
+    """A graph for each yoked set: uniform over the hypotheses, or with edges drawn one by one."""
+    if structure == "random":
+        return rules.hypotheses.draw("structure", draws)
+    if not isinstance(structure, dict) or list(structure) != ["edge_probability"]:
+        raise InputError(
+            "should be edges such as 'A>B B>C', 'random' or { edge_probability = 0.3 }, "
+            f"not {structure!r}"
+        )
+    if isinstance(rules.hypotheses, ListedGraphs):
+        raise InputError("edges drawn one by one would leave the list of hypotheses; use 'random'")
+    with at("edge_probability"):
+        PROBABILITY.check(structure["edge_probability"])
+    size = len(rules.names)
+    density = PROBABILITY.draw("edge_probability", structure["edge_probability"], draws)
+    graphs = draws.uniform("structure", size, size) < density[:, None, None]
+    if isinstance(rules.hypotheses, AcyclicGraphs):
+        return relabelled(np.triu(graphs, 1), draws.uniform("order", size))
+    return np.where(np.eye(size), False, graphs)

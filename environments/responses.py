@@ -1,0 +1,105 @@
+"""Response rules: how a learner's values become what a subject says."""
+
+from abc import ABC, abstractmethod
+from math import inf
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+import polars as pl
+
+from .arrays import TIE, Array, Bools, Floats, softmax
+from .draws import Draws
+from .parameters import Parameter, Parameterised
+
+if TYPE_CHECKING:
+    from .task import Rules
+
+
+class Response(Parameterised, ABC):
+    """A task's one response rule. By default it has no noise and gives the best answer."""
+
+    dtype: ClassVar[type[pl.DataType]] = pl.Boolean
+    takes: ClassVar[str] = "a finite number"
+
+    def accepts(self, values: Floats) -> bool:
+        return bool(np.isfinite(values).all())
+
+    @abstractmethod
+    def respond(self, values: Floats, rules: "Rules", draws: Draws) -> Array:
+        """A response to each question, from values of shape (subjects, questions)."""
+
+    def score(self, responses: Array, truth: Array) -> Bools | None:
+        """Whether each response is right, or None if there is no such thing."""
+        return None
+
+
+class Discrete(Response):
+    """A rule whose responses are right or wrong."""
+
+    response_gain = Parameter(
+        inf, 0, inf, "Inverse temperature of answers; inf gives the best one", infinite=True
+    )
+    lapse = Parameter(0, 0, 1, "Chance that a whole judgement is a uniform guess")
+
+    takes = "a probability"
+
+    def accepts(self, values: Floats) -> bool:
+        return bool(values.min() >= -TIE and values.max() <= 1 + TIE)
+
+    @abstractmethod
+    def intend(self, values: Floats, draws: Draws) -> Bools:
+        """The responses of subjects who do not lapse."""
+
+    def respond(self, values: Floats, rules: "Rules", draws: Draws) -> Bools:
+        responses = self.intend(values, draws)
+        if self.lapse.any():
+            lapsed = draws.chance("lapse", self.lapse)
+            responses[lapsed] = rules.guess(draws)[lapsed]
+        return responses
+
+
+class YesOrNo(Discrete):
+    """Yes or no to each question, by a logistic on the log odds."""
+
+    def probabilities(self, values: Floats) -> Floats:
+        yes = (values > 0.5 + TIE).astype(float)
+        noisy = np.isfinite(self.response_gain)
+        if noisy.any():
+            p = values[noisy].clip(0, 1)
+            odds = (np.minimum(p, 1 - p) / np.maximum(p, 1 - p)) ** self.response_gain[noisy, None]
+            yes[noisy] = np.where(p > 0.5, 1, odds) / (1 + odds)
+        return yes
+
+    def intend(self, values: Floats, draws: Draws) -> Bools:
+        return draws.chance("response", self.probabilities(values))
+
+    def score(self, responses: Array, truth: Array) -> Bools:
+        return np.equal(responses, truth)
+
+
+class OneOfSeveral(Discrete):
+    """The questions are rivals. One is named, by a softmax on their log probabilities."""
+
+    def probabilities(self, values: Floats) -> Floats:
+        with np.errstate(divide="ignore"):
+            return softmax(np.log(values.clip(0)), self.response_gain)
+
+    def intend(self, values: Floats, draws: Draws) -> Bools:
+        named = draws.pick("response", self.probabilities(values))
+        return np.equal.outer(named, np.arange(values.shape[1]))
+
+    def score(self, responses: Array, truth: Array) -> Bools:
+        """Every row of a guess says whether the guess was right, so that means are accuracies."""
+        return np.broadcast_to((responses & truth).any(1, keepdims=True), responses.shape)
+
+
+class Rating(Response):
+    """The value itself, with Gaussian noise."""
+
+    dtype = pl.Float64
+    response_noise = Parameter(0, 0, inf, "Standard deviation of the noise on a rating")
+
+    def respond(self, values: Floats, rules: "Rules", draws: Draws) -> Floats:
+        if not self.response_noise.any():
+            return values
+        return values + self.response_noise[:, None] * draws.normal("response", values.shape[1])

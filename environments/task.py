@@ -1,0 +1,157 @@
+"""What every task provides: its settings, its rules, its apparatus and its trials."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import polars as pl
+from pydantic import BaseModel, ConfigDict, Field
+
+from .arrays import Array, Bools, Floats, Ints
+from .draws import Draws
+from .errors import InputError
+from .parameters import Parameter
+from .responses import Response
+
+MAX_TRIALS = 100_000
+
+
+class Strict(BaseModel):
+    """A table of a scenario file: no unknown keys, and no value read as another type."""
+
+    model_config = ConfigDict(
+        strict=True,
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        ser_json_inf_nan="strings",
+    )
+
+
+@dataclass(frozen=True)
+class Trial(ABC):
+    """One trial for each subject. Every field is an array with the subject axis first."""
+
+    def __getitem__(self, rows: Any) -> Self:
+        return type(self)(**{name: field[rows] for name, field in vars(self).items()})
+
+    def take(self, rows: Ints) -> Self:
+        """As indexing by row numbers, and several times faster."""
+        return type(self)(**{name: field.take(rows, 0) for name, field in vars(self).items()})
+
+    @classmethod
+    def join(cls, trials: Sequence[Self]) -> Self:
+        """All the rows of several trials, end to end."""
+        names = vars(trials[0])
+        return cls(**{name: np.concatenate([vars(t)[name] for t in trials]) for name in names})
+
+    @abstractmethod
+    def missed_by(self, absent: Bools) -> Self:
+        """The same trials, but blank for the absent: a trial from which nothing can be learnt."""
+
+
+class Rules(ABC):
+    """What subjects are told about a problem. It is all that a learner sees, beside the trials."""
+
+    # Rates of the apparatus that a learner may believe in. By default it is told the true ones.
+    rates: ClassVar[Mapping[str, Parameter]] = {}
+
+    @property
+    @abstractmethod
+    def questions(self) -> Sequence[str]:
+        """The names of the questions, in the order of a learner's answers."""
+
+    @property
+    def interventions(self) -> Sequence[str]:
+        """The names of the interventions, in the order of a policy's values."""
+        return ["watch"]
+
+    def offered(self, trial: int) -> Bools | None:
+        """Which interventions are open on this trial; None for all of them."""
+        return None
+
+    def intervention(self, text: str) -> int:
+        """The number of the intervention that a script describes."""
+        raise InputError("this task has no interventions")
+
+    def guess(self, draws: Draws) -> Bools:
+        """A judgement drawn uniformly from those that a subject could give."""
+        count = len(self.questions)
+        return np.equal.outer(draws.integers("guess", count), np.arange(count))
+
+    @abstractmethod
+    def columns(self, trials: Any) -> Mapping[str, pl.Series | Array]:
+        """Trials as the task's own columns of the events table."""
+
+    def read(self, events: pl.DataFrame) -> tuple[Ints, Trial]:
+        """The interventions and trials in some outcome rows: the inverse of `columns`."""
+        raise InputError("this task has no interventions to follow")
+
+
+class Apparatus(ABC):
+    """One problem, set up for a cohort. It holds the truth, and no learner ever sees it."""
+
+    rules: Rules
+    trials: int  # Every subject makes at least this many,
+    max_trials: int  # and may go on to this many.
+    told: Mapping[str, Floats] = {}  # The true value of each of the rules' rates.
+    truth: Array | None = None  # The right response to each question, for each subject.
+    asks_at_end = True  # Every question is put when a subject stops.
+
+    @abstractmethod
+    def run(self, choice: Ints, draws: Draws) -> Trial:
+        """Carry out each subject's intervention on trial number `draws.trial`."""
+
+    @abstractmethod
+    def columns(self) -> Mapping[str, Sequence[Any] | Array]:
+        """`structure` and the settings, as columns of the problems table."""
+
+    def after(self, trial: int) -> Iterable[float | Bools]:
+        """What follows a trial (0 is the start), in order.
+
+        A number is a pause in seconds. An array (subjects, questions) marks questions to put.
+        """
+        return ()
+
+
+class Task(Strict, ABC):
+    """The `[task]` table. A subclass anywhere in this folder is found by its `kind`."""
+
+    kind: str
+    trial_seconds: float = Field(5.0, gt=0, le=1e9)
+    """Simulated seconds that a trial takes to carry out and watch."""
+
+    rules_type: ClassVar[type[Rules]]
+    problem_columns: ClassVar[Mapping[str, type[pl.DataType]]] = {}  # Its own, in the log.
+    trial_columns: ClassVar[Mapping[str, type[pl.DataType]]]
+    examples: ClassVar[Sequence[Mapping[str, Any]]]  # Small tasks for the contract check.
+
+    @property
+    @abstractmethod
+    def problems(self) -> Sequence[str]:
+        """The names of the problems, in the order in which subjects meet them."""
+
+    @property
+    @abstractmethod
+    def response(self) -> type[Response]:
+        """The response rule."""
+
+    @property
+    def offers_choice(self) -> bool:
+        """Whether subjects intervene. If not, their role is `passive`."""
+        return False
+
+    @abstractmethod
+    def apparatus(self, problem: str, draws: Draws) -> Apparatus:
+        """Set a problem up. The draws belong to the yoked set, whose members share the result."""
+
+    def restore(self, problems: pl.DataFrame) -> Apparatus:
+        """Set up again what some rows of a problems table describe."""
+        raise InputError("this task has no interventions to follow")
+
+    def truth(self) -> pl.Expr | None:
+        """Whether a question is true, from a judgement joined to its problem. None if unscored."""
+        return None
