@@ -1,0 +1,1 @@
+"""Learners of a hidden causal graph."""

@@ -1,0 +1,53 @@
+"""What learners of a causal graph have in common."""
+
+from abc import abstractmethod
+from functools import cached_property
+from math import inf
+
+import numpy as np
+
+from ...environments import Bools, Floats, InputError, Parameter
+from ...environments.causal import GraphRules, GraphTrial
+from ...environments.lights import LightsRules, LightsTrial
+from ..learner import Learner, R, T
+
+
+class GraphLearner(Learner[GraphRules, GraphTrial]):
+    """A learner for any task with a hidden graph."""
+
+    understands = GraphRules
+
+    @cached_property
+    def rates(self) -> list[Floats]:
+        """The rates that each subject believes in, for `rules.likelihood`."""
+        for name in self.rules.rates:
+            if isinstance(self.params[name], str):
+                raise InputError(f"{name} must be a number here; only bayes can infer it")
+        return [self.params[name] for name in self.rules.rates]
+
+
+class LightsLearner(Learner[LightsRules, LightsTrial]):
+    """A learner for the lights game."""
+
+    understands = LightsRules
+
+
+class Fading(Learner[R, T]):
+    """A learner whose memory fades as simulated time passes."""
+
+    fading = Parameter(0, 0, inf, "Rate at which memory fades, for each second")
+    _spells = 0
+
+    @abstractmethod
+    def fade(self, kept: Floats) -> None:
+        """Keep only this share of what was remembered."""
+
+    def elapse(self, seconds: float) -> None:
+        self._spells += 1
+        if self.fading.any():
+            self.fade(np.exp(-self.fading * seconds))
+
+    def survives(self, what: str, kept: Floats, *shape: int) -> Bools:
+        """Which of some separate memories outlast this spell of time."""
+        draws = self.draws.uniform(f"{what} fades {self._spells}", *shape)
+        return draws < kept.reshape(-1, *[1] * len(shape))

@@ -1,0 +1,92 @@
+"""What a belief over graphs says about the outcomes of interventions."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...environments import Bools, Floats, Ints
+from ...environments.arrays import surprise
+from ...environments.causal import GraphRules
+from ...environments.space import BLOCK
+
+
+class Forecast(ABC):
+    """All that a policy needs from a learner that weighs several graphs."""
+
+    @abstractmethod
+    def information(self) -> Floats:
+        """The expected fall in entropy over graphs, in bits, as (subjects, interventions)."""
+
+    @abstractmethod
+    def joints(self) -> Iterator[tuple[Floats, Floats]]:
+        """For each subject: its graphs' answers, and P(graph and cell | intervention)."""
+
+    @abstractmethod
+    def exercised(self) -> Floats:
+        """The largest share of edges that each intervention works, over the graphs still open."""
+
+
+@dataclass
+class Sample(Forecast):
+    """A few weighted graphs for each subject."""
+
+    rules: GraphRules
+    graphs: Bools  # (subjects, graphs, nodes, nodes)
+    weights: Floats  # (subjects, graphs)
+    rates: Sequence[Floats]
+    alike: Bools | None = None  # [subject, i, j]: the question does not tell i from j.
+
+    def information(self) -> Floats:
+        step = max(1, BLOCK // (self.graphs.shape[1] * self.rules.cell_count))
+        starts = range(0, len(self.graphs), step)
+        return np.vstack([self._information(slice(start, start + step)) for start in starts])
+
+    def joints(self) -> Iterator[tuple[Floats, Floats]]:
+        for subject, graphs in enumerate(self.graphs):
+            first, which = distinct(graphs)
+            rates = [rate[subject] for rate in self.rates]
+            cells = self.rules.likelihood(graphs[first, None], self.rules.cells[1], rates)
+            weights = np.bincount(which, self.weights[subject])
+            yield self.rules.answers(graphs[first]), weights[:, None] * cells
+
+    def exercised(self) -> Floats:
+        shares = self.rules.exercised(self.graphs) * (self.weights > 0)[..., None]
+        return np.asarray(shares.max(1))
+
+    def _information(self, rows: slice) -> Floats:
+        weights = self.weights[rows]
+        graphs = self.graphs[rows].reshape(-1, *self.graphs.shape[2:])
+        rates = [rate[rows].repeat(weights.shape[1]) for rate in self.rates]
+        # Subjects who believe in the same rates need each graph worked out only once.
+        first: Ints = np.arange(len(graphs))
+        which = first
+        if all(alike_for_all(rate) for rate in rates):
+            first, which = distinct(graphs)
+        which = which.reshape(weights.shape)
+        cells = self.rules.likelihood(
+            graphs[first, None], self.rules.cells[1], [rate[first, None] for rate in rates]
+        )
+        if self.alike is None:
+            noise = self.rules.by_intervention(surprise(cells))[which]
+        else:
+            together = self.alike[rows] * weights[:, None, :]
+            pooled = together @ cells[which] / np.maximum(together.sum(-1, keepdims=True), 1e-300)
+            noise = self.rules.by_intervention(surprise(pooled))
+        outcomes = surprise(np.einsum("sg,sgc->sc", weights, cells[which]))
+        expected_noise: Floats = np.einsum("sg,sgi->si", weights, noise)
+        return self.rules.by_intervention(outcomes) - expected_noise
+
+
+def distinct(graphs: Bools) -> tuple[Ints, Ints]:
+    """Where each distinct graph first stands, and which of those each graph is."""
+    bits = np.packbits(graphs.reshape(len(graphs), -1), axis=1)
+    # Two bytes hold a graph on four nodes, and sort far faster as one number.
+    keys = bits.view(np.uint16 if bits.shape[1] == 2 else f"V{bits.shape[1]}")
+    _, first, which = np.unique(keys.ravel(), return_index=True, return_inverse=True)
+    return first, which
+
+
+def alike_for_all(values: Floats) -> bool:
+    return bool((values == values[0]).all())

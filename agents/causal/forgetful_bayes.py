@@ -1,0 +1,51 @@
+"""Bayes with a poor memory and a liking for its own last word."""
+
+from copy import copy
+from typing import ClassVar
+
+import numpy as np
+
+from ...environments import Floats, Parameter
+from ...environments.arrays import normalised, softmax
+from ...environments.causal import GraphTrial
+from .enumerating import Enumerating
+from .forecast import Forecast
+
+
+class ForgetfulBayes(Enumerating):
+    """Mixes its posterior with the uniform before each trial, and reports one graph after it."""
+
+    name = "forgetful_bayes"
+    citation = "Bramley, Lagnado & Speekenbrink (2015)"
+    policy = "information_gain"
+    defaults: ClassVar = {"choice_gain": 8.3}
+
+    forgetting = Parameter(0.81, 0, 1, "γ: share of the belief that is made uniform each trial")
+    conservatism = Parameter(2.3, 0, 50, "ln η: log of the boost to the last reported graph")
+    report_gain = Parameter(
+        13, 0, np.inf, "Inverse temperature of the softmax over graphs", infinite=True
+    )
+
+    def start(self) -> None:
+        super().start()
+        self.reported = np.full(self.subjects, -1)  # Nothing is boosted before the first report.
+
+    def observe(self, trial: GraphTrial) -> None:
+        self.posterior.mix(1 - self.forgetting)
+        self.update(trial)
+        drawn = self.draws.pick("report", softmax(self._boosted(), self.report_gain))
+        self.reported = np.where(trial.seen, drawn, self.reported)
+        self.adopt(self.posterior.space.graphs[drawn], trial.seen)
+
+    def fade(self, kept: Floats) -> None:
+        self.posterior.mix(kept)
+
+    def forecast(self) -> Forecast:
+        boosted = copy(self.posterior)
+        boosted.weights = self._boosted()
+        return boosted
+
+    def _boosted(self) -> Floats:
+        weights = self.posterior.weights.copy()
+        weights[self.rows, self.reported] *= np.exp(self.conservatism * (self.reported >= 0))
+        return normalised(weights)

@@ -1,0 +1,71 @@
+"""Local search among graphs, in the light of remembered trials."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...environments import Bools, Floats, Ints
+from ...environments.causal import GraphRules, GraphTrial
+
+
+class Evidence:
+    """The trials that each subject remembers."""
+
+    def __init__(self, rules: GraphRules, rates: Sequence[Floats], horizon: int) -> None:
+        self.rules, self.rates = rules, rates
+        self.blank = rules.cell_count
+        self.cells = np.full((len(rates[0]), horizon), self.blank, np.int32)
+        self.used = np.zeros(len(self.cells), int)  # Places filled, though some may have faded.
+
+    def add(self, trial: GraphTrial) -> None:
+        self.cells[np.arange(len(self.cells)), self.used] = self.rules.cell(trial)
+        self.used += trial.seen
+
+    def drop(self, who: Bools) -> None:
+        self.cells[who, : self.used.max()] = self.blank
+        self.used[who] = 0
+
+    def keep(self, survivors: Bools) -> None:
+        self.cells[:, : survivors.shape[1]][~survivors] = self.blank
+
+    def count(self) -> Floats:
+        return np.asarray((self.cells[:, : self.used.max()] != self.blank).sum(1), float)
+
+    def log_likelihood(self, graphs: Bools, rows: Ints, floor: float = 0) -> Floats:
+        """Of some subjects' trials under their graphs, as (subjects, graphs, nodes, nodes)."""
+        total = np.zeros(graphs.shape[:2])
+        # Most subjects hold few trials, so they are taken in bands of similar length.
+        bands = np.frexp(self.used[rows])[1]
+        for band in np.unique(bands[bands > 0]):
+            among = np.flatnonzero(bands == band)
+            who = rows[among]
+            trials = self.rules.trials.take(self.cells[who, None, : self.used[who].max()])
+            rates = [rate[who, None, None] for rate in self.rates]
+            likelihood = self.rules.likelihood(graphs[among, :, None], trials, rates)
+            with np.errstate(divide="ignore"):
+                total[among] = np.log(np.maximum(likelihood, floor)).sum(-1)
+        return total
+
+
+def pair_states(rules: GraphRules, graphs: Bools, pair: Ints) -> tuple[Bools, Bools]:
+    """Each graph with one pair of nodes in each of its four states, and which states are allowed.
+
+    The state that a graph is in always is.
+    """
+    x, y = (nodes[pair] for nodes in np.triu_indices(len(rules.names), 1))
+    rows = np.arange(len(graphs))
+    states = graphs[:, None].repeat(4, 1)
+    states[rows, :, x, y] = False, True, False, True
+    states[rows, :, y, x] = False, False, True, True
+    allowed = rules.hypotheses.allows(states)
+    allowed[rows, graphs[rows, x, y] + 2 * graphs[rows, y, x]] = True
+    return states, allowed
+
+
+def tempered(log_likelihood: Floats, power: Floats | float, allowed: Bools) -> Floats:
+    """Chances in proportion to a power of the likelihood; uniform if every one is zero."""
+    possible = allowed & np.isfinite(log_likelihood)
+    logs = np.where(possible, log_likelihood, -1e200)
+    weights = np.exp(power * (logs - logs.max(-1, keepdims=True))) * allowed
+    chances: Floats = weights / weights.sum(-1, keepdims=True)
+    return chances

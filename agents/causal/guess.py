@@ -1,0 +1,31 @@
+"""Chance."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from ...environments import Floats
+from ...environments.causal import GraphTrial
+from .base import GraphLearner
+
+
+class Guess(GraphLearner):
+    """Learns nothing, and names a graph at random from those that are possible."""
+
+    name = "guess"
+    defaults: ClassVar = {"lapse": 1}
+
+    def start(self) -> None:
+        self.chances = self.rules.chances()
+
+    def observe(self, trial: GraphTrial) -> None:
+        pass
+
+    def answer(self) -> Floats:
+        return np.tile(self.chances, (self.subjects, 1))
+
+    def operations(self, trial: GraphTrial) -> float:
+        return 0
+
+    def memory(self) -> float:
+        return 0

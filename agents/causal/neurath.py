@@ -1,0 +1,62 @@
+"""Neurath's ship: rebuild one graph, a plank at a time."""
+
+from math import comb
+
+import numpy as np
+from scipy.special import pdtr
+
+from ...environments import Floats, Ints, Parameter
+from ...environments.causal import GraphTrial
+from ...environments.draws import pick
+from .gibbs import Evidence, pair_states, tempered
+from .one_graph import OneGraph, require_small_steps
+
+
+class Neurath(OneGraph):
+    """Holds one graph and the trials since it last changed, and resamples a few pairs a trial."""
+
+    name = "neurath"
+    citation = "Bramley, Dayan, Griffiths & Lagnado (2017)"
+    policy = "edge_focus"
+
+    search = Parameter(1.63, 0, 100, "λ: mean number of pairs resampled after a trial")
+    sharpness = Parameter(4, 0, 100, "ω: power of the likelihood when a pair is resampled")
+
+    def start(self) -> None:
+        require_small_steps(self.rules)
+        super().start()
+        self.evidence = Evidence(self.rules, self.rates, self.horizon)
+
+    def observe(self, trial: GraphTrial) -> None:
+        self.evidence.add(trial)
+        before, steps = self.graph.copy(), self._steps(trial)
+        for step in range(steps.max()):
+            who = np.flatnonzero(steps > step)
+            which, state = self.draws.uniform(f"resample {step}", 2)[who].T
+            pair = (which * comb(len(self.rules.names), 2)).astype(int)
+            states, allowed = pair_states(self.rules, self.graph[who], pair)
+            fit = self.evidence.log_likelihood(states, who)
+            chances = tempered(fit, self.sharpness[who, None], allowed)
+            self.graph[who] = states[np.arange(len(who)), pick(chances, state)]
+        self.evidence.drop(np.asarray((self.graph != before).any((1, 2))))
+
+    def fade(self, kept: Floats) -> None:
+        super().fade(kept)
+        self.evidence.keep(self.survives("trial", kept, self.draws.trial))
+
+    def operations(self, trial: GraphTrial) -> Floats:
+        return 4 * self._steps(trial) * (self.evidence.count() + 1)
+
+    def memory(self) -> Floats:
+        return super().memory() + self.evidence.count()
+
+    def footprint(self) -> float:
+        return 64 * self.horizon + 8 * len(self.rules.names) ** 2
+
+    def _steps(self, trial: GraphTrial) -> Ints:
+        """A Poisson draw, by the inverse CDF."""
+        uniform, steps = self.draws.uniform("steps"), np.zeros(self.subjects, int)
+        going = np.flatnonzero(trial.seen)
+        while (going := going[uniform[going] >= pdtr(steps[going], self.search[going])]).size:
+            steps[going] += 1
+        return steps

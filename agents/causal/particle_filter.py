@@ -1,0 +1,80 @@
+"""A few graphs in place of all of them."""
+
+from collections.abc import Mapping
+from math import comb
+
+import numpy as np
+
+from ...environments import Floats, Parameter
+from ...environments.arrays import normalised
+from ...environments.causal import GraphRules, GraphTrial
+from ...environments.draws import pick
+from .base import Fading, GraphLearner
+from .forecast import Forecast, Sample
+from .gibbs import Evidence, pair_states, tempered
+
+# The likelihood, in a Gibbs step, of a trial that a graph cannot explain. Were it zero, a particle
+# that is wrong in two places could never find its way out.
+UNEXPLAINED = 1e-12
+
+
+class ParticleFilter(GraphLearner, Fading[GraphRules, GraphTrial]):
+    """Graphs drawn from a uniform prior, then weighted, resampled and moved by Gibbs steps."""
+
+    name = "particle_filter"
+    citation = "After Gilks & Berzuini (2001)"
+    policy = "information_gain"
+    uses_rates = True
+
+    particles = Parameter(10, 1, 10_000, "Graphs held at once", whole=True, shared=True)
+    moves = Parameter(2, 0, 1000, "Gibbs steps for each graph and trial", whole=True, shared=True)
+
+    def start(self) -> None:
+        self.count = int(self.particles[0])
+        self.graphs = self.rules.hypotheses.draw("particles", self.draws, self.count)
+        self.evidence = Evidence(self.rules, self.rates, self.horizon)
+
+    def observe(self, trial: GraphTrial) -> None:
+        self.evidence.add(trial)
+        rates = [rate[:, None] for rate in self.rates]
+        weights = normalised(self.rules.likelihood(self.graphs, trial[:, None], rates))
+        # Systematic resampling: evenly spaced points, from one random offset.
+        passed = np.ceil(weights.cumsum(1) * self.count - self.draws.uniform("offset", 1))
+        passed[:, -1] = self.count
+        copies = np.diff(passed.clip(0, self.count), prepend=0).astype(int)
+        graphs = self.graphs.reshape(-1, *self.graphs.shape[2:]).repeat(copies.ravel(), 0)
+
+        for move in range(int(self.moves[0])):
+            which, state = self.draws.uniform(f"move {move}", self.count, 2).reshape(-1, 2).T
+            pair = (which * comb(len(self.rules.names), 2)).astype(int)
+            states, allowed = pair_states(self.rules, graphs, pair)
+            by_subject = states.reshape(self.subjects, -1, *graphs.shape[1:])
+            fit = self.evidence.log_likelihood(by_subject, np.arange(self.subjects), UNEXPLAINED)
+            chances = tempered(fit.reshape(-1, 4), 1, allowed)
+            graphs = states[np.arange(len(graphs)), pick(chances, state)]
+        self.graphs[trial.seen] = graphs.reshape(self.graphs.shape)[trial.seen]
+
+    def answer(self) -> Floats:
+        return np.asarray(self.rules.answers(self.graphs).mean(1))
+
+    def fade(self, kept: Floats) -> None:
+        self.evidence.keep(self.survives("trial", kept, self.draws.trial))
+
+    def forecast(self) -> Forecast:
+        weights = np.full(self.graphs.shape[:2], 1 / self.count)
+        return Sample(self.rules, self.graphs, weights, self.rates)
+
+    candidates = forecast
+
+    def state(self) -> Mapping[str, Floats]:
+        return {"edges": self.graphs.sum((2, 3)).mean(1)}
+
+    def operations(self, trial: GraphTrial) -> Floats:
+        return self.particles * (1 + 4 * self.moves * (self.evidence.count() + 1))
+
+    def memory(self) -> Floats:
+        size = len(self.rules.names)
+        return self.particles * size * (size - 1) + self.evidence.count()
+
+    def footprint(self) -> float:
+        return self.count * (64 * self.horizon + 8 * len(self.rules.names) ** 2)

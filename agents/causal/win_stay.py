@@ -1,0 +1,17 @@
+"""Win-stay, lose-sample."""
+
+from ...environments.causal import GraphTrial
+from .enumerating import Enumerating
+
+
+class WinStay(Enumerating):
+    """Keeps its graph with the trial's likelihood under it, or else draws from the posterior."""
+
+    name = "win_stay"
+    citation = "Bonawitz et al. (2014), as in Bramley, Dayan, Griffiths & Lagnado (2017)"
+    policy = "edge_focus"
+
+    def observe(self, trial: GraphTrial) -> None:
+        self.update(trial)
+        stays = self.draws.chance("stay", self.rules.likelihood(self.graph, trial, self.rates))
+        self.adopt(self.posterior.draw(self.draws.uniform("sample"), ~stays), ~stays)

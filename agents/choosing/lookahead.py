@@ -1,0 +1,65 @@
+"""Policies that look one trial ahead, over all the graphs that a learner weighs."""
+
+from typing import Any
+
+import numpy as np
+
+from ...environments import Floats
+from ..causal.forecast import Forecast
+from ..policy import Policy
+
+
+class InformationGain(Policy):
+    """The expected fall in entropy over graphs, in bits."""
+
+    name = "information_gain"
+    citation = "Steyvers et al. (2003)"
+    needs = ("forecast",)
+
+    def values(self, learner: Any) -> Floats:
+        forecast: Forecast = learner.forecast()
+        return forecast.information()
+
+
+class ProbabilityGain(Policy):
+    """The expected rise in the probability of the most probable graph."""
+
+    name = "probability_gain"
+    citation = "Bramley, Lagnado & Speekenbrink (2015)"
+    needs = ("forecast",)
+
+    def values(self, learner: Any) -> Floats:
+        rules, values = learner.rules, []
+        outcomes = (rules.cells[0] == 0).sum()  # Any one intervention's sum to the belief.
+        for _, joint in learner.forecast().joints():
+            now = joint[:, :outcomes].sum(1).max()
+            values.append(rules.by_intervention(joint.max(0)) - now)
+        return np.array(values)
+
+
+class AccuracyGain(Policy):
+    """The expected rise in the share of right answers."""
+
+    name = "accuracy_gain"
+    citation = "Bramley, Lagnado & Speekenbrink (2015)"
+    needs = ("forecast",)
+
+    def values(self, learner: Any) -> Floats:
+        rules, values = learner.rules, []
+        for answers, joint in learner.forecast().joints():
+            true, total = answers.T @ joint, joint.sum(0)
+            now = rules.accuracy(rules.by_intervention(true), rules.by_intervention(total))
+            values.append(rules.by_intervention(rules.accuracy(true, total)) - now)
+        return np.array(values)
+
+
+class PositiveTest(Policy):
+    """The largest share of a candidate graph's edges that lie downstream of the push."""
+
+    name = "positive_test"
+    citation = "Coenen, Rehder & Gureckis (2015)"
+    needs = ("candidates",)
+
+    def values(self, learner: Any) -> Floats:
+        candidates: Forecast = learner.candidates()
+        return candidates.exercised()

@@ -1,0 +1,83 @@
+"""What every policy provides, and the one rule that turns values into a choice."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from math import inf
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ..environments import TIE, Draws, Floats, InputError, Ints, Parameter, Rules
+from ..environments.arrays import normalised, softmax
+from ..environments.parameters import Parameterised, Params
+
+
+class Policy(Parameterised, ABC):
+    """Gives each intervention a value from a learner's state."""
+
+    name: ClassVar[str]
+    citation: ClassVar[str] = ""
+    needs: ClassVar[tuple[str, ...]] = ()  # Attributes that the learner's class must have.
+
+    def __init__(self, rules: Rules, params: Params, draws: Draws) -> None:
+        super().__init__(params)
+        self.rules = rules
+        self.draws = draws
+
+    @abstractmethod
+    def values(self, learner: Any) -> Floats:
+        """A value for each of `rules.interventions`, as (subjects, interventions)."""
+
+
+class Choice(Parameterised):
+    """A softmax over a policy's values."""
+
+    choice_gain = Parameter(
+        inf, 0, inf, "Inverse temperature of choices; inf takes the best one", infinite=True
+    )
+
+    def __init__(
+        self, policies: Sequence[type[Policy]], rules: Rules, params: Params, draws: Draws
+    ) -> None:
+        super().__init__(params)
+        self.policies = [policy(rules, params, draws) for policy in policies]
+        self.rules = rules
+        self.draws = draws
+
+    def probabilities(self, learner: Any) -> Floats:
+        offered = self.rules.offered(self.draws.trial)
+        if offered is None:
+            return softmax(self._values(learner, slice(None)), self.choice_gain)
+        chances = np.zeros((len(self.draws), len(offered)))
+        chances[:, offered] = softmax(self._values(learner, offered), self.choice_gain)
+        return chances
+
+    def choose(self, learner: Any) -> Ints:
+        return self.draws.pick("choice", self.probabilities(learner))
+
+    def _values(self, learner: Any, offered: Any) -> Floats:
+        return self._valued(self.policies[0], learner)[:, offered]
+
+    def _valued(self, policy: Policy, learner: Any) -> Floats:
+        values, shape = policy.values(learner), (len(self.draws), len(self.rules.interventions))
+        if np.shape(values) != shape or not np.isfinite(values).all():
+            raise InputError(
+                f"{type(policy).__name__} must give finite values, as (subjects, interventions)"
+            )
+        return np.asarray(values, float)
+
+
+class MixedChoice(Choice):
+    """A softmax over a mixture of two policies."""
+
+    mix = Parameter(0.5, 0, 1, "Weight of the first of two policies")
+
+    def _values(self, learner: Any, offered: Any) -> Floats:
+        # Policies have different units, so each is taken as a share of its own total.
+        values = (self._valued(policy, learner)[:, offered] for policy in self.policies)
+        first, second = (normalised(np.where(value > TIE, value, 0)) for value in values)
+        return second + self.mix[:, None] * (first - second)
+
+
+def choice_type(policies: Sequence[type[Policy]]) -> type[Choice]:
+    return MixedChoice if len(policies) == 2 else Choice
