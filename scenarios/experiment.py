@@ -1,0 +1,98 @@
+"""Running one part of a scenario: its cohorts through every problem, and the tables that result."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+import simpy
+
+from ..agents.catalogue import label
+from ..environments import Ints, Rules
+from .blame import blamed
+from .plan import Condition, Part, with_told
+from .record import Record
+from .replay import Recording
+from .roles import Yoke, lead, replay
+from .scenario import LEADERS
+from .subject import Subject
+from .tables import TABLES, assemble
+
+
+def simulate(part: Part) -> dict[str, pl.DataFrame]:
+    """The tables of one part."""
+    condition, subjects = part.condition, np.array(part.subjects)
+    scenario = condition.scenario
+    recording = Recording(condition.leaders, part.subjects) if condition.leaders else None
+    frames: dict[str, list[pl.DataFrame]] = defaultdict(list)
+    for table, frame in (recording.tables(scenario.log) if recording else {}).items():
+        frames[table].append(frame)
+
+    params = {}
+    for cast in condition.casts:
+        params[cast.role] = drawn = cast.draw(condition.draws(subjects, cast.role))
+        numbers = {n: drawn[n] for n in part.parameters if isinstance(drawn.get(n), np.ndarray)}
+        frame = pl.DataFrame({"subject": subjects, **numbers})
+        model = pl.lit(label(cast.learner))
+        frames["subjects"].append(frame.with_columns(role=pl.lit(cast.role), model=model))
+
+    for order, problem in enumerate(scenario.task.problems, 1):
+        records = {cast.role: Record(scenario.task) for cast in condition.casts}
+        for start in range(0, len(subjects), condition.cohort):
+            rows = slice(start, start + condition.cohort)
+            theirs = {role: _of(rows, drawn) for role, drawn in params.items()}
+            with blamed(condition.own_code):
+                rules = _experiment(condition, problem, subjects[rows], theirs, records, recording)
+        for role, record in records.items():
+            for table, frame in record.tables(rules).items():
+                keys = {"role": pl.lit(role), "problem": pl.lit(problem)}
+                ordered = {"order": pl.lit(order)} if table == "problems" else {}
+                frames[table].append(frame.with_columns(**keys, **ordered))
+
+    labels = {**condition.cell, "group": condition.group}
+    return {
+        table: assemble(table, frames[table], labels, scenario.task, part.parameters)
+        for table in TABLES
+    }
+
+
+def _experiment(
+    condition: Condition,
+    problem: str,
+    subjects: Ints,
+    params: Mapping[Any, Mapping[str, Any]],
+    records: Mapping[Any, Record],
+    recording: Recording | None,
+) -> Rules:
+    """One cohort on one problem, on a clock of its own that starts at zero."""
+    env, scenario = simpy.Environment(), condition.scenario
+    if recording:
+        apparatus = scenario.task.restore(recording.problems(problem, subjects))
+    else:
+        apparatus = scenario.task.apparatus(problem, condition.draws(subjects, "set", problem))
+
+    yokes: list[Yoke] = []
+    for cast in condition.casts:
+        draws = condition.draws(subjects, cast.role, problem)
+        own = with_told(params[cast.role], apparatus)
+        subject = Subject(env, scenario, cast, apparatus, own, draws, records[cast.role])
+        if cast.role in LEADERS:
+            env.process(lead(subject, cast.choice(apparatus.rules, own, draws), yokes))
+        else:
+            yokes.append(Yoke(subject, watching=cast.role == "observer"))
+    if recording:
+        env.process(replay(env, recording.turns(problem, subjects, apparatus, scenario), yokes))
+    env.run()
+    return apparatus.rules
+
+
+def _of(rows: slice, params: Mapping[str, Any]) -> dict[str, Any]:
+    """Some subjects' parameters."""
+
+    def cut(value: Any) -> Any:
+        if isinstance(value, dict):
+            return _of(rows, value)
+        return value[rows] if isinstance(value, np.ndarray) else value
+
+    return {name: cut(value) for name, value in params.items()}

@@ -1,0 +1,103 @@
+"""What there is to use, derived from the classes themselves, and new scenario files."""
+
+from collections.abc import Iterator, Mapping
+from inspect import getdoc
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from ..agents import learners, policies
+from ..agents.catalogue import serves
+from ..agents.policy import MixedChoice
+from ..environments import InputError, tasks
+from ..environments.errors import unknown
+from ..environments.parameters import Setting
+from .cast import settings
+from .files import bundled, read
+
+TEMPLATES = Path(__file__).with_name("templates")
+
+
+def catalogue() -> pl.DataFrame:
+    """Every task, model, policy and bundled scenario, with the tasks that it is for."""
+    rows = [("task", kind, kind, _summary(task)) for kind, task in tasks().items()]
+    for name, learner in learners().items():
+        kinds = [kind for kind, task in tasks().items() if serves(learner, task)]
+        rows.append(("model", name, ", ".join(kinds), _summary(learner)))
+    rows += [("policy", name, "", _summary(policy)) for name, policy in policies().items()]
+    for name, path in bundled().items():
+        tables = read(path)
+        rows.append(("scenario", name, tables["task"]["kind"], tables["title"]))
+    return pl.DataFrame(rows, ["kind", "name", "tasks", "summary"], orient="row")
+
+
+def parameters(name: str) -> pl.DataFrame:
+    """The keys of a task, or the parameters that a model or a policy takes."""
+    rows: list[tuple[str, str, str | None, str]]
+    if name in tasks():
+        rows = list(keys(tasks()[name]))
+    elif name in policies():
+        rows = list(described({**policies()[name].settings(), **MixedChoice.settings()}))
+    elif name in learners():
+        learner = learners()[name]
+        found: dict[str, Setting] = {}
+        for task in tasks().values():
+            for example in task.examples if serves(learner, task) else ():
+                found |= settings(learner, task.model_validate(example))
+        rows = list(described(found, learner.defaults))
+    else:
+        raise unknown("task, model or policy", name, [*tasks(), *learners(), *policies()])
+    return pl.DataFrame(rows, ["name", "default", "allowed", "meaning"], orient="row")
+
+
+def new(name: str | PathLike[str], task: str = "lights") -> Path:
+    """Write a commented scenario to edit. `task` may also name a bundled scenario to copy."""
+    sources = bundled() | {path.stem: path for path in sorted(TEMPLATES.glob("*.toml"))}
+    if task not in sources:
+        raise unknown("task or bundled scenario", task, sources)
+    return write_scenario(name, sources[task].read_text("utf-8"))
+
+
+def write_scenario(name: str | PathLike[str], text: str) -> Path:
+    path = Path(name if str(name).lower().endswith(".toml") else f"{name}.toml")
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except FileExistsError:
+        raise InputError(f"{path} exists already; choose another name") from None
+    return path
+
+
+def described(
+    declared: Mapping[str, Setting], defaults: Mapping[str, Any] | None = None
+) -> Iterator[tuple[str, str, str, str]]:
+    for name, setting in declared.items():
+        default = (defaults or {}).get(name, setting.default)
+        yield (
+            name,
+            "the task's" if default is None else _shown(default),
+            setting.allowed,
+            setting.meaning,
+        )
+
+
+def keys(table: Any) -> Iterator[tuple[str, str, None, str]]:
+    """The keys of one table of a scenario file."""
+    for name, field in table.model_fields.items():
+        if field.description:
+            default = "required" if field.is_required() else _shown(field.default)
+            yield name, default, None, " ".join(field.description.split())
+
+
+def _shown(default: object) -> str:
+    if isinstance(default, bool):
+        return str(default).lower()
+    if isinstance(default, str):
+        return f'"{default}"'
+    return f"{default:g}" if isinstance(default, int | float) else ""
+
+
+def _summary(thing: type) -> str:
+    return (getdoc(thing) or "").partition("\n")[0]

@@ -1,0 +1,203 @@
+"""Reading a run folder."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+from zlib import crc32
+
+import polars as pl
+
+from ..environments import InputError, Task
+from ..environments.errors import unknown
+from .scenario import Timing, task_type
+from .tables import TABLES
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+
+
+def part_path(folder: Path, table: str, number: int) -> Path:
+    return folder / table / f"{number:06d}.parquet"
+
+
+def receipt_path(folder: Path, number: int) -> Path:
+    """Where a part's checksums are. They are written last, so they also mark it as finished."""
+    return folder / "checksums" / f"{number:06d}.json"
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    try:
+        manifest: dict[str, Any] = json.loads((folder / MANIFEST).read_bytes())
+        if manifest["program"] != "epicycle":
+            raise KeyError
+        version = int(manifest["format"])
+    except (FileNotFoundError, NotADirectoryError):
+        cause = f"it has no {MANIFEST}" if folder.exists() else "there is no such folder"
+        raise InputError(f"{folder} is not a run: {cause}") from None
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"{folder} is not a run: its {MANIFEST} is damaged or not ours") from None
+    if version > FORMAT:
+        raise InputError(
+            f"{folder} has format {version}, and this Epicycle reads up to {FORMAT}; upgrade it"
+        )
+    return manifest
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The part of a run that is one group in one cell of the sweep."""
+
+    folder: Path
+    described: Mapping[str, Any]
+    parts: range
+
+    @property
+    def group(self) -> str:
+        return str(self.described["group"])
+
+    @property
+    def cell(self) -> Mapping[str, Any]:
+        """The value of each swept key."""
+        return dict(self.described["cell"])
+
+    @property
+    def labels(self) -> dict[str, Any]:
+        """The columns that tell it from the rest of the run."""
+        return {**self.cell, "group": self.group}
+
+    @property
+    def subjects(self) -> int:
+        return int(self.described["subjects"])
+
+    @property
+    def roles(self) -> Mapping[str, Mapping[str, Any]]:
+        """Each role's model, policy and parameters, the leader's first."""
+        return dict(self.described["roles"])
+
+    @property
+    def timing(self) -> Timing:
+        return Timing(**self.described["timing"])
+
+    @cached_property
+    def task(self) -> Task:
+        return task_type(self.described["task"]).model_validate(self.described["task"])
+
+    def scan(self, table: str) -> pl.LazyFrame:
+        return _scan(self.folder, table, self.parts)
+
+    def final_judgements(self) -> pl.LazyFrame:
+        """The answers that each subject gave on stopping, with the problem's `structure`."""
+        keys = ["subject", "role", "problem"]
+        last = self.scan("problems").select(*keys, "structure", trial="trials")
+        judgements = self.scan("judgements").filter(pl.col("trial") >= self._fewest_trials())
+        return judgements.join(last, [*keys, "trial"], maintain_order="left")
+
+    def _fewest_trials(self) -> int:
+        return int(self.scan("problems").select(pl.col("trials").min()).collect().item())
+
+    def each_part(self) -> Iterator["Sample"]:
+        """Each holds whole yoked sets, so a summary can be built in bounded memory."""
+        for number in self.parts:
+            part = Sample(self.folder, self.described, range(number, number + 1))
+            vars(part)["task"] = self.task
+            yield part
+
+
+class Run:
+    """A finished run. Its tables read as polars frames; `scan` reads one lazily."""
+
+    def __init__(self, folder: str | PathLike[str]) -> None:
+        self.folder = Path(folder)
+        self.manifest = read_manifest(self.folder)
+        self.samples: list[Sample] = []
+        first = 0
+        for described in self.manifest["conditions"]:
+            self.samples.append(
+                Sample(self.folder, described, range(first, first + described["parts"]))
+            )
+            first += described["parts"]
+        self.parts = range(first)
+        if not self.manifest["complete"]:
+            raise InputError(f"{self.folder} is unfinished; give the same command again to resume")
+        for number in self.parts:
+            if damaged := damaged_file(self.folder, number):
+                raise InputError(
+                    f"{damaged} is missing or damaged; run the scenario again to mend it"
+                )
+
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
+    def __repr__(self) -> str:
+        groups = ", ".join(dict.fromkeys(sample.group for sample in self.samples))
+        return f"<Run of {self.task.kind} in {self.folder}: {groups}>"
+
+    @property
+    def title(self) -> str:
+        return str(self.manifest["scenario"]["title"]) or self.folder.resolve().name
+
+    @property
+    def log(self) -> str:
+        """How much was logged."""
+        return str(self.manifest["scenario"]["log"])
+
+    @property
+    def swept(self) -> list[str]:
+        return list(self.samples[0].cell)
+
+    @property
+    def task(self) -> Task:
+        """The task, as it is in the first cell of any sweep."""
+        return self.samples[0].task
+
+    def scan(self, table: str) -> pl.LazyFrame:
+        return _scan(self.folder, table, self.parts)
+
+    @property
+    def subjects(self) -> pl.DataFrame:
+        return self.scan("subjects").collect()
+
+    @property
+    def problems(self) -> pl.DataFrame:
+        return self.scan("problems").collect()
+
+    @property
+    def events(self) -> pl.DataFrame:
+        return self.scan("events").collect()
+
+    @property
+    def judgements(self) -> pl.DataFrame:
+        return self.scan("judgements").collect()
+
+    @property
+    def beliefs(self) -> pl.DataFrame:
+        return self.scan("beliefs").collect()
+
+
+def open_run(folder: str | PathLike[str]) -> Run:
+    """Open the folder of a finished run."""
+    return folder if isinstance(folder, Run) else Run(folder)
+
+
+def damaged_file(folder: Path, number: int) -> Path | None:
+    """The first of a part's files that is absent, or is not as it was written."""
+    try:
+        sums = json.loads(receipt_path(folder, number).read_bytes())
+    except (OSError, ValueError):
+        return receipt_path(folder, number)
+    for table in TABLES:
+        path = part_path(folder, table, number)
+        if not path.is_file() or crc32(path.read_bytes()) != sums.get(table):
+            return path
+    return None
+
+
+def _scan(folder: Path, table: str, parts: range) -> pl.LazyFrame:
+    if table not in TABLES:
+        raise unknown("table", table, TABLES)
+    paths = [part_path(folder, table, number) for number in parts]
+    return pl.scan_parquet(paths, glob=False, hive_partitioning=False)
