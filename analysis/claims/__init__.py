@@ -1,0 +1,1 @@
+"""The source papers' claims. Each module here lists its own as `CLAIMS`."""

@@ -1,0 +1,121 @@
+"""How much better leaders did than those who followed or watched them."""
+
+from collections.abc import Sequence
+from os import PathLike
+from typing import Literal
+
+import numpy as np
+import polars as pl
+from scipy.special import stdtr
+
+from ..environments import TIE, Floats, InputError
+from ..environments.errors import unknown
+from ..scenarios.log import Sample, open_run
+from .summaries import across, in_order, means
+
+Measure = Literal["accuracy", "brier"]
+
+
+def compare(
+    run: str | PathLike[str], *, by_structure: bool = False, measure: Measure = "accuracy"
+) -> pl.DataFrame:
+    """Each role's accuracy and Brier score, and its leader's advantage.
+
+    `difference` is positive where the leader did better on `measure`. It is averaged over problems
+    and paired by yoked set, with a 95% t interval (`low`, `high`), Cohen's d_z (`effect_size`), and
+    `p_holm`, which is `p` adjusted for all the comparisons in the table.
+
+    A task with no right answers gives instead the mean final value of each question.
+    """
+    run = open_run(run)
+    if measure not in ("accuracy", "brier"):
+        raise unknown("measure", measure, ["accuracy", "brier"])
+    if run.task.truth() is None:
+        return across(run.samples, final_values)
+    keys = ["problem"] * by_structure
+    table = across(run.samples, lambda sample: _paired(sample, keys, measure))
+    adjusted = pl.Series("p_holm", holm(table["p"].to_numpy()), nan_to_null=True)
+    return table.insert_column(table.width - 1, adjusted)
+
+
+def scores(part: Sample, by: Sequence[str] = ()) -> pl.LazyFrame:
+    """Each subject's final accuracy and Brier score, averaged over problems or split by them."""
+    truth = part.task.truth()
+    if truth is None:
+        raise InputError(f"the {part.task.kind} task has no right answers to score")
+    return (
+        part.final_judgements()
+        .group_by("role", "subject", "problem", maintain_order=True)
+        .agg(accuracy=pl.col("correct").mean(), brier=((pl.col("value") - truth) ** 2).mean())
+        .group_by("role", "subject", *by, maintain_order=True)
+        .agg(pl.col("accuracy", "brier").mean())
+    )
+
+
+def advantages(part: Sample, by: Sequence[str] = (), measure: Measure = "accuracy") -> pl.LazyFrame:
+    """Each subject's scores, and as `difference` how much better its leader did."""
+    leads = pl.col("role") == "autonomous"
+    leader = pl.col(measure).filter(leads).first().over("subject", *by)
+    gap = (leader - pl.col(measure)) * (1 if measure == "accuracy" else -1)
+    difference = pl.when(~leads).then(pl.when(gap.abs() < TIE).then(0.0).otherwise(gap))
+    return scores(part, by).with_columns(difference=difference)
+
+
+def final_values(sample: Sample) -> pl.DataFrame:
+    """The mean value of each question when it was last put."""
+
+    def last(part: Sample) -> pl.LazyFrame:
+        keys = ["role", "subject", "problem", "question"]
+        return part.scan("judgements").unique(keys, keep="last", maintain_order=True)
+
+    table = means(sample, last, ["role", "problem", "question"], "value")
+    return table.select(
+        "role", "problem", "question", "value", n="value_n", low="value_low", high="value_high"
+    ).select("role", "problem", "question", "n", "value", "low", "high")
+
+
+def holm(p: Floats) -> Floats:
+    """Holm's step-down adjustment. NaN marks what is not a test."""
+    order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
+    adjusted = p.copy()
+    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)).clip(max=1)
+    return adjusted
+
+
+def mechanism(sample: Sample, role: str) -> str | None:
+    """`assumed` if the scenario gives a role another model or parameters than its leader's."""
+    leader, own = sample.roles.get("autonomous"), sample.roles[role]
+    if leader is None or role == "autonomous":
+        return None
+    same = own["model"] == leader["model"] and all(
+        value == leader["params"].get(name) for name, value in own["params"].items()
+    )
+    return "emergent" if same else "assumed"
+
+
+def _paired(sample: Sample, by: list[str], measure: Measure) -> pl.DataFrame:
+    columns = "accuracy", "brier", "difference"
+    table = means(sample, lambda part: advantages(part, by, measure), ["role", *by], *columns)
+    table = in_order(table, **dict.fromkeys(by, sample.task.problems), role=list(sample.roles))
+
+    def snapped(name: str) -> pl.Expr:
+        return pl.when(pl.col(name).abs() < TIE).then(0.0).otherwise(name)
+
+    difference, sd = snapped("difference"), snapped("difference_sd")
+    size = pl.when(difference == 0).then(0.0).otherwise(difference / sd)
+    table = table.with_columns(difference=difference, effect_size=size)
+    sets, sizes = table["difference_n"].to_numpy(), table["effect_size"].to_numpy()
+    p = np.where(sizes == 0, 1, 2 * stdtr(np.maximum(sets - 1, 1), -abs(sizes) * np.sqrt(sets)))
+    return table.select(
+        *by,
+        "role",
+        pl.col("accuracy_n").alias("n"),
+        "accuracy",
+        "brier",
+        "difference",
+        low=snapped("difference_low"),
+        high=snapped("difference_high"),
+        effect_size="effect_size",
+        p=pl.Series(p, nan_to_null=True),
+        mechanism=pl.Series([mechanism(sample, role) for role in table["role"]], dtype=pl.String),
+    )

@@ -1,0 +1,1 @@
+"""Figures. Each function returns a matplotlib Figure, which needs no pyplot."""

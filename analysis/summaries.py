@@ -1,0 +1,76 @@
+"""Means and intervals, gathered a part at a time so that memory stays bounded."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy.special import stdtrit
+
+from ..scenarios.log import Sample
+from ..scenarios.tables import SWEPT_TYPES
+
+
+def means(
+    sample: Sample, rows: Callable[[Sample], pl.LazyFrame], by: Sequence[str], *columns: str
+) -> pl.DataFrame:
+    """Summarise the rows that each part gives, which should be one a subject for each key.
+
+    For each column `x` the result has its mean `x`, `x_n`, `x_sd`, and a 95% interval from `x_low`
+    to `x_high`. Keys come in order of appearance.
+    """
+    each = [
+        statistic
+        for x in columns
+        for statistic in (
+            pl.col(x).count().cast(pl.Int64).alias(f"{x}_n"),
+            pl.col(x).mean(),
+            pl.col(x).var(ddof=0).alias(f"{x}_sd"),
+        )
+    ]
+    parts = (
+        rows(part).group_by(by, maintain_order=True).agg(each).collect()
+        for part in sample.each_part()
+    )
+    pooled = []
+    for x in columns:
+        n, variance = pl.col(f"{x}_n"), pl.col(f"{x}_sd")
+        mean = (n * pl.col(x)).sum() / n.sum()
+        squares = (n * (variance + (pl.col(x) - mean) ** 2)).sum()
+        sd = pl.when(n.sum() > 1).then((squares / (n.sum() - 1)).sqrt())
+        pooled += [n.sum(), mean.fill_nan(None).alias(x), sd.alias(f"{x}_sd")]
+    table = pl.concat(parts).group_by(by, maintain_order=True).agg(pooled)
+    for x in columns:
+        quantile = pl.Series(stdtrit(np.maximum(table[f"{x}_n"].to_numpy() - 1, 1), 0.975))
+        margin = pl.col(f"{x}_sd") / pl.col(f"{x}_n").sqrt() * quantile
+        table = table.with_columns(
+            (pl.col(x) - margin).alias(f"{x}_low"), (pl.col(x) + margin).alias(f"{x}_high")
+        )
+    return table
+
+
+def totals(
+    sample: Sample, rows: Callable[[Sample], pl.LazyFrame], by: Sequence[str]
+) -> pl.DataFrame:
+    """How many of the rows that the parts give have each key, as the column `count`."""
+    parts = (rows(part).group_by(by).len("count").collect() for part in sample.each_part())
+    return pl.concat(parts).group_by(by).agg(pl.col("count").cast(pl.Int64).sum()).sort(by)
+
+
+def labelled(table: pl.DataFrame, labels: Mapping[str, Any]) -> pl.DataFrame:
+    """A table with a first column for each label."""
+    first = [pl.lit(value, SWEPT_TYPES[type(value)]).alias(key) for key, value in labels.items()]
+    return table.with_columns(first).select(
+        pl.nth(range(table.width, table.width + len(first))), pl.nth(range(table.width))
+    )
+
+
+def across(samples: Iterable[Sample], summary: Callable[[Sample], pl.DataFrame]) -> pl.DataFrame:
+    """One summary for each sample, end to end, with its swept keys and its group."""
+    return pl.concat(labelled(summary(sample), sample.labels) for sample in samples)
+
+
+def in_order(table: pl.DataFrame, **orders: Sequence[str]) -> pl.DataFrame:
+    """Sorted so that each named column follows its list of values."""
+    keys = (pl.col(column).cast(pl.Enum(list(values))) for column, values in orders.items())
+    return table.sort(keys, maintain_order=True)

@@ -1,0 +1,1 @@
+"""What a report shows of each task. A subclass of `View` here is found by its `task`."""

@@ -1,0 +1,13 @@
+"""Run every benchmark, or those named: python benchmarks/run.py [lights …]"""
+
+import os
+import platform
+import sys
+from importlib import import_module
+from pathlib import Path
+
+if __name__ == "__main__":
+    print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
+    found = sorted(path.stem for path in Path(__file__).parent.glob("bench_*.py"))
+    for name in [f"bench_{name}" for name in sys.argv[1:]] or found:
+        import_module(name).main()

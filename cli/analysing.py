@@ -1,0 +1,93 @@
+"""Commands that read a finished run."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Literal
+
+from .output import Json, say, show, tell
+from .simulating import overrides
+
+
+def compare(
+    run: Path,
+    /,
+    *,
+    by_structure: bool = False,
+    measure: Literal["accuracy", "brier"] = "accuracy",
+    json: Json = False,
+) -> None:
+    """Print each role's scores, and how much better its leader did.
+
+    Args:
+        run: The folder of a run.
+        by_structure: Compare on each structure, not on their average.
+        measure: The score whose difference is tested.
+    """
+    from .. import analysis
+
+    show(analysis.compare(run, by_structure=by_structure, measure=measure), json)
+
+
+def report(run: Path, /, *, format: Literal["svg", "pdf", "png"] = "svg") -> None:
+    """Write report.html and its figures into a run's folder.
+
+    Args:
+        run: The folder of a run.
+        format: The kind of file in which to save each figure.
+    """
+    from .. import analysis
+
+    print(analysis.report(run, format=format))
+
+
+def trace(
+    run: Path,
+    /,
+    *,
+    group: str | None = None,
+    subject: int = 1,
+    problem: str | None = None,
+    cell: list[str] | None = None,
+    json: Json = False,
+) -> None:
+    """Show one yoked set trial by trial, and draw its timeline.
+
+    Args:
+        run: The folder of a run.
+        group: By default, the first.
+        subject: The number of the yoked set.
+        problem: By default, the first.
+        cell: A swept key's value, as in task.trials=8. May be repeated.
+    """
+    from .. import analysis
+    from ..analysis.plots.style import save
+
+    opened = analysis.open_run(run)
+    which: dict[str, Any] = {"group": group, "subject": subject, "problem": problem}
+    events = analysis.trace(opened, **which, cell=overrides(cell))
+    if not json:
+        say(", ".join(f"{key} {events[key][0]}" for key in which))
+        print()
+    show(events if json else events.drop(which), json)
+    figure = analysis.timeline(opened, **which, cell=overrides(cell))
+    tell(f"\nTimeline: {save(figure, run / 'figures', 'trace', 'svg')}")
+
+
+def export(run: Path, /, *, out: Path | None = None) -> None:
+    """Write a run's tables as CSV.
+
+    Args:
+        run: The folder of a run.
+        out: The folder to write to. By default, csv/ inside the run.
+    """
+    from .. import analysis
+
+    print(*analysis.export(run, out), sep="\n")
+
+
+COMMANDS: dict[str, Callable[..., None]] = {
+    "compare": compare,
+    "report": report,
+    "trace": trace,
+    "export": export,
+}

@@ -1,0 +1,113 @@
+"""Commands that describe and run scenarios."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from .output import Json, Workers, say, show, tell
+
+Changes = Annotated[
+    list[str] | None,
+    Parameter(name="--set", help="Set any key, as in task.trials=8. May be repeated."),
+]
+
+
+def run(
+    scenario: str,
+    /,
+    *,
+    out: Path | None = None,
+    seed: int | None = None,
+    subjects: int | None = None,
+    workers: Workers = None,
+    changes: Changes = None,
+    no_report: bool = False,
+    replace: bool = False,
+    json: Json = False,
+) -> None:
+    """Run a scenario, print the result and write a report.
+
+    Args:
+        scenario: A TOML file, or the name of a bundled scenario.
+        out: The folder for the run. By default, runs/ and the scenario's name.
+        seed: Use this seed.
+        subjects: Use this many yoked sets in each group that has no size of its own.
+        no_report: Do not write report.html.
+        replace: Delete the run that is in the folder already.
+    """
+    from .. import analysis, scenarios
+    from ..analysis.views.view import view
+
+    loaded = scenarios.load(scenario, overrides(changes, seed=seed, subjects=subjects))
+    folder = out or Path("runs", Path(scenario).stem)
+    result = view(scenarios.run(loaded, folder, workers=workers, replace=replace))
+    if not json:
+        say(result.headline())
+        print()
+    show(result.table, json)
+    tell(f"\nRun: {folder}" if no_report else f"\nReport: {analysis.report(result.run)}")
+
+
+def list_(name: str | None = None, /, *, json: Json = False) -> None:
+    """Show the tasks, models, policies and bundled scenarios.
+
+    Args:
+        name: Show instead the parameters of this task, model or policy.
+    """
+    from ..scenarios import catalogue, parameters
+
+    show(catalogue() if name is None else parameters(name), json, wrap=True)
+
+
+def new(name: str, /, *, task: str = "lights") -> None:
+    """Write a commented scenario to edit.
+
+    Args:
+        name: The file to write; .toml is added if need be.
+        task: The task that it is for, or a bundled scenario to copy.
+    """
+    from .. import scenarios
+
+    print(scenarios.new(name, task))
+
+
+def replicate(
+    *claims: str, subjects: int | None = None, workers: Workers = None, json: Json = False
+) -> None:
+    """Rerun the source papers' claims and say which hold.
+
+    Args:
+        claims: The names of the claims to run. By default, all.
+        subjects: Use at most this many subjects in a group, which is quicker and less sure.
+    """
+    from .. import analysis
+
+    table = analysis.replicate(claims, subjects=subjects, workers=workers)
+    if json:
+        show(table, json)
+        return
+    for row in table.iter_rows(named=True):
+        say(f"{row['claim']}: {row['verdict'].upper()}")
+        say(f"{row['statement']} ({row['source']}; scenario {row['scenario']})", "  ")
+        for what, expected, measured, passed in zip(
+            row["check"], row["expected"], row["measured"], row["passed"], strict=True
+        ):
+            print(f"  {'yes' if passed else 'NO ':3}  {what}: {measured:z.4g}, expected {expected}")
+        print()
+
+
+def overrides(changes: list[str] | None, **keys: int | None) -> dict[str, object]:
+    from ..scenarios.keys import assignment
+
+    given = {key: value for key, value in keys.items() if value is not None}
+    return dict(map(assignment, changes or ())) | given
+
+
+COMMANDS: dict[str, Callable[..., None]] = {
+    "run": run,
+    "list": list_,
+    "new": new,
+    "replicate": replicate,
+}

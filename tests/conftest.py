@@ -1,0 +1,51 @@
+from itertools import count
+from pathlib import Path
+
+import pytest
+from epicycle.cli import main
+from epicycle.scenarios import load, run
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=30,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture
+def shared():
+    """Other people's numbers and data, which may not be redistributed."""
+    folder = Path(__file__).parents[2] / "shared"
+    if not folder.is_dir():
+        pytest.skip("the folder of outside reference data is absent")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def simulate(tmp_path_factory):
+    """Run a scenario in this process, with changes as `load` takes them."""
+    folder, numbers = tmp_path_factory.mktemp("runs"), count()
+    return lambda scenario, changes=None, **keys: run(
+        load(scenario, changes, **keys), folder / str(next(numbers)), workers=1
+    )
+
+
+@pytest.fixture
+def epicycle(capsys, tmp_path, monkeypatch):
+    """Run a command in an empty folder. Gives its exit status, stdout and stderr."""
+    monkeypatch.chdir(tmp_path)
+
+    def command(*arguments):
+        status = 0
+        try:
+            main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capsys.readouterr()
+
+    return command
