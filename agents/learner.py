@@ -28,6 +28,7 @@ class Learner(Parameterised, ABC, Generic[R, T]):
     policy: ClassVar[str] = "random"  # For a group that names none.
     defaults: ClassVar[Mapping[str, Any]] = {}  # For parameters of choice and response.
     uses_rates: ClassVar[bool] = False  # It takes the rules' rates as parameters.
+    answers: ClassVar[tuple[str, ...] | None] = None  # The only questions to log, if not all.
     may_abstain: ClassVar[bool] = False  # NaN means that an answer is undefined, and logs as null.
 
     def __init__(self, rules: R, params: Params, draws: Draws, horizon: int) -> None:

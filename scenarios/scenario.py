@@ -11,6 +11,7 @@ from pydantic import (
     PlainSerializer,
     SerializeAsAny,
     ValidationError,
+    ValidationInfo,
     field_validator,
 )
 from pydantic_core import ErrorDetails
@@ -121,8 +122,10 @@ class Scenario(Strict):
 
     @field_validator("task", mode="before")
     @classmethod
-    def _of_its_kind(cls, value: Any) -> Any:
-        return task_type(value).model_validate(value) if isinstance(value, dict) else value
+    def _of_its_kind(cls, value: Any, info: ValidationInfo) -> Any:
+        if not isinstance(value, dict):
+            return value
+        return task_type(value).model_validate(value, context=info.context)
 
 
 def task_type(table: Mapping[str, Any]) -> type[Task]:
@@ -136,7 +139,7 @@ def task_type(table: Mapping[str, Any]) -> type[Task]:
 def validated(data: Mapping[str, Any]) -> Scenario:
     """A scenario from plain data, or an error that names the key at fault."""
     try:
-        return Scenario.model_validate(data)
+        return Scenario.model_validate(data, context={"folder": data.get("folder", Path.cwd())})
     except ValidationError as invalid:
         # A misspelt key is often why another one is missing.
         error = min(invalid.errors(), key=lambda error: error["type"] != "extra_forbidden")

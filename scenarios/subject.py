@@ -134,6 +134,9 @@ class Subject:
             )
         responses, truth = self.response.respond(values, rules, self.draws), self.apparatus.truth
         correct = None if truth is None else self.response.score(responses, truth)
+        if self.learner.answers is not None:
+            answered = np.isin(rules.questions, self.learner.answers)
+            asked = answered & (np.ones(values.shape, bool) if asked is None else asked)
         self.record.judgement(self.draws, rows, values, responses, correct, asked)
 
     def _stop(self, who: Bools) -> None:
