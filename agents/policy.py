@@ -24,6 +24,10 @@ class Policy(Parameterised, ABC):
         self.rules = rules
         self.draws = draws
 
+    @classmethod
+    def suits(cls, learner: type) -> bool:
+        return all(hasattr(learner, need) for need in cls.needs)
+
     @abstractmethod
     def values(self, learner: Any) -> Floats:
         """A value for each of `rules.interventions`, as (subjects, interventions)."""

@@ -1,10 +1,11 @@
 """A hypothesis space: every graph that a subject entertains, against every trial it could see."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 
-from .arrays import Array, Floats, Ints, surprise
+from .arrays import Array, Floats, Ints, kernel, surprise
 from .causal import GraphRules, Rates
 from .errors import InputError
 
@@ -37,7 +38,7 @@ class Space:
         self.answers = rules.answers(self.graphs)
         cells = rules.cell_count + 1
         self.confounder = rules.confounder(rules.trials) if suspicious else np.zeros(cells, int)
-        self._readouts: tuple[bytes, Floats] | None = None
+        self._kept: dict[str, tuple[bytes, Floats]] = {}
 
     @property
     def form(self) -> Ints:
@@ -61,6 +62,15 @@ class Space:
         _, cell, graph = self._forms
         return self._likelihood(graph, cell, [np.asarray(rate)[..., None] for rate in rates])
 
+    def likelihoods(self, values: Floats, cell: Ints) -> tuple[Floats, Ints]:
+        """Rows of likelihoods over the graphs, and which row is each subject's trial.
+
+        `values` is (subjects, forms), or has one row for all.
+        """
+        if len(values) == 1 and self.form.size <= BLOCK:
+            return self._keep("table", values, lambda: values[0].take(self.form)), cell
+        return _look_up(values, self.form, cell), np.arange(len(cell))
+
     def predict(self, belief: Floats, values: Floats) -> tuple[Floats, Floats]:
         """Each cell's probability, and each intervention's expected entropy given the graph.
 
@@ -73,9 +83,12 @@ class Space:
 
     def readouts(self, values: Floats) -> Floats:
         """What `predict` works out from the values alone, kept until they change."""
-        kept = self._readouts
+        return self._keep("readouts", values, lambda: self._new_readouts(values))
+
+    def _keep(self, what: str, values: Floats, work: Callable[[], Floats]) -> Floats:
+        kept = self._kept.get(what)
         if kept is None or kept[0] != values.tobytes():
-            kept = self._readouts = values.tobytes(), self._new_readouts(values)
+            kept = self._kept[what] = values.tobytes(), work()
         return kept[1]
 
     def _new_readouts(self, values: Floats) -> Floats:
@@ -116,3 +129,13 @@ class Space:
                 -1, count
             )
         return table, *np.divmod(examples, count)
+
+
+@kernel
+def _look_up(values: Array, form: Array, cell: Array) -> Array:
+    likelihoods = np.empty((len(cell), form.shape[1]))
+    for subject in range(len(cell)):
+        value, forms = values[subject % len(values)], form[cell[subject]]
+        for graph in range(len(forms)):
+            likelihoods[subject, graph] = value[forms[graph]]
+    return likelihoods

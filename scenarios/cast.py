@@ -127,17 +127,13 @@ def _policies(
         raise InputError("should be one policy, or a list of two to mix")
     found = tuple(find(name, Policy, folders) for name in named)
     for policy in found:
-        if not _can_serve(learner, policy):
-            able = [name for name, other in policies().items() if _can_serve(learner, other)]
+        if not policy.suits(learner):
+            able = [name for name, other in policies().items() if other.suits(learner)]
             raise InputError(
                 f"{label(policy)} needs a learner with a `{'`, `'.join(policy.needs)}`, which "
                 f"{label(learner)} lacks; it can use {', '.join(able)}"
             )
     return found
-
-
-def _can_serve(learner: type[AnyLearner], policy: type[Policy]) -> bool:
-    return all(hasattr(learner, need) for need in policy.needs)
 
 
 def _check(key: str, given: Mapping[str, Any], declared: Mapping[str, Setting]) -> None:

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...environments import Array, Bools, Floats, Ints
-from ...environments.arrays import kernel, surprise
+from ...environments import Bools, Floats, Ints
+from ...environments.arrays import surprise
 from ...environments.draws import pick
 from ...environments.space import Space
+from . import loops
 from .forecast import Forecast
 
-FLOOR = 1e-250  # What is merely very unlikely must not underflow into being impossible.
 NEGLIGIBLE = 1e-15  # Forecasts skip lighter graphs, which together move them by under 1e-10.
 
 
@@ -33,7 +33,7 @@ class Posterior(Forecast):
 
     def update(self, cell: Ints) -> Bools:
         """Condition on a trial. Those for whom it is impossible keep their belief, and say so."""
-        return _weigh(self.weights, self.space.form, cell, self.values)
+        return loops.weigh(self.weights, *self.space.likelihoods(self.values, cell))
 
     def mix(self, kept: Floats) -> None:
         """Keep this share of the belief, and take the rest from the prior."""
@@ -61,8 +61,9 @@ class Posterior(Forecast):
         return self.space.rules.by_intervention(surprise(cells)) - noise
 
     def joints(self) -> Iterator[tuple[Floats, Floats]]:
-        for live, weights, values, forms in self._outlooks():
-            yield self.space.answers[live], _joint(live, weights, values, forms)
+        forms = self.space.form_by_graph
+        for live, weights, values, rows in self._outlooks():
+            yield self.space.answers[live], loops.joint(live, weights, values, rows, forms)
 
     def exercised(self) -> Floats:
         return np.array([self.space.exercised[weights > 0].max(0) for weights in self.weights])
@@ -70,25 +71,24 @@ class Posterior(Forecast):
     def _predict(self) -> tuple[Floats, Floats]:
         if self.values.shape == (1, self.values.size):
             return self.space.predict(self.weights, self.values[0])
-        sums = np.array(
-            [
-                _expect(live, weights, values, surprise(values), forms)
-                for live, weights, values, forms in self._outlooks()
-            ]
-        )
-        return sums[:, 0], self.space.rules.by_intervention(sums[:, 1])
+        sums = np.empty((len(self.weights), self.space.rules.cell_count), complex)
+        for subject, (live, weights, values, rows) in enumerate(self._outlooks()):
+            terms = np.empty(values.shape, complex)
+            terms.real, terms.imag = values, surprise(values)
+            sums[subject] = loops.expect(live, weights, terms, rows, self.space.form_by_graph)
+        return sums.real, self.space.rules.by_intervention(sums.imag)
 
     def _outlooks(self) -> Iterator[tuple[Ints, Floats, Floats, Ints]]:
         """For each subject: the graphs that count, their weights, and how to find P(cell | graph).
 
-        That is `values[i, forms[live[i], cell]]`, where one row of values may stand for all.
+        For graph `live[i]`, that is `values[rows[i], form]`.
         """
         for subject, weights in enumerate(self.weights):
             live = np.flatnonzero(weights > NEGLIGIBLE)
-            yield live, weights[live], self._values(subject, live), self.space.form_by_graph
+            yield live, weights[live], *self._values(subject, live)
 
-    def _values(self, subject: int, live: Ints) -> Floats:
-        return self.values[None, subject % len(self.values)]
+    def _values(self, subject: int, live: Ints) -> tuple[Floats, Ints]:
+        return self.values[None, subject % len(self.values)], np.zeros_like(live)
 
     def _reweigh(self, weights: Floats) -> None:
         self.weights = weights / weights.sum(1, keepdims=True)
@@ -96,7 +96,7 @@ class Posterior(Forecast):
     @staticmethod
     def _discounted(belief: Floats, prior: Floats, power: Floats) -> Floats:
         power = np.maximum(power, 1e-300).reshape(-1, *[1] * (belief.ndim - 1))
-        return (belief / np.maximum(prior, FLOOR)) ** power * prior
+        return (belief / np.maximum(prior, loops.FLOOR)) ** power * prior
 
 
 class MarginalPosterior(Posterior):
@@ -122,7 +122,7 @@ class MarginalPosterior(Posterior):
         return self.cases.size // len(self.cases)
 
     def update(self, cell: Ints) -> Bools:
-        return _weigh_cases(
+        return loops.weigh_cases(
             self.weights, self.cases, self.slots, self.space.form, cell, self.values
         )
 
@@ -138,86 +138,8 @@ class MarginalPosterior(Posterior):
         self.cases = cases / totals[..., None]
         self._reweigh(self._discounted(self.weights, self.prior, power) * totals.prod(1))
 
-    def _values(self, subject: int, live: Ints) -> Floats:
+    def _values(self, subject: int, live: Ints) -> tuple[Floats, Ints]:
+        # Most graphs leave the unknown just as some other graph does: 1,200 come to about 180.
+        given, rows = loops.distinct_cases(self.cases[subject], live)
         values = self.values[subject % len(self.values)]
-        expected = [slot.take(live, 0) @ values.T for slot in self.cases[subject]]
-        return expected[0] if len(expected) == 1 else np.hstack(expected)
-
-
-@kernel
-def _floored(weight: float) -> float:
-    return max(weight, FLOOR) if weight > 0 else 0.0
-
-
-@kernel
-def _weigh(weights: Array, form: Array, cell: Array, values: Array) -> Array:
-    impossible = np.zeros(len(weights), np.bool_)
-    joint = np.empty(weights.shape[1])
-    for subject in range(len(weights)):
-        belief, forms, value = weights[subject], form[cell[subject]], values[subject % len(values)]
-        for graph in range(len(belief)):
-            joint[graph] = value[forms[graph]]
-        total = 0.0
-        for graph in range(len(belief)):
-            joint[graph] *= belief[graph]
-            total += joint[graph]
-        impossible[subject] = total == 0
-        if total > 0:
-            scale = 1 / total
-            for graph in range(len(belief)):
-                belief[graph] = _floored(joint[graph] * scale)
-    return impossible
-
-
-@kernel
-def _weigh_cases(
-    weights: Array, cases: Array, slots: Array, form: Array, cell: Array, values: Array
-) -> Array:
-    impossible = np.ones(len(weights), np.bool_)
-    for subject in range(len(weights)):
-        belief, forms, value = weights[subject], form[cell[subject]], values[subject % len(values)]
-        given = cases[subject, slots[cell[subject]]]
-        for graph in range(len(belief)):
-            if belief[graph] > 0 and (given[graph] * value[forms[graph]]).any():
-                impossible[subject] = False
-                break
-        if impossible[subject]:
-            continue
-        total = 0.0
-        for graph in range(len(belief)):
-            if belief[graph] > 0:
-                likelihood, at = 0.0, forms[graph]
-                for case in range(given.shape[1]):
-                    likelihood += given[graph, case] * value[at, case]
-                if likelihood > 0:
-                    scale = 1 / likelihood
-                    for case in range(given.shape[1]):
-                        given[graph, case] = _floored(given[graph, case] * value[at, case] * scale)
-                belief[graph] = belief[graph] * likelihood
-                total += belief[graph]
-        for graph in range(len(belief)):
-            belief[graph] = _floored(belief[graph] / total)
-    return impossible
-
-
-@kernel
-def _expect(live: Array, weights: Array, values: Array, bits: Array, forms: Array) -> Array:
-    """Each cell's probability, and its expected share of the entropy given the graph."""
-    sums = np.zeros((2, forms.shape[1]))
-    for i in range(len(live)):
-        row, weight = min(i, len(values) - 1), weights[i]
-        value, bit, form = values[row], bits[row], forms[live[i]]
-        for cell in range(len(form)):
-            sums[0, cell] += weight * value[form[cell]]
-            sums[1, cell] += weight * bit[form[cell]]
-    return sums
-
-
-@kernel
-def _joint(live: Array, weights: Array, values: Array, forms: Array) -> Array:
-    joint = np.empty((len(live), forms.shape[1]))
-    for i in range(len(live)):
-        value, form = values[min(i, len(values) - 1)], forms[live[i]]
-        for cell in range(len(form)):
-            joint[i, cell] = weights[i] * value[form[cell]]
-    return joint
+        return (given.reshape(-1, given.shape[2]) @ values.T).reshape(len(given), -1), rows

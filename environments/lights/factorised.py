@@ -42,41 +42,64 @@ class FactorisedSpace(Space):
 
 @kernel
 def _read(beliefs: Array, readouts: Array, marginal: Array, starts: Array) -> Array:
-    read = np.empty((len(beliefs), len(marginal)))
-    sums = np.empty(starts[-1])
-    abc, abd, acd, bcd = sums[:512], sums[512:1024], sums[1024:1536], sums[1536:2048]
-    ab, ac, ad = sums[2048:2112], sums[2112:2176], sums[2176:2240]
-    bc, bd, cd = sums[2240:2304], sums[2304:2368], sums[2368:2432]
-    for subject in range(len(beliefs)):
-        abcd = beliefs[subject]
-        _sum_axis(abcd, abc, 512, 1)
-        _sum_axis(abcd, abd, 64, 8)
-        _sum_axis(abcd, acd, 8, 64)
-        _sum_axis(abcd, bcd, 1, 512)
-        _sum_axis(abd, ab, 64, 1)
-        _sum_axis(abc, ac, 8, 8)
-        _sum_axis(abd, ad, 8, 8)
-        _sum_axis(abc, bc, 1, 64)
-        _sum_axis(abd, bd, 1, 64)
-        _sum_axis(acd, cd, 1, 64)
-        at = 0
+    """Four subjects at a time, so that each readout is fetched once for all four."""
+    read = np.empty((len(beliefs) + 3, len(marginal)))
+    sums, scratch = np.zeros((4, starts[-1])), np.empty(3072)
+    for first in range(0, len(beliefs), 4):
+        for i in range(min(4, len(beliefs) - first)):
+            _marginalise(beliefs[first + i], sums[i], scratch)
+        at = np.uint64(0)
         for row in range(len(marginal)):
-            belief = sums[starts[marginal[row]] : starts[marginal[row] + 1]]
-            readout = readouts[at : at + len(belief)]
-            total = 0.0
-            for i in range(len(belief)):
-                total += belief[i] * readout[i]
-            read[subject, row] = total
-            at += len(belief)
-    return read
+            start = np.uint64(starts[marginal[row]])
+            size = np.uint64(starts[marginal[row] + 1]) - start
+            a = b = c = d = 0.0
+            for k in range(size):
+                weight = readouts[at + k]
+                a += sums[0, start + k] * weight
+                b += sums[1, start + k] * weight
+                c += sums[2, start + k] * weight
+                d += sums[3, start + k] * weight
+            read[first, row], read[first + 1, row] = a, b
+            read[first + 2, row], read[first + 3, row] = c, d
+            at += size
+    return read[: len(beliefs)]
 
 
 @kernel
-def _sum_axis(whole: Array, out: Array, before: int, after: int) -> None:
-    """Sum a flat (before, 8, after) array over its middle axis."""
-    for i in range(before):
-        for k in range(after):
-            total = 0.0
-            for j in range(8):
-                total += whole[np.uint64((i * 8 + j) * after + k)]
-            out[np.uint64(i * after + k)] = total
+def _marginalise(abcd: Array, sums: Array, scratch: Array) -> None:
+    """Fill in the marginals, end to end, in the order of MARGINALS."""
+    abc, abd, acd, bcd = sums[:512], sums[512:1024], sums[1024:1536], sums[1536:2048]
+    _sum_axis(abcd, bcd, 512)
+    _sum_axis(abcd, acd, 64)
+    _sum_axis(abcd, abd, 8)
+    for whole, out in ((abcd, abc), (abc, sums[2048:2112])):
+        halves, quarters = scratch[: 4 * len(out)], scratch[2048 : 2048 + 2 * len(out)]
+        _sum_pairs(whole, halves)
+        _sum_pairs(halves, quarters)
+        _sum_pairs(quarters, out)
+    _sum_axis(abc, sums[2112:2176], 8)
+    _sum_axis(abd, sums[2176:2240], 8)
+    _sum_axis(abc, sums[2240:2304], 64)
+    _sum_axis(abd, sums[2304:2368], 64)
+    _sum_axis(acd, sums[2368:2432], 64)
+
+
+# These sums take the shapes that the compiler turns into vector instructions.
+
+
+@kernel
+def _sum_axis(x: Array, out: Array, stride: int) -> None:
+    s = np.uint64(stride)
+    for i in range(len(out) // stride):
+        to, at = np.uint64(i) * s, np.uint64(8 * i) * s
+        for k in range(s):
+            a = at + k
+            b = a + s + s + s + s
+            half = x[a] + x[a + s] + x[a + s + s] + x[a + s + s + s]
+            out[to + k] = half + x[b] + x[b + s] + x[b + s + s] + x[b + s + s + s]
+
+
+@kernel
+def _sum_pairs(x: Array, out: Array) -> None:
+    for i in range(len(out)):
+        out[i] = x[2 * i] + x[2 * i + 1]
