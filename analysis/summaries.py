@@ -25,21 +25,26 @@ def means(
         for statistic in (
             pl.col(x).count().cast(pl.Int64).alias(f"{x}_n"),
             pl.col(x).mean(),
-            pl.col(x).var(ddof=0).alias(f"{x}_sd"),
+            pl.col(x).std().alias(f"{x}_sd"),
         )
     ]
     parts = (
         rows(part).group_by(by, maintain_order=True).agg(each).collect()
         for part in sample.each_part()
     )
-    pooled = []
+    return pooled(pl.concat(parts), by, *columns)
+
+
+def pooled(table: pl.DataFrame, by: Sequence[str], *columns: str) -> pl.DataFrame:
+    """Rows of means for separate subjects, merged into one for each key."""
+    merged = []
     for x in columns:
-        n, variance = pl.col(f"{x}_n"), pl.col(f"{x}_sd")
+        n, variance = pl.col(f"{x}_n"), pl.col(f"{x}_sd").fill_null(0) ** 2
         mean = (n * pl.col(x)).sum() / n.sum()
-        squares = (n * (variance + (pl.col(x) - mean) ** 2)).sum()
+        squares = ((n - 1) * variance + n * (pl.col(x) - mean) ** 2).sum()
         sd = pl.when(n.sum() > 1).then((squares / (n.sum() - 1)).sqrt())
-        pooled += [n.sum(), mean.fill_nan(None).alias(x), sd.alias(f"{x}_sd")]
-    table = pl.concat(parts).group_by(by, maintain_order=True).agg(pooled)
+        merged += [n.sum(), mean.fill_nan(None).alias(x), sd.alias(f"{x}_sd")]
+    table = table.group_by(by, maintain_order=True).agg(merged)
     for x in columns:
         quantile = pl.Series(stdtrit(np.maximum(table[f"{x}_n"].to_numpy() - 1, 1), 0.975))
         margin = pl.col(f"{x}_sd") / pl.col(f"{x}_n").sqrt() * quantile

@@ -4,13 +4,14 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
 
 from .arrays import Bools, Floats, Ints
 from .draws import Draws
 from .errors import InputError
+from .graphs import reach
 from .hypotheses import Hypotheses
 from .task import Rules, Trial
 
@@ -77,9 +78,19 @@ class GraphRules(Rules):
         `true` is (questions, …): the part of that total on which each question is true.
         """
 
+    @cached_property
     @abstractmethod
+    def moves(self) -> tuple[Bools, Bools]:
+        """The nodes that each intervention sets going, and those that it shuts off."""
+
     def exercised(self, graphs: Bools) -> Floats:
         """For each intervention, the share of a graph's edges that it could set working."""
+        push, cover = self.moves
+        reached = reach(graphs[..., None, :, :], push, cover)
+        leaving = ~cover @ graphs.swapaxes(-1, -2).astype(np.int8)
+        edges = np.maximum(graphs.sum((-2, -1)), 1)
+        shares: Floats = (reached * leaving).sum(-1) / edges[..., None]
+        return shares
 
     def confounded(self, graphs: Bools, trial: Any, rates: Rates) -> Floats:
         """The likelihood under each set of hidden causes that could go with the intervention."""
@@ -114,6 +125,19 @@ class GraphRules(Rules):
         from .space import Space
 
         return Space(self, suspicious)
+
+
+R = TypeVar("R", bound=GraphRules)
+
+
+def shared(rules: R) -> R:
+    """The first of several equal rules, so that what it works out is worked out once."""
+    return cast(R, _first(rules))
+
+
+@lru_cache(maxsize=16)
+def _first(rules: GraphRules) -> GraphRules:
+    return rules
 
 
 @lru_cache(maxsize=4)

@@ -12,15 +12,15 @@ from .arrays import Bools, Floats, Ints
 class Draws:
     """The random numbers of some subjects, one row for each.
 
-    A number depends on the address (seed, group, role, problem), the subject, the current `trial`
-    and its purpose. Asking again gives the same number, and no subject's depends on who else is
-    in the cohort. Keep the shape for a purpose independent of the cohort too.
+    A number depends on the address (seed, group, problem), the role, the subject, the current
+    `trial` and its purpose. Asking again gives the same number, and no subject's depends on who
+    else is in the cohort. Keep the shape for a purpose independent of the cohort too.
     """
 
-    def __init__(self, subjects: Ints, *address: int | str) -> None:
+    def __init__(self, subjects: Ints, *address: int | str, role: str = "") -> None:
         self.subjects = subjects
         self.trial = 0
-        self._address = address
+        self._address, self._role = address, role
         self._first = int(subjects.min())
         self._span = int(subjects.max()) - self._first + 1
         in_order = self._span == len(subjects) and (np.diff(subjects) == 1).all()
@@ -28,19 +28,19 @@ class Draws:
         self._philox = np.random.Philox(0)
         self._generator = np.random.Generator(self._philox)
         self._state = self._philox.state
-        self._keys: dict[str, Ints] = {}
+        self._keys: dict[tuple[str, str], Ints] = {}
 
     def __len__(self) -> int:
         return len(self.subjects)
 
-    def uniform(self, purpose: str, *shape: int) -> Floats:
-        """Numbers in [0, 1), with the subject axis first."""
-        if purpose not in self._keys:
-            digest = blake2b(ascii((*self._address, purpose)).encode(), digest_size=16).digest()
-            self._keys[purpose] = np.frombuffer(digest, "<u8")
+    def uniform(self, purpose: str, *shape: int, yoked: bool = False) -> Floats:
+        """Numbers in [0, 1), with the subject axis first; if `yoked`, the same in every role."""
+        if (use := ("" if yoked else self._role, purpose)) not in self._keys:
+            digest = blake2b(ascii((*self._address, *use)).encode(), digest_size=16).digest()
+            self._keys[use] = np.frombuffer(digest, "<u8")
         width = prod(shape)
         block, skip = divmod(self._first * width, 4)  # Philox gives four numbers for each count.
-        self._state["state"]["key"][:] = self._keys[purpose]
+        self._state["state"]["key"][:] = self._keys[use]
         self._state["state"]["counter"][:2] = block, self.trial
         self._philox.state = self._state
         numbers = self._generator.random(skip + self._span * width)[skip:]

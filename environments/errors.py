@@ -9,6 +9,10 @@ class InputError(ValueError):
     """A mistake that the user can mend. The message names the cause and the place."""
 
 
+class ModelError(InputError):
+    """An exception in a user's own model."""
+
+
 def unknown(what: str, name: object, known: Iterable[str]) -> InputError:
     """The error for a name that is not among those known, with the nearest one."""
     names = {option.casefold(): option for option in known}
@@ -25,4 +29,4 @@ def at(place: object) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{place}: {error}") from None
+        raise type(error)(f"{place}: {error}") from error.__cause__

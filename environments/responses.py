@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from .arrays import TIE, Array, Bools, Floats, softmax
-from .draws import Draws
+from .draws import Draws, pick
 from .parameters import Parameter, Parameterised
 
 if TYPE_CHECKING:
@@ -85,7 +85,10 @@ class OneOfSeveral(Discrete):
             return softmax(np.log(values.clip(0)), self.response_gain)
 
     def intend(self, values: Floats, draws: Draws) -> Bools:
-        named = draws.pick("response", self.probabilities(values))
+        # A yoked set breaks ties alike, so that equal beliefs give equal answers.
+        noise, tie = draws.uniform("response"), draws.uniform("tie", yoked=True)
+        uniform = np.where(np.isfinite(self.response_gain), noise, tie)
+        named = pick(self.probabilities(values), uniform)
         return np.equal.outer(named, np.arange(values.shape[1]))
 
     def score(self, responses: Array, truth: Array) -> Bools:

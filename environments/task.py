@@ -152,6 +152,12 @@ class Task(Strict, ABC):
         """Set up again what some rows of a problems table describe."""
         raise InputError("this task has no interventions to follow")
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Only the settings travel to a worker, not the tables worked out from them."""
+        return super().__getstate__() | {
+            "__dict__": {k: vars(self)[k] for k in type(self).model_fields}
+        }
+
     def truth(self) -> pl.Expr | None:
         """Whether a question is true, from a judgement joined to its problem. None if unscored."""
         return None

@@ -6,11 +6,12 @@ from contextlib import contextmanager
 
 from ..agents.catalogue import label
 from ..environments import InputError
+from ..environments.errors import ModelError
 
 
 @contextmanager
 def blamed(models: Sequence[type]) -> Iterator[None]:
-    """Turn an exception that passed through one of these classes' modules into an InputError."""
+    """Turn an exception that passed through one of these classes' modules into a ModelError."""
     try:
         yield
     except Exception as raised:
@@ -18,11 +19,11 @@ def blamed(models: Sequence[type]) -> Iterator[None]:
         while type(error.__cause__) is type(error):  # SimPy re-raises a copy.
             error = error.__cause__ or error
         if isinstance(error, InputError):
-            raise error from None
+            raise error from error.__cause__
         modules = {model.__module__: model for model in models}
         for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
             if model := modules.get(frame.f_globals.get("__name__", "")):
                 place = f"{frame.f_code.co_filename}, line {line}, in {frame.f_code.co_name}"
                 what = f"{type(error).__name__}: {error}"
-                raise InputError(f"{label(model)} failed at {place}: {what}") from error
+                raise ModelError(f"{label(model)} failed at {place}: {what}") from error
         raise

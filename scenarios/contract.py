@@ -12,10 +12,11 @@ from polars.testing import assert_frame_equal
 from ..agents import Learner
 from ..agents.catalogue import find, label, serves
 from ..environments import TIE, InputError, Parameter, tasks
+from ..environments.errors import ModelError
 from .blame import blamed
 from .experiment import simulate
-from .files import load
 from .plan import Part, parts, plan
+from .scenario import validated
 
 SUBJECTS = 5
 
@@ -40,22 +41,32 @@ def check_model(
         if serves(learner, task_type)
         for example in task_type.examples
     ]
-    for table in [task] if task else examples:
-        kind = tasks()[table["kind"]].model_validate(table)
-        group: dict[str, Any] = {"model": learner, "params": _varied(learner) | dict(params or {})}
-        if kind.offers_choice:
-            group |= {"policy": policy, "roles": ["autonomous", "follower"]}
-        elif policy:
-            continue
-        scenario = {
-            "subjects": SUBJECTS,
-            "log": "beliefs",
-            "task": table,
-            "groups": {"model": group},
+    refusals, tables = [], [task] if task else examples
+    for table in tables:
+        group = {
+            "model": learner,
+            "policy": policy,
+            "params": _varied(learner) | dict(params or {}),
         }
-        (part,) = parts([replace(c, cohort=SUBJECTS, part=SUBJECTS) for c in plan(load(scenario))])
+        try:
+            part = _one_part(dict(table), group)
+        except ModelError:
+            raise
+        except InputError as refusal:  # A model need not suit every form of a task.
+            refusals.append(refusal)
+            continue
         with blamed(part.condition.own_code):
-            _check(part, f"{label(learner)} breaks the contract on the {kind.kind} task")
+            _check(part, f"{label(learner)} breaks the contract on the {table['kind']} task")
+    if len(refusals) == len(tables):
+        raise refusals[0]
+
+
+def _one_part(task: dict[str, Any], group: dict[str, Any]) -> Part:
+    scenario = {"subjects": SUBJECTS, "log": "beliefs", "task": task, "groups": {"checked": group}}
+    if validated(scenario).task.offers_choice:
+        group["roles"] = ["autonomous", "follower"]
+    (condition,) = plan(validated(scenario))
+    return parts([replace(condition, cohort=SUBJECTS, part=SUBJECTS)])[0]
 
 
 def _varied(learner: Any) -> dict[str, Any]:

@@ -70,7 +70,7 @@ def _experiment(
     if recording:
         apparatus = scenario.task.restore(recording.problems(problem, subjects))
     else:
-        apparatus = scenario.task.apparatus(problem, condition.draws(subjects, "set", problem))
+        apparatus = scenario.task.apparatus(problem, condition.draws(subjects, "", problem))
 
     yokes: list[Yoke] = []
     for cast in condition.casts:

@@ -50,10 +50,10 @@ class Condition:
         return [model for model in used if ":" in label(model)]
 
     def draws(self, subjects: Any, role: str, problem: str = "") -> Draws:
-        """Role "set" addresses what a yoked set shares, and problem "" what lasts through all."""
-        if role != "set" and self.scenario.groups[self.group].twins:
+        """Role "" addresses what a yoked set shares, and problem "" what lasts through all."""
+        if role and self.scenario.groups[self.group].twins:
             role = "autonomous"
-        return Draws(subjects, self.scenario.seed, self.group, role, problem)
+        return Draws(subjects, self.scenario.seed, self.group, problem, role=role)
 
     def describe(self) -> dict[str, Any]:
         roles = {cast.role: cast.describe() for cast in self.casts}
@@ -173,7 +173,7 @@ def _sized(condition: Condition) -> Condition:
     scenario, first = condition.scenario, np.ones(1, int)
     footprint, longest, trials, rows = 1.0, 1, 0, 0
     for problem in scenario.task.problems:
-        apparatus = scenario.task.apparatus(problem, condition.draws(first, "set", problem))
+        apparatus = scenario.task.apparatus(problem, condition.draws(first, "", problem))
         rules, horizon, size = apparatus.rules, apparatus.max_trials, 0.0
         for cast in condition.casts:
             draws = condition.draws(first, cast.role, problem)

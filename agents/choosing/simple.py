@@ -62,5 +62,10 @@ class Script(Policy):
 
     def values(self, learner: Any) -> Floats:
         values = np.zeros((len(self.draws), len(self.rules.interventions)))
-        values[:, self.moves[(self.draws.trial - 1) % len(self.moves)]] = 1
+        move = self.moves[(self.draws.trial - 1) % len(self.moves)]
+        offered = self.rules.offered(self.draws.trial)
+        if offered is not None and not offered[move] and offered.sum() > 1:
+            name = self.rules.interventions[move]
+            raise InputError(f"script: {name!r} is not on offer on trial {self.draws.trial}")
+        values[:, move] = 1
         return values

@@ -34,16 +34,17 @@ def accuracy_by_trial(sample: Sample) -> pl.DataFrame:
 
 @styled
 def learning_curves(curves: pl.DataFrame, floor: float | None) -> Plot:
-    """A panel for each group of a table from `accuracy_by_trial`, and a line for each role."""
-    groups = curves.partition_by("group", as_dict=True)
-    figure, axes = panels([group for (group,) in groups], height=2.1)
-    keys = {
-        role: role_style(role) | {"marker": ""}
-        for role in curves["role"].unique(maintain_order=True)
-    }
-    for ax, group in zip(axes, groups.values(), strict=True):
-        for (role,), rows in group.partition_by("role", as_dict=True).items():
-            curve(ax, rows["trial"], rows, "accuracy", keys[role])
+    """A panel for each group and a line for each role; with one role, a line for each group."""
+    roles, groups = (curves[key].unique(maintain_order=True) for key in ("role", "group"))
+    if len(roles) == 1:
+        line, keys = "group", {group: series_style(i) for i, group in enumerate(groups)}
+        (figure, axes), tables = panels([""], height=2.6), [curves]
+    else:
+        line, keys = "role", {role: role_style(role) | {"marker": ""} for role in roles}
+        (figure, axes), tables = panels(list(groups), height=2.1), curves.partition_by("group")
+    for ax, table in zip(axes, tables, strict=True):
+        for (name,), rows in table.partition_by(line, as_dict=True).items():
+            curve(ax, rows["trial"], rows, "accuracy", keys[name])
         if floor is not None:
             ax.axhline(100 * floor, color=GREY, linewidth=0.8)
         ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))

@@ -1,6 +1,6 @@
 """The report of the lights game."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import polars as pl
@@ -9,16 +9,13 @@ from ...environments.graphs import adjacency, parse, reach
 from ...environments.lights import Lights
 from ...scenarios.log import Sample
 from ..comparison import scores
-from ..plots import graphs
 from ..plots.style import Plot, legend, panels, role_style, styled
-from ..summaries import means, totals
-from .scored import ScoredView
+from ..summaries import means
+from .causal import CausalView
 from .view import Section
 
-MOST_GRAPHS = 6
 
-
-class LightsView(ScoredView):
+class LightsView(CausalView):
     task = Lights
 
     def floor(self, sample: Sample) -> float:
@@ -39,16 +36,11 @@ class LightsView(ScoredView):
             "", "watch"
         )
 
-    def beliefs(self) -> Iterator[Section]:
-        heading = "What subjects believed"
-        for number, sample in enumerate(self.shown, 1):
-            if figure := believed_graphs(sample):
-                text = (
-                    f"“{sample.group}”. An arrow's weight is the share of subjects who said yes to "
-                    "that edge. A dashed arrow is an edge that is not there."
-                )
-                yield Section(f"graphs-{number}", heading, text + self.shown_note, figure)
-                heading = ""
+    def names(self, sample: Sample) -> Sequence[str]:
+        return _names(sample)
+
+    def asserted(self, sample: Sample, question: str) -> str:
+        return question
 
     def sections(self) -> Iterator[Section]:
         yield from super().sections()
@@ -64,23 +56,6 @@ class LightsView(ScoredView):
         )
         figure = _blocking_figure(tables)
         yield Section("blocking", "Buckets that block a path", text + self.shown_note, figure)
-
-
-def believed_graphs(sample: Sample) -> Plot | None:
-    """Each fixed structure beside the share of each role that said yes to each edge."""
-    met = totals(sample, lambda part: part.scan("problems"), ["problem", "structure"])
-    fixed = dict(met.filter(pl.col("problem").is_unique()).select("problem", "structure").rows())
-    problems = [problem for problem in sample.task.problems if problem in fixed][:MOST_GRAPHS]
-    if not problems:
-        return None
-    names = _names(sample)
-    truths = {p: dict.fromkeys(parse(fixed[p], names, "light").edges, 1.0) for p in problems}
-    believed: dict[str, dict[str, dict[tuple[str, str], float]]] = {r: {} for r in sample.roles}
-    said = means(sample, Sample.final_judgements, ["role", "problem", "question"], "response")
-    for role, problem, edge, share in said.select("role", "problem", "question", "response").rows():
-        cause, effect = edge.split(">")
-        believed[role].setdefault(problem, {})[cause, effect] = share or 0
-    return graphs.beliefs(names, truths, believed)
 
 
 def blocking(sample: Sample) -> pl.DataFrame:

@@ -13,7 +13,7 @@ import polars as pl
 from ..arrays import Bools, Floats, Ints
 from ..causal import GraphRules, GraphTrial, Rates
 from ..errors import InputError
-from ..graphs import find, pack, reach, unpack
+from ..graphs import find, pack, unpack
 from ..hypotheses import AllGraphs
 from ..parameters import Parameter
 from ..space import Space
@@ -83,7 +83,6 @@ class LightsRules(GraphRules):
 
     @cached_property
     def moves(self) -> tuple[Bools, Bools]:
-        """The lights that each intervention pushes, and those that it covers."""
         sets = np.arange(1 << len(self.names))
         push, cover = (sets[np.isin(np.bitwise_count(sets), n)] for n in (self.pushes, self.covers))
         first, second = np.nonzero(push[:, None] & cover == 0)
@@ -148,14 +147,6 @@ class LightsRules(GraphRules):
         if max(self.pushes) > 1:
             raise InputError("suspicion is defined for one push at a time; set task.pushes = 1")
         return np.asarray(trial.push.argmax(-1))
-
-    def exercised(self, graphs: Bools) -> Floats:
-        push, cover = self.moves
-        reached = reach(graphs[..., None, :, :], push, cover)
-        leaving = ~cover @ graphs.swapaxes(-1, -2).astype(np.int8)
-        edges = np.maximum(graphs.sum((-2, -1)), 1)
-        shares: Floats = (reached * leaving).sum(-1) / edges[..., None]
-        return shares
 
     def new_space(self, suspicious: bool) -> Space:
         if self.hypotheses == AllGraphs(4) and min(self.pushes) > 0:

@@ -1,14 +1,15 @@
 """The lights game's settings, and the apparatus that they describe."""
 
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
-from typing import Annotated, Any, ClassVar, Literal, Self
+from functools import cached_property, lru_cache
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import polars as pl
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from ..arrays import Array, Bools, Floats, Ints
+from ..causal import shared
 from ..draws import Draws
 from ..errors import InputError, at, unknown
 from ..graphs import adjacency, as_text, describe, node_names, parse, reach
@@ -46,9 +47,9 @@ class Lights(Task):
     """What subjects are told is possible: "all" graphs, the "acyclic" ones, or a list of graphs."""
 
     rules_type = LightsRules
-    problem_columns: ClassVar = {"reliability": pl.Float64, "background": pl.Float64}
-    trial_columns: ClassVar = {"push": pl.String, "cover": pl.String, "lit": pl.String}
-    examples: ClassVar = [
+    problem_columns = {"reliability": pl.Float64, "background": pl.Float64}
+    trial_columns = {"push": pl.String, "cover": pl.String, "lit": pl.String}
+    examples = [
         {"trials": 8, "structures": {"diamond": "A>B A>C B>D C>D", "loop": "A>B B>C C>D D>A"}},
         {
             "trials": 8,
@@ -95,7 +96,7 @@ class Lights(Task):
     def offers_choice(self) -> bool:
         return True
 
-    @property
+    @cached_property
     def rules(self) -> LightsRules:
         with at("lights"):
             names = node_names(self.lights, MAX_LIGHTS)
@@ -104,7 +105,7 @@ class Lights(Task):
         with at("covers"):
             covers = _how_many(self.covers, 0, len(names))
         with at("hypotheses"):
-            return _shared(LightsRules(names, _hypotheses(self.hypotheses, names), pushes, covers))
+            return shared(LightsRules(names, _hypotheses(self.hypotheses, names), pushes, covers))
 
     def apparatus(self, problem: str, draws: Draws) -> "LightsApparatus":
         rules, structure = self.rules, self.structures[problem]
@@ -159,12 +160,6 @@ class LightsApparatus(Apparatus):
         return {"structure": self.structures, **self.told}
 
 
-@lru_cache(maxsize=16)
-def _shared(rules: LightsRules) -> LightsRules:
-    """The first of several equal rules, so that what it works out is worked out once."""
-    return rules
-
-
 @lru_cache(maxsize=4096)
 def _own_reliabilities(structure: str, names: tuple[str, ...]) -> Floats:
     """Each sensor's own reliability: -1 if it has the task's, and NaN where there is none."""
@@ -189,7 +184,7 @@ def _how_many(value: object, fewest: int, lights: int) -> range:
 
 def _hypotheses(value: object, names: tuple[str, ...]) -> Hypotheses:
     if isinstance(value, list) and value and all(isinstance(text, str) for text in value):
-        return _listed(tuple(value), names)
+        return _listed(value, names)
     kinds = {"all": AllGraphs, "acyclic": AcyclicGraphs}
     if not isinstance(value, str):
         raise InputError(f"should be 'all', 'acyclic' or a list of graphs, not {value!r}")
@@ -198,8 +193,7 @@ def _hypotheses(value: object, names: tuple[str, ...]) -> Hypotheses:
     return kinds[value](len(names))
 
 
-@lru_cache(maxsize=16)
-def _listed(texts: tuple[str, ...], names: tuple[str, ...]) -> ListedGraphs:
+def _listed(texts: list[str], names: tuple[str, ...]) -> ListedGraphs:
     if any(":" in text for text in texts):
         raise InputError("a hypothesis is a set of edges, with no reliabilities of their own")
     return ListedGraphs.of([adjacency(parse(text, names, "light")) for text in texts], names)

@@ -1,0 +1,61 @@
+"""Glymour's two heuristics for the aliens: do the outer two say the same word?"""
+
+import numpy as np
+
+from ...environments import Floats, InputError
+from ...environments.aliens import AliensRules, AliensTrial
+from ..learner import Learner
+
+
+class Matching(Learner[AliensRules, AliensTrial]):
+    """Chooses between a common cause and a common effect with the same alien in the middle."""
+
+    understands = AliensRules
+    citation = "Glymour, Bayesian Ptolemaic Psychology"
+
+    def start(self) -> None:
+        graphs = self.rules.hypotheses.graphs
+        sends_to_both = np.argwhere(graphs.sum(2) == 2)
+        fits = graphs.shape == (2, 3, 3) and len(sends_to_both) == 1 and graphs[0].sum() == 2
+        if not fits or (graphs[0] != graphs[1].T).any():
+            raise InputError(
+                f"{self.name} needs three aliens and two structures: a common cause such as "
+                "'C>A C>B', and its reverse"
+            )
+        self.common_cause, middle = sends_to_both[0]
+        self.outer = np.delete(np.arange(3), middle)
+        if np.take(self.rules.masked, self.outer).any():
+            raise InputError(f"{self.name} compares the outer aliens, so they cannot be masked")
+        self.lead = np.zeros(self.subjects)  # Of matches over mismatches.
+
+    def vote(self, trial: AliensTrial) -> Floats:
+        """1 for a match, -1 for a mismatch and 0 for a trial missed."""
+        first, second = trial.words[:, self.outer].T
+        return np.where(first == second, 1.0, -1.0) * trial.seen
+
+    def answer(self) -> Floats:
+        return np.where((self.lead[:, None] > 0) == (np.arange(2) == self.common_cause), 1.0, 0.0)
+
+    def operations(self, trial: AliensTrial) -> float:
+        return 1
+
+    def memory(self) -> float:
+        return 1
+
+
+class LastMatch(Matching):
+    """Says common cause if the outer aliens matched on the last trial."""
+
+    name = "last_match"
+
+    def observe(self, trial: AliensTrial) -> None:
+        self.lead = np.where(trial.seen, self.vote(trial), self.lead)
+
+
+class MatchTally(Matching):
+    """Says common cause if the outer aliens have matched on more trials than not."""
+
+    name = "match_tally"
+
+    def observe(self, trial: AliensTrial) -> None:
+        self.lead = self.lead + self.vote(trial)

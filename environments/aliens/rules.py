@@ -1,0 +1,177 @@
+"""What someone who watches the aliens is told, and what a graph makes them say."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar, Self
+
+import numpy as np
+import polars as pl
+
+from ..arrays import Bools, Floats, Ints, normalised
+from ..causal import GraphRules, GraphTrial, Rates
+from ..errors import InputError
+from ..graphs import find
+from ..hypotheses import ListedGraphs
+from ..parameters import Parameter
+
+MAX_VOCABULARY = 10**9
+HIDDEN, ZAPPED = 0, -1  # Words of the vocabulary count from 1.
+TOKENS = {HIDDEN: "?", ZAPPED: "ZAP"}
+
+
+@dataclass(frozen=True)
+class AliensTrial(GraphTrial):
+    """Each field is (subjects, aliens). In a blank trial every word is hidden."""
+
+    zap: Bools
+    words: Ints
+
+    @property
+    def seen(self) -> Bools:
+        return np.asarray((self.words != HIDDEN).any(-1))
+
+    def response(self) -> tuple[Bools, Bools]:
+        free = ~self.zap & (self.words != HIDDEN)
+        return self.zap[:, :, None] & free[:, None, :], self.words == ZAPPED
+
+    def missed_by(self, absent: Bools) -> Self:
+        return type(self)(self.zap & ~absent[:, None], self.words * ~absent[:, None])
+
+
+@dataclass(frozen=True)
+class AliensRules(GraphRules):
+    """Words matter only in which of them are the same, so a cell is a pattern of matches."""
+
+    hypotheses: ListedGraphs
+    structures: tuple[str, ...]  # The name of each hypothesis.
+    masked: tuple[bool, ...]
+    watching: int | None  # Trials before the zapping starts; None if it never does.
+
+    rates: ClassVar[Mapping[str, Parameter]] = {
+        "transmission": Parameter(
+            None, 0, 1, "Believed chance that a link works", words=("unknown", "per_trial")
+        ),
+        "vocabulary": Parameter(None, 2, MAX_VOCABULARY, "Believed number of words", whole=True),
+    }
+
+    @property
+    def generic_rates(self) -> Rates:
+        return 0.6180339887498949, 9.869604401089358
+
+    @property
+    def questions(self) -> Sequence[str]:
+        return self.structures
+
+    def answers(self, graphs: Bools) -> Floats:
+        """A graph that is none of the structures favours none."""
+        return normalised(self.hypotheses.matches(graphs))
+
+    def chances(self) -> Floats:
+        return normalised(np.ones(len(self.structures)))
+
+    def accuracy(self, true: Floats, total: Floats) -> Floats:
+        return np.asarray(true.max(0))
+
+    @cached_property
+    def moves(self) -> tuple[Bools, Bools]:
+        zap = np.eye(len(self.interventions), len(self.names), -1, bool)
+        return zap, np.zeros_like(zap)
+
+    @cached_property
+    def interventions(self) -> Sequence[str]:
+        return ["watch", *(f"zap {name}" for name in self.names if self.watching is not None)]
+
+    def offered(self, trial: int) -> Bools | None:
+        if self.watching is None:
+            return None
+        return np.not_equal(np.arange(len(self.interventions)) == 0, trial > self.watching)
+
+    def intervention(self, text: str) -> int:
+        match = re.fullmatch(r"\s*(?:watch|zap\s+(\w+))\s*", text, re.I)
+        if not match:
+            raise InputError(f"cannot read {text!r}; write 'zap A' or 'watch'")
+        return 1 + find(match[1], self.names, "alien") if match[1] else 0
+
+    @property
+    def cell_count(self) -> int:
+        return len(self._patterns[0])
+
+    @cached_property
+    def cells(self) -> tuple[Ints, AliensTrial]:
+        completions = self._patterns[1][:-1, 0]
+        return _moves(completions.zap), self.hide(completions)
+
+    def cell(self, trial: AliensTrial) -> Ints:
+        return np.where(trial.seen, self._patterns[0].searchsorted(_code(trial)), self.cell_count)
+
+    def hide(self, trial: AliensTrial) -> AliensTrial:
+        return AliensTrial(trial.zap, np.where(self.masked, HIDDEN, trial.words))
+
+    def likelihood(self, graphs: Bools, trial: AliensTrial, rates: Rates) -> Floats:
+        """A sum over the patterns that the masked aliens could complete."""
+        _, completions, real = self._patterns
+        cell = self.cell(trial)
+        zap, words = vars(completions.take(cell)).values()
+        transmission, vocabulary = (np.asarray(rate, float)[..., None, None] for rate in rates)
+        graphs = graphs[..., None, :, :]
+        parents = graphs.sum(-2)
+        agreeing = (graphs & (words[..., :, None] == words[..., None, :])).sum(-2)
+        # By symmetry, an alien who hears any parent is as likely to echo one as another.
+        deaf = (1 - transmission) ** parents
+        echo = (1 - deaf) * agreeing / np.maximum(parents, 1)
+        each = np.where(zap, 1, echo + deaf * (words != ZAPPED) / vocabulary)
+        # A pattern with k different words stands for V(V − 1)…(V − k + 1) choices of them.
+        used = np.arange(len(self.names))
+        choices = np.where(used < words.max(-1, keepdims=True), (vocabulary - used).clip(0), 1)
+        return np.where(trial.seen, ((each * choices).prod(-1) * real[cell]).sum(-1), 1.0)
+
+    def columns(self, trials: AliensTrial) -> Mapping[str, pl.Series]:
+        def token(name: str) -> pl.Expr:
+            return pl.col(name).replace_strict(TOKENS, default="w" + pl.col(name).cast(pl.String))
+
+        words = pl.DataFrame(trials.words, list(self.names), orient="row")
+        return {
+            "zap": pl.Series(["", *self.names]).gather(_moves(trials.zap)),
+            "words": words.select(pl.concat_str(map(token, self.names), separator=" ")).to_series(),
+        }
+
+    def read(self, events: pl.DataFrame) -> tuple[Ints, AliensTrial]:
+        moves = events["zap"].cast(pl.Enum(["", *self.names])).to_physical().to_numpy().astype(int)
+        tokens = events["words"].str.split(" ").list.to_array(len(self.names)).to_numpy()
+        words = np.unique(tokens.astype(str), return_inverse=True)[1].reshape(tokens.shape) + 1
+        for code, token in TOKENS.items():
+            words[tokens == token] = code
+        return moves, AliensTrial(self.moves[0][moves], words)
+
+    @cached_property
+    def _patterns(self) -> tuple[Ints, AliensTrial, Bools]:
+        """Each cell's code; its complete patterns, padded to one length; and which are real."""
+        partitions = [[1]]
+        for _ in self.names[1:]:
+            partitions = [[*p, word] for p in partitions for word in range(1, max(p) + 2)]
+        zap = self.moves[0].repeat(len(partitions), 0)
+        words = np.tile(partitions, (len(self.interventions), 1))
+        # Whoever shares the zapped alien's word has the zap word, and the rest count from 1.
+        theirs = np.where(zap.any(1), (words * zap).sum(1), len(self.names) + 1)[:, None]
+        complete = AliensTrial(zap, np.where(words == theirs, ZAPPED, words - (words > theirs)))
+        codes, cell = np.unique(_code(self.hide(complete)), return_inverse=True)
+        counts = np.append(np.bincount(cell), 0)
+        real = np.arange(counts.max()) < counts[:, None]
+        rows = np.zeros(real.shape, int)
+        rows[real] = cell.argsort(kind="stable")
+        return codes, complete.take(rows), real
+
+
+def _moves(zap: Bools) -> Ints:
+    return np.where(zap.any(-1), zap.argmax(-1) + 1, 0)
+
+
+def _code(trial: AliensTrial) -> Ints:
+    """A number for each intervention and pattern, in order of intervention."""
+    words, size = trial.words, trial.words.shape[-1]
+    first_alike = (words[..., :, None] == words[..., None, :]).argmax(-1)
+    digits = np.where(words == ZAPPED, size, first_alike)
+    code: Ints = digits @ (size + 1) ** np.arange(size) + _moves(trial.zap) * (size + 1) ** size
+    return code

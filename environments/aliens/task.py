@@ -1,0 +1,158 @@
+"""The aliens' settings, and the apparatus that they describe."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
+
+import networkx as nx
+import numpy as np
+import polars as pl
+from pydantic import BeforeValidator, Field, model_validator
+
+from ..arrays import Array, Floats, Ints
+from ..causal import shared
+from ..draws import Draws
+from ..errors import InputError, at, unknown
+from ..graphs import adjacency, as_text, describe, find, node_names, parse
+from ..hypotheses import ListedGraphs
+from ..responses import OneOfSeveral
+from ..task import MAX_TRIALS, Apparatus, Task
+from .rules import MAX_VOCABULARY, ZAPPED, AliensRules, AliensTrial
+
+MAX_ALIENS = 8
+TWO = {"common_cause": "C>A C>B", "common_effect": "A>C B>C"}
+
+
+class Aliens(Task):
+    """Watch the aliens' words, perhaps zap one, and guess who reads whose mind."""
+
+    kind: Literal["aliens"] = "aliens"
+    structures: dict[str, Annotated[str, BeforeValidator(as_text)]] = Field(min_length=2)
+    """The acyclic graphs to choose between, by name. "C>A" means that A reads C's mind."""
+    blocks: list[str] | None = Field(None, min_length=1)
+    """The structures that subjects meet, in order; repeats are allowed. By default, each once."""
+    aliens: Any = 3
+    """How many aliens (named A, B, …), or a list of their names. From 2 to 8."""
+    trials: int = Field(8, ge=0, le=MAX_TRIALS)
+    """Trials of watching in each block."""
+    zaps: int = Field(0, ge=0, le=MAX_TRIALS)
+    """Further trials, on each of which the leader zaps one alien."""
+    transmission: float = Field(0.8, ge=0, le=1)
+    """The chance that a link works."""
+    vocabulary: int = Field(10, ge=2, le=MAX_VOCABULARY)
+    """How many words there are."""
+    masked: list[str] = []
+    """Aliens whose words are hidden."""
+
+    rules_type = AliensRules
+    problem_columns = {"transmission": pl.Float64, "vocabulary": pl.Float64}
+    trial_columns = {"zap": pl.String, "words": pl.String}
+    examples = [
+        {"structures": TWO, "masked": ["C"]},
+        {"trials": 2, "zaps": 4, "structures": {**TWO, "out": "C>A", "in": "A>C"}},
+    ]
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.trials + self.zaps == 0:
+            raise InputError("trials: with no zaps either, there would be nothing to see")
+        for name in self.blocks or ():
+            if name not in self.rules.structures:
+                raise InputError(f"blocks: {unknown('structure', name, self.structures)}")
+        if len(self.shown) < len(self.blocks or self.rules.structures):
+            raise InputError("blocks: a repeated block would take another structure's name")
+        return self
+
+    @cached_property
+    def rules(self) -> AliensRules:
+        with at("aliens"):
+            names = tuple(sorted(node_names(self.aliens, MAX_ALIENS), key=str.casefold))
+        with at("masked"):
+            hidden = {find(name, names, "alien") for name in self.masked}
+            if len(names) - len(hidden) < 2:
+                raise InputError("at least two aliens must be in view")
+        graphs = []
+        for name, text in self.structures.items():
+            with at(f"structures.{name}"):
+                graphs.append(adjacency(_acyclic(text, names)))
+        with at("structures"):
+            hypotheses = ListedGraphs.of(graphs, names)
+        masked = tuple(alien in hidden for alien in range(len(names)))
+        watching = self.trials if self.zaps else None
+        return shared(AliensRules(names, hypotheses, tuple(self.structures), masked, watching))
+
+    @cached_property
+    def shown(self) -> dict[str, str]:
+        """Each problem's structure. One that is met again is `name#2`."""
+        met: Counter[str] = Counter()
+        problems = {}
+        for name in self.blocks or self.structures:
+            met[name] += 1
+            problems[name if met[name] == 1 else f"{name}#{met[name]}"] = name
+        return problems
+
+    @cached_property
+    def edges(self) -> dict[str, str]:
+        """Each structure's edges, as the log writes them."""
+        texts = (describe(graph, self.rules.names) for graph in self.rules.hypotheses.graphs)
+        return dict(zip(self.structures, texts, strict=True))
+
+    @property
+    def problems(self) -> Sequence[str]:
+        return list(self.shown)
+
+    @property
+    def response(self) -> type[OneOfSeveral]:
+        return OneOfSeveral
+
+    @property
+    def offers_choice(self) -> bool:
+        return self.zaps > 0
+
+    def apparatus(self, problem: str, draws: Draws) -> "AliensApparatus":
+        told = {name: np.full(len(draws), float(getattr(self, name))) for name in self.rules.rates}
+        return AliensApparatus(self, [self.edges[self.shown[problem]]] * len(draws), told)
+
+    def restore(self, problems: pl.DataFrame) -> "AliensApparatus":
+        told = {name: problems[name].to_numpy() for name in self.rules.rates}
+        return AliensApparatus(self, problems["structure"].to_list(), told)
+
+    def truth(self) -> pl.Expr:
+        return pl.col("question").replace_strict(self.edges) == pl.col("structure")
+
+
+class AliensApparatus(Apparatus):
+    rules: AliensRules
+
+    def __init__(self, task: Aliens, structures: list[str], told: Mapping[str, Floats]) -> None:
+        self.rules, self.structures, self.told = task.rules, structures, told
+        self.trials = self.max_trials = task.trials + task.zaps
+        numbers = {text: number for number, text in enumerate(task.edges.values())}
+        which = np.array([numbers[text] for text in structures])
+        self.truth = np.equal.outer(which, np.arange(len(numbers)))
+        reads = self.rules.hypotheses.graphs[which].swapaxes(1, 2)
+        self._transmission = reads * told["transmission"][:, None, None]
+
+    def run(self, choice: Ints, draws: Draws) -> AliensTrial:
+        zap, size = self.rules.moves[0].take(choice, 0), len(self.rules.names)
+        own = 1 + (draws.uniform("words", size) * self.told["vocabulary"][:, None]).astype(int)
+        hears = draws.chance("links", self._transmission) & ~zap[:, :, None]
+        source = np.where(hears.any(2), draws.pick("source", hears * 1.0), np.arange(size))
+        words = np.where(zap, ZAPPED, own)
+        for _ in range(size - 1):  # A word travels one link at a time.
+            words = np.take_along_axis(words, source, 1)
+        return self.rules.hide(AliensTrial(zap, words))
+
+    def columns(self) -> Mapping[str, Sequence[Any] | Array]:
+        return {"structure": self.structures, **self.told}
+
+
+def _acyclic(text: str, names: Sequence[str]) -> "nx.DiGraph[str]":
+    if ":" in text:
+        raise InputError("the aliens' links have no rates of their own; set task.transmission")
+    graph = parse(text, names, "alien")
+    if not nx.is_directed_acyclic_graph(graph):
+        cycle = " ".join(f"{edge[0]}>{edge[1]}" for edge in nx.find_cycle(graph))
+        raise InputError(f"{cycle} is a cycle, and the aliens' graphs must be acyclic")
+    return graph
