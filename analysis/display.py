@@ -38,8 +38,10 @@ def _text(column: str, value: object) -> str:
         return str(value)
     if column in ("p", "p_holm"):
         return "<0.001" if value < 0.001 else f"{value:.3f}"
-    if isinf(value) or "." in column or column in ("time", "seconds"):
-        return f"{value:.10g}"  # Swept keys and times read as they were typed.
+    if column == "time":
+        return f"{value:.3f}"
+    if isinf(value) or "." in column:
+        return f"{value:.10g}"  # A swept key reads as it was typed.
     if abs(value) >= 1000:
         return f"{value:.1f}"
     return f"{value:z.2f}" if column == "effect_size" else f"{value:z.4f}"

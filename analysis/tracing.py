@@ -35,7 +35,7 @@ def trace(
     events = events.join(scored, ["role", "trial", "event"], "left", maintain_order="left")
     events = in_order(events, role=list(sample.roles))
     first = ["group", "subject", "problem", "time", "trial", "role", "event"]
-    events = events.sort(pl.col("time").round(9), maintain_order=True)
+    events = events.sort(pl.col("time").round(9), "trial", maintain_order=True)
     return events.select(*first, *sample.task.trial_columns, "accuracy")
 
 

@@ -29,8 +29,14 @@ LEADERS = ("autonomous", "passive")
 
 def _name_or_class(value: Any) -> Any:
     for item in value if isinstance(value, list) else [value]:
-        if not isinstance(item, str | type):
+        if not isinstance(item, str | type) and value is not None:
             raise InputError(f"should be a name or a class, not {item!r}")
+    return value
+
+
+def _given(value: Any) -> Any:
+    if value is None:
+        raise InputError("is missing")
     return value
 
 
@@ -75,7 +81,7 @@ class Follows(Strict):
 
 
 class Group(Strict):
-    model: Named
+    model: Annotated[Named, AfterValidator(_given)]
     """A built-in model, or your own as "module:Class"."""
     policy: Named = None
     """How the leader chooses: one policy, or a list of two to mix. Each model has a default."""

@@ -8,7 +8,8 @@ from scipy.special import stdtrit
 
 from ...environments import TIE
 from ...scenarios import Run
-from ..comparison import compare
+from ..comparison import compare, scores
+from ..summaries import means
 
 Z = 3.5  # Standard errors that count as a difference: by chance, about one check in 2,000.
 
@@ -44,6 +45,13 @@ def near(what: str, measured: float, value: float, error: float = 0, digits: int
     """No further from a value than its rounding and the standard error allow."""
     holds = abs(measured - value) <= Z * error + 10.0**-digits
     return Check(what, f"≈ {value:g}" if error or digits < 9 else f"= {value:g}", measured, holds)
+
+
+def accuracy(run: Run, group: str, **cell: Any) -> tuple[float, float]:
+    """The final accuracy of a group's leaders, and its standard error."""
+    sample = next(s for s in run.samples if s.labels | cell | {"group": group} == s.labels)
+    row = means(sample, scores, ["role"], "accuracy").row(0, named=True)
+    return row["accuracy"], (row["accuracy_sd"] or 0) / row["accuracy_n"] ** 0.5
 
 
 def advantage(run: Run, group: str, role: str, **cell: Any) -> tuple[float, float]:

@@ -7,7 +7,19 @@ import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 
-from .style import GREY, WIDTH, Plot, curve, dots, legend, panels, role_style, short, styled
+from .style import (
+    GREY,
+    WIDTH,
+    Plot,
+    by_group_and_role,
+    curve,
+    dots,
+    legend,
+    panels,
+    role_style,
+    short,
+    styled,
+)
 
 ADVANTAGE = "Leader's advantage (points of accuracy)"
 ACCURACY = "Final accuracy (%)"
@@ -59,12 +71,10 @@ def sweep(table: pl.DataFrame, swept: Sequence[str], column: str, label: str) ->
     """
     table = table.drop_nulls(column)
     if len(swept) == 1:
-        parts = table.partition_by("group", as_dict=True)
-        figure, axes = panels([group for (group,) in parts])
-        for ax, part in zip(axes, parts.values(), strict=True):
-            _curves(ax, part, swept[0], column)
-        roles = table["role"].unique(maintain_order=True)
-        legend(figure, {role: role_style(role) for role in roles})
+        figure, tables, line, keys = by_group_and_role(table)
+        for ax, part in tables:
+            _curves(ax, part, swept[0], column, line, keys)
+        legend(figure, keys)
         figure.supylabel(label, fontsize="medium")
         return figure
 
@@ -88,11 +98,13 @@ def sweep(table: pl.DataFrame, swept: Sequence[str], column: str, label: str) ->
     return figure
 
 
-def _curves(ax: Axes, table: pl.DataFrame, key: str, column: str) -> None:
+def _curves(
+    ax: Axes, table: pl.DataFrame, key: str, column: str, line: str, styles: dict[str, Any]
+) -> None:
     numeric = table[key].dtype.is_numeric()
-    for (role,), rows in table.partition_by("role", as_dict=True).items():
+    for (name,), rows in table.partition_by(line, as_dict=True).items():
         rows = rows.sort(key) if numeric else rows
-        curve(ax, rows[key] if numeric else range(len(rows)), rows, column, role_style(role))
+        curve(ax, rows[key] if numeric else range(len(rows)), rows, column, styles[name])
     ticks = rows[key].to_list()
     if numeric and min(ticks) > 0 and max(ticks) >= 30 * min(ticks):
         ax.set_xscale("log")

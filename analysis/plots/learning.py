@@ -8,7 +8,17 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from ...scenarios.log import Sample
 from ..comparison import scores
 from ..summaries import across, means
-from .style import GREY, Plot, curve, dots, legend, panels, role_style, series_style, styled
+from .style import (
+    GREY,
+    Plot,
+    by_group_and_role,
+    curve,
+    dots,
+    legend,
+    panels,
+    series_style,
+    styled,
+)
 
 
 def accuracy_by_trial(sample: Sample) -> pl.DataFrame:
@@ -34,15 +44,9 @@ def accuracy_by_trial(sample: Sample) -> pl.DataFrame:
 
 @styled
 def learning_curves(curves: pl.DataFrame, floor: float | None) -> Plot:
-    """A panel for each group and a line for each role; with one role, a line for each group."""
-    roles, groups = (curves[key].unique(maintain_order=True) for key in ("role", "group"))
-    if len(roles) == 1:
-        line, keys = "group", {group: series_style(i) for i, group in enumerate(groups)}
-        (figure, axes), tables = panels([""], height=2.6), [curves]
-    else:
-        line, keys = "role", {role: role_style(role) | {"marker": ""} for role in roles}
-        (figure, axes), tables = panels(list(groups), height=2.1), curves.partition_by("group")
-    for ax, table in zip(axes, tables, strict=True):
+    """From a table of `accuracy_by_trial` for each group."""
+    figure, tables, line, keys = by_group_and_role(curves)
+    for ax, table in tables:
         for (name,), rows in table.partition_by(line, as_dict=True).items():
             curve(ax, rows["trial"], rows, "accuracy", keys[name])
         if floor is not None:

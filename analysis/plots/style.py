@@ -88,6 +88,22 @@ def panels(
     return figure, axes[: len(titles)]
 
 
+def by_group_and_role(
+    table: pl.DataFrame,
+) -> tuple[Plot, list[tuple[Axes, pl.DataFrame]], str, dict[str, dict[str, Any]]]:
+    """A panel for each group and a line for each role; or with one role, a line for each group.
+
+    Gives the figure, each panel with its rows, the column that names a line, and their styles.
+    """
+    roles, groups = (table[key].unique(maintain_order=True) for key in ("role", "group"))
+    if len(roles) == 1 and roles[0] in ("autonomous", "passive"):
+        figure, (ax,) = panels([""], height=2.6)
+        return figure, [(ax, table)], "group", {g: series_style(i) for i, g in enumerate(groups)}
+    figure, axes = panels(list(groups), height=2.2)
+    tables = list(zip(axes, table.partition_by("group"), strict=True))
+    return figure, tables, "role", {role: role_style(role) for role in roles}
+
+
 def series_style(index: int) -> dict[str, Any]:
     """Colour, marker and dashes together, so that no line depends on colour alone."""
     dashes = DASHES[(index + index // len(PALETTE)) % len(DASHES)]

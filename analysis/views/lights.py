@@ -118,8 +118,12 @@ def _blocking_figure(tables: dict[str, pl.DataFrame]) -> Plot:
             rows = rows.filter(pl.col("share_n") >= min(10, rows["share_n"].to_numpy().max()))
             x, y, top = (100 * rows[c].to_numpy() for c in ("share", "accuracy", "accuracy_high"))
             label = "r undefined" if r is None else f"r = {r:z.2f}"
-            ax.errorbar(x, y, top - y, label=label, elinewidth=0.8, **roles[role])
-        ax.legend(fontsize="x-small", handlelength=1, labelcolor="linecolor")
+            ax.errorbar(x, y, top - y, elinewidth=0.8, **roles[role])
+            ax.plot([], [], color=roles[role]["color"], label=label)
+        low, high = ax.get_ylim()
+        ax.set_ylim(low - 0.15 * (high - low), high)
+        look = {"handlelength": 0, "markerscale": 0, "columnspacing": 0.2, "borderaxespad": 0}
+        ax.legend(loc="lower left", ncols=3, fontsize=7, labelcolor="linecolor", **look)
         ax.set_xlabel("Blocking trials (%)")
     figure.supylabel("Final accuracy (%)", fontsize="medium")
     legend(figure, roles)

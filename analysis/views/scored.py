@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from itertools import groupby
 from typing import Any
 
 import polars as pl
@@ -36,14 +37,7 @@ class ScoredView(View, ABC):
     def headline(self) -> str:
         tests = self.table.drop_nulls("difference").sort("difference", descending=True)
         if tests.is_empty() or tests["p_holm"].is_null().all():
-            ranked = self.table.sort("accuracy", descending=True, maintain_order=True)
-            best, worst = ranked.row(0, named=True), ranked.row(-1, named=True)
-            if len(ranked) == 1:
-                return f"The accuracy of {self._who(best)} was {best['accuracy']:.1%}."
-            return (
-                f"Accuracy ran from {worst['accuracy']:.1%} for {self._who(worst)} "
-                f"to {best['accuracy']:.1%} for {self._who(best)}."
-            )
+            return self._ranking()
         clear = tests.filter(pl.col("p_holm") < 0.05)
         helped, hurt = (clear.filter(sign * pl.col("difference") > 0) for sign in (1, -1))
         among = f"{len(tests)} comparison" + "s" * (len(tests) > 1)
@@ -80,6 +74,32 @@ class ScoredView(View, ABC):
         if len(self.run.task.problems) > 1:
             table = compare(self.run, by_structure=True)
             yield Section("structures", "By structure", "", table=table)
+
+    def _ranking(self) -> str:
+        """The headline when no role can be compared with its leader."""
+        ranked = self.table.sort("accuracy", descending=True, maintain_order=True)
+        best, worst = ranked.row(0, named=True), ranked.row(-1, named=True)
+        if len(ranked) == 1:
+            return f"The accuracy of {self._who(best)} was {best['accuracy']:.1%}."
+        if len(self.run.swept) != 1:
+            return (
+                f"Accuracy ran from {worst['accuracy']:.1%} for {self._who(worst)} "
+                f"to {best['accuracy']:.1%} for {self._who(best)}."
+            )
+        (key,) = self.run.swept
+        cells = self.table.partition_by(pl.selectors.by_name(key))
+        winners = [cell.row(cell["accuracy"].arg_max() or 0, named=True) for cell in cells]
+        first, last = winners[0], winners[-1]
+        if len({row["group"] for row in winners}) == 1:
+            return (
+                f"Accuracy went from {first['accuracy']:.1%} with {key} = {first[key]} to "
+                f"{last['accuracy']:.1%} with {last[key]} for “{first['group']}”"
+                + ", the best group throughout" * (len(cells[0]) > 1)
+                + "."
+            )
+        spells = [next(rows) for _, rows in groupby(winners, lambda row: row["group"])][:5]
+        said = [f"“{row['group']}” at {row[key]} ({row['accuracy']:.1%})" for row in spells]
+        return f"Along {key}, the lead went to {', then '.join(said)}."
 
     def _effects(self, yoked: bool, floor: float) -> Iterator[Section]:
         spread = across(

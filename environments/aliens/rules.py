@@ -86,7 +86,7 @@ class AliensRules(GraphRules):
     def offered(self, trial: int) -> Bools | None:
         if self.watching is None:
             return None
-        return np.not_equal(np.arange(len(self.interventions)) == 0, trial > self.watching)
+        return np.array([trial <= self.watching, *[trial > self.watching] * len(self.names)])
 
     def intervention(self, text: str) -> int:
         match = re.fullmatch(r"\s*(?:watch|zap\s+(\w+))\s*", text, re.I)
