@@ -1,0 +1,29 @@
+"""Bayesian inference about whether there is a causal link at all."""
+
+import numpy as np
+
+from ...environments import Floats, Parameter
+from .base import ContingencyLearner
+from .evidence import MAX_BIAS, with_link, without_link
+from .priors import link_prior, no_link_prior
+
+
+class CausalSupport(ContingencyLearner):
+    """Weighs the evidence for a link against none, with uniform or sparse and strong priors."""
+
+    name = "causal_support"
+    citation = "Griffiths & Tenenbaum (2005); Lu, Yuille, Liljeholm, Cheng & Holyoak (2008)"
+    answers = ("strength", "support")
+
+    alpha = Parameter(0, 0, MAX_BIAS, "Prior bias towards one strong cause", fit=(0, 50))
+    beta = Parameter(0, 0, MAX_BIAS, "Prior bias towards a link being strong; support only")
+
+    def answer(self) -> Floats:
+        counts, preventive = self.counts, self.rules.preventive
+        link, strength = with_link(counts, link_prior(self.alpha, self.beta, preventive), preventive)
+        if self.beta.any():
+            # Beta says what counts as a link. It has no say in how strong a given cause is.
+            prior = link_prior(self.alpha, np.zeros(self.subjects), preventive)
+            _, strength = with_link(counts, prior, preventive)
+        no_link = without_link(counts, no_link_prior(self.alpha, preventive))
+        return self.reply(strength=strength, support=link - no_link)

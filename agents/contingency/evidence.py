@@ -1,0 +1,123 @@
+"""The probability of a table's cases with a causal link and without one, by exact sums.
+
+Call a case *open* if the background leaves the cause room to act: it produces no effect, when the
+cause is generative, or produces one, when it is preventive. Let u be the chance of that. The cause
+*misses* with chance u(1 − w₁), and otherwise the case looks like a *hit*, with chance
+(1 − u) + u·w₁. Given the number k of hits that were the cause's own doing, u and w₁ have
+independent beta distributions. So the double integral is a sum over k of positive terms.
+"""
+
+from math import exp, lgamma, log
+
+import numpy as np
+from scipy.special import betaln
+
+from ...environments import Floats, Ints
+from ...environments.arrays import kernel
+from .priors import Prior
+
+MAX_BIAS = 200  # With alpha and beta up to this, every term that matters fits in a float.
+NEGLIGIBLE = 1e-17
+
+
+def with_link(counts: Ints, prior: Prior, preventive: bool) -> tuple[Floats, Floats]:
+    """ln P(cases | link), and the posterior mean of w₁."""
+    if preventive:
+        cells, level, slope = counts[:, [1, 0, 2, 3]], prior.level, prior.slope0
+    else:
+        cells, level, slope = counts[:, [0, 1, 3, 2]], prior.level + prior.slope0, -prior.slope0
+    logs, means = _integrals(np.ascontiguousarray(cells), slope.copy(), prior.slope1.copy())
+    evidence = np.logaddexp.reduce(level + logs)
+    return evidence, (np.exp(level + logs - evidence) * means).sum(0)
+
+
+def without_link(counts: Ints, prior: Prior) -> Floats:
+    """ln P(cases | no link)."""
+    a, b, c, d = counts.T
+    tilts = (np.exp(prior.level) * _tilts(a + c, b + d, prior.slope0.copy())).sum(0)
+    evidence: Floats = betaln(a + c + 1, b + d + 1) + np.log(tilts)
+    return evidence
+
+
+@kernel
+def _integrals(cells: Ints, slope_u: Floats, slope_w: Floats) -> tuple[Floats, Floats]:
+    logs, means = np.empty(slope_u.shape), np.empty(slope_u.shape)
+    done = {}  # Subjects often have the same table and the same prior.
+    for term, i in np.ndindex(slope_u.shape):
+        table = cells[i, 0], cells[i, 1], cells[i, 2], cells[i, 3]
+        key = table, slope_u[term, i], slope_w[term, i]
+        if key not in done:
+            done[key] = _integral(*table, slope_u[term, i], slope_w[term, i])
+        logs[term, i], means[term, i] = done[key]
+    return logs, means
+
+
+@kernel
+def _integral(
+    hits: int, misses: int, opened: int, closed: int, slope_u: float, slope_w: float
+) -> tuple[float, float]:
+    """ln ∬ likelihood · exp(slope_u·u + slope_w·w₁), and the mean of w₁ under that integrand.
+
+    `opened` and `closed` count the cases without the cause.
+    """
+
+    def step(k: int) -> float:
+        """Term k + 1 over term k, under a flat prior. Once below 1, it stays there."""
+        return (hits - k) / (closed + hits - k) * (opened + misses + k + 1) / (misses + k + 2)
+
+    peak, beyond = 0, hits
+    while peak < beyond:
+        middle = (peak + beyond) // 2
+        peak, beyond = (middle + 1, beyond) if step(middle) > 1 else (peak, middle)
+    log_peak = (
+        _log_beta(opened + misses + peak, closed + hits - peak)
+        + _log_beta(peak, misses)
+        - (_log_beta(peak, hits - peak) + log(hits + 1))  # The binomial coefficient.
+    )
+
+    # Terms are in units of the peak. Below this floor, not even the prior can make one matter.
+    floor = NEGLIGIBLE * exp(-abs(slope_u) - abs(slope_w))
+    first, term = peak, 1.0
+    while first > 0 and term > floor:
+        first -= 1
+        term /= step(first)
+
+    total = moment = 0.0
+    tilt_w = _tilt(first, misses, slope_w)
+    for k in range(first, hits + 1):
+        weight = term * _tilt(opened + misses + k, closed + hits - k, slope_u)
+        total += weight * tilt_w
+        tilt_w = _tilt(k + 1, misses, slope_w)
+        moment += weight * tilt_w * ((k + 1) / (k + misses + 2))
+        if k == hits or (k > peak and term < floor):
+            break
+        term *= step(k)
+    return log_peak + log(total), moment / total
+
+
+@kernel
+def _log_beta(yes: int, no: int) -> float:
+    return lgamma(yes + 1) + lgamma(no + 1) - lgamma(yes + no + 2)
+
+
+@kernel
+def _tilt(yes: int, no: int, slope: float) -> float:
+    """The mean of exp(slope·x) for x ~ Beta(yes + 1, no + 1), which is Kummer's function."""
+    if slope == 0:
+        return 1.0
+    # A falling slope is a rising one in 1 − x. That way no term is negative, and nothing cancels.
+    shape, scale = (yes + 1, 1.0) if slope > 0 else (no + 1, exp(slope))
+    total, term, n = 1.0, 1.0, 0
+    while term > NEGLIGIBLE * total:
+        term *= abs(slope) * (shape + n) / ((yes + no + 2.0 + n) * (n + 1))
+        total += term
+        n += 1
+    return scale * total
+
+
+@kernel
+def _tilts(yes: Ints, no: Ints, slopes: Floats) -> Floats:
+    tilts = np.empty(slopes.shape)
+    for term, i in np.ndindex(slopes.shape):
+        tilts[term, i] = _tilt(yes[i], no[i], slopes[term, i])
+    return tilts

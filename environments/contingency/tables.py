@@ -1,0 +1,163 @@
+"""One problem of the contingency task, as a scenario or a file of tables describes it."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, get_args
+
+import numpy as np
+from pydantic import BeforeValidator, field_validator, model_validator
+
+from ..arrays import Floats, Ints
+from ..draws import Draws
+from ..errors import InputError, at, unknown
+from ..parameters import Parameter
+from ..sheets import MISSING, Sheet, read_sheet
+from ..task import Strict
+from .rules import CELLS
+
+MAX_COUNT = 10_000_000
+MAX_TABLES = 10_000
+COLUMNS = (*CELLS, "name", "direction", "rating")
+PROBABILITY = Parameter(None, 0, 1, "")
+Direction = Literal["generative", "preventive", "bidirectional"]
+
+
+def _count(value: Any) -> int:
+    if type(value) not in (int, float) or not 0 <= value <= MAX_COUNT or value % 1:
+        shown = f"{value:.15g}" if isinstance(value, float) else repr(value)
+        raise InputError(f"a count should be a whole number from 0 to {MAX_COUNT:,}, not {shown}")
+    return int(value)
+
+
+def _counts(length: int, meaning: str) -> BeforeValidator:
+    def check(value: Any) -> list[int]:
+        if not isinstance(value, list | tuple) or len(value) != length:
+            raise InputError(f"should be {length} counts ({meaning}), not {value!r}")
+        return [_count(count) for count in value]
+
+    return BeforeValidator(check)
+
+
+FOUR = _counts(4, "effect and none with the cause, then effect and none without it")
+TWO = _counts(2, "cases with the cause, then without it")
+
+
+class Table(Strict):
+    """Either fixed `counts`, or `cases` sampled from a graph with a `background` and a `power`."""
+
+    counts: Annotated[list[int], FOUR] | None = None
+    """Effect with the cause, none with it, effect without it, none without it."""
+    cases: Annotated[list[int], TWO] | None = None
+    """How many cases to sample with the cause, and without it."""
+    background: Any = None
+    """The power of the background, or a distribution to draw it from for each subject."""
+    power: Any = None
+    """The power of the cause, or a distribution."""
+    direction: Direction | None = None
+    """This table's own, in place of the task's."""
+    rating: float | None = None
+    """People's mean rating, on any scale."""
+
+    @field_validator("background", "power")
+    @classmethod
+    def _a_probability(cls, value: Any) -> Any:
+        if value is not None:
+            PROBABILITY.check(value)
+        return value
+
+    @model_validator(mode="after")
+    def _fixed_or_sampled(self) -> Self:
+        given = [part is not None for part in (self.cases, self.background, self.power)]
+        if any(given) if self.counts else not all(given):
+            raise InputError("give either counts, or all of cases, background and power")
+        return self
+
+    @property
+    def size(self) -> int:
+        return sum(self.counts or self.cases or ())
+
+    def preventive(self, default: Direction) -> bool:
+        """Whether the question is about prevention. If it may go either way, it follows ΔP."""
+        direction = self.direction or default
+        if direction != "bidirectional":
+            return direction == "preventive"
+        if self.counts is None:
+            raise InputError("a graph to sample from is 'generative' or 'preventive'")
+        a, b, c, d = self.counts
+        return a * d < b * c
+
+    def draw(self, preventive: bool, draws: Draws) -> tuple[Ints, dict[str, Floats]]:
+        """Each subject's counts, and the powers behind any that are sampled."""
+        if self.cases is None:
+            return np.tile(np.array(self.counts), (len(draws), 1)), {}
+        from scipy.stats import binom  # Slow to import, and fixed tables do without.
+
+        w0 = PROBABILITY.draw("background", self.background, draws)
+        w1 = PROBABILITY.draw("power", self.power, draws)
+        chances = np.column_stack([w0 * (1 - w1) if preventive else 1 - (1 - w0) * (1 - w1), w0])
+        quantiles = np.maximum(draws.uniform("effects", 2), 2.0**-54)
+        effects = np.asarray(binom.ppf(quantiles, self.cases, chances)).astype(int)
+        counts = np.stack([effects, self.cases - effects], -1).reshape(-1, len(CELLS))
+        return counts, {"background": w0, "power": w1}
+
+
+def read_tables(path: Path, renamed: Mapping[str, str]) -> dict[str, dict[str, Any]]:
+    """The tables in a file with one to a row. `renamed` gives the file's names for our columns."""
+    names = {column: renamed.get(column, column) for column in COLUMNS}
+    required = [names[column] for column in COLUMNS if column in CELLS or column in renamed]
+    sheet = read_sheet(path, required, list(names.values()))
+    if not 0 < len(sheet.rows) <= MAX_TABLES:
+        raise InputError(f"{path}: should have 1 to {MAX_TABLES:,} tables, not {len(sheet.rows):,}")
+
+    counts = zip(*(_counts_in(sheet, names[cell]) for cell in CELLS), strict=True)
+    tables: list[dict[str, Any]] = [{"counts": list(four)} for four in counts]
+    for key, read in {"direction": _directions_in, "rating": Sheet.numbers}.items():
+        if names[key] in sheet.cells:
+            for table, value in zip(tables, read(sheet, names[key]), strict=True):
+                table[key] = value
+    return dict(zip(_names_in(sheet, names["name"]), tables, strict=True))
+
+
+def check_columns(renamed: object) -> dict[str, str]:
+    with at("columns"):
+        if not isinstance(renamed, dict) or not all(type(v) is str for v in renamed.values()):
+            raise InputError(f"should be a table such as {{ rating = 'mean' }}, not {renamed!r}")
+        for column in renamed:
+            if column not in COLUMNS:
+                raise unknown("column", column, COLUMNS)
+        names = [renamed.get(column, column) for column in COLUMNS]
+        for name in names:
+            if names.count(name) > 1:
+                raise InputError(f"{name!r} would be read as two of our columns")
+    return renamed
+
+
+def _counts_in(sheet: Sheet, column: str) -> list[int]:
+    counts = []
+    for index, number in enumerate(sheet.numbers(column)):
+        if number is None:
+            raise sheet.fault(index, column, "the count is missing; write 0 for no cases")
+        try:
+            counts.append(_count(number))
+        except InputError as error:
+            raise sheet.fault(index, column, str(error)) from None
+    return counts
+
+
+def _directions_in(sheet: Sheet, column: str) -> list[str | None]:
+    words = sheet.cells[column].replace(MISSING, None).str.to_lowercase()
+    for index in (~words.is_in(get_args(Direction))).arg_true()[:1]:
+        error = unknown("direction", words[index], get_args(Direction))
+        raise sheet.fault(index, column, str(error))
+    return words.to_list()
+
+
+def _names_in(sheet: Sheet, column: str) -> list[str]:
+    """A table with no name is called by its place in the file."""
+    given = sheet.cells[column] if column in sheet.cells else [None] * len(sheet.rows)
+    rows: dict[str, int] = {}
+    for index, (row, own) in enumerate(zip(sheet.rows, given, strict=True)):
+        name = own or f"table {index + 1}"
+        if rows.setdefault(name, row) != row:
+            raise sheet.fault(index, column, f"{name!r} is the name of row {rows[name]} too")
+    return list(rows)
