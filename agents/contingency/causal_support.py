@@ -20,7 +20,9 @@ class CausalSupport(ContingencyLearner):
 
     def answer(self) -> Floats:
         counts, preventive = self.counts, self.rules.preventive
-        link, strength = with_link(counts, link_prior(self.alpha, self.beta, preventive), preventive)
+        link, strength = with_link(
+            counts, link_prior(self.alpha, self.beta, preventive), preventive
+        )
         if self.beta.any():
             # Beta says what counts as a link. It has no say in how strong a given cause is.
             prior = link_prior(self.alpha, np.zeros(self.subjects), preventive)
