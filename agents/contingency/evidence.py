@@ -43,12 +43,12 @@ def without_link(counts: Ints, prior: Prior) -> Floats:
 def _integrals(cells: Ints, slope_u: Floats, slope_w: Floats) -> tuple[Floats, Floats]:
     logs, means = np.empty(slope_u.shape), np.empty(slope_u.shape)
     done = {}  # Subjects often have the same table and the same prior.
-    for term, i in np.ndindex(slope_u.shape):
-        table = cells[i, 0], cells[i, 1], cells[i, 2], cells[i, 3]
-        key = table, slope_u[term, i], slope_w[term, i]
-        if key not in done:
-            done[key] = _integral(*table, slope_u[term, i], slope_w[term, i])
-        logs[term, i], means[term, i] = done[key]
+    for i, (hits, misses, opened, closed) in enumerate(cells):
+        for term in range(len(slope_u)):
+            key = hits, misses, opened, closed, slope_u[term, i], slope_w[term, i]
+            if key not in done:
+                done[key] = _integral(*key)
+            logs[term, i], means[term, i] = done[key]
     return logs, means
 
 
@@ -118,6 +118,7 @@ def _tilt(yes: int, no: int, slope: float) -> float:
 @kernel
 def _tilts(yes: Ints, no: Ints, slopes: Floats) -> Floats:
     tilts = np.empty(slopes.shape)
-    for term, i in np.ndindex(slopes.shape):
-        tilts[term, i] = _tilt(yes[i], no[i], slopes[term, i])
+    for term in range(len(slopes)):
+        for i in range(len(yes)):
+            tilts[term, i] = _tilt(yes[i], no[i], slopes[term, i])
     return tilts

@@ -10,7 +10,7 @@ class Invariance(ContingencyLearner):
     """Says "cause" if the effect nearly always follows it, or nearly never follows a preventer."""
 
     name = "invariance"
-    citation = "After Glymour (2007)"
+    citation = "After Glymour, Bayesian Ptolemaic Psychology"
     answers = ("cause",)
 
     tolerance = Parameter(0.1, 0, 1, "Share of exceptions that it overlooks", fit=(0, 0.5))

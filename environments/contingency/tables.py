@@ -1,5 +1,6 @@
 """One problem of the contingency task, as a scenario or a file of tables describes it."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
@@ -110,12 +111,15 @@ def read_tables(path: Path, renamed: Mapping[str, str]) -> dict[str, dict[str, A
         raise InputError(f"{path}: should have 1 to {MAX_TABLES:,} tables, not {len(sheet.rows):,}")
 
     counts = zip(*(_counts_in(sheet, names[cell]) for cell in CELLS), strict=True)
-    tables: list[dict[str, Any]] = [{"counts": list(four)} for four in counts]
-    for key, read in {"direction": _directions_in, "rating": Sheet.numbers}.items():
-        if names[key] in sheet.cells:
-            for table, value in zip(tables, read(sheet, names[key]), strict=True):
-                table[key] = value
-    return dict(zip(_names_in(sheet, names["name"]), tables, strict=True))
+    keys: dict[str, list[Any]] = {"counts": list(counts)}
+    if names["direction"] in sheet.cells:
+        keys["direction"] = _directions_in(sheet, names["direction"])
+    if names["rating"] in sheet.cells:
+        keys["rating"] = sheet.numbers(names["rating"]).to_list()
+    return {
+        name: {key: values[index] for key, values in keys.items()}
+        for index, name in enumerate(_names_in(sheet, names["name"]))
+    }
 
 
 def check_columns(renamed: object) -> dict[str, str]:
@@ -137,6 +141,8 @@ def _counts_in(sheet: Sheet, column: str) -> list[int]:
     for index, number in enumerate(sheet.numbers(column)):
         if number is None:
             raise sheet.fault(index, column, "the count is missing; write 0 for no cases")
+        if re.fullmatch(r"[1-9]\d{0,2}[.,]000", text := sheet.cells[column][index]):
+            raise sheet.fault(index, column, f"{text!r} is ambiguous; write it in digits alone")
         try:
             counts.append(_count(number))
         except InputError as error:
