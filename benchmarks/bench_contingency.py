@@ -12,7 +12,7 @@ from scipy.integrate import dblquad, quad
 
 TABLES = 10_000
 RIVAL_TABLES = 40  # dblquad's time for each table does not depend on how many there are.
-TOLERANCE = {"epsabs": 0, "epsrel": 1e-3}  # All that is asked of support; ours is near 1e-12.
+TOLERANCE = {"epsabs": 0, "epsrel": 1e-3}  # The accuracy that is asked of support.
 ANY = {"uniform": [0, 1]}
 
 
@@ -63,14 +63,13 @@ def against_dblquad(cases, alpha, beta):
     slow = partial(rival, trial.counts[:RIVAL_TABLES].tolist(), alpha, beta)
     gap = abs(fast()[:RIVAL_TABLES] - slow()).max()
     each, theirs = cpu_seconds(fast, 5) / TABLES, cpu_seconds(slow, 5) / RIVAL_TABLES
-    distinct = len(np.unique(trial.counts, axis=0))
-    return 2 * cases, f"{alpha}, {beta}", distinct, each * 1e6, theirs * 1e6, theirs / each, gap
+    return 2 * cases, f"{alpha}, {beta}", each * 1e6, theirs * 1e6, theirs / each, gap
 
 
 def main():
     table(
         f"Causal support for {TABLES:,} sampled tables",
-        ["Cases", "α, β", "Distinct tables", "µs a table", "dblquad, µs", "Ratio", "Largest gap"],
+        ["Cases", "α, β", "µs a table", "dblquad, µs", "Ratio", "Largest gap"],
         (
             against_dblquad(cases, alpha, beta)
             for cases in (8, 32, 100)

@@ -15,9 +15,9 @@ from scipy.special import betaln
 from ...environments import Floats, Ints
 from ...environments.arrays import kernel
 from .priors import Prior
+from .tilts import NEGLIGIBLE, tilt, tilts_adding, tilts_moving
 
 MAX_BIAS = 200  # With alpha and beta up to this, every term that matters fits in a float.
-NEGLIGIBLE = 1e-17
 
 
 def with_link(counts: Ints, prior: Prior, preventive: bool) -> tuple[Floats, Floats]:
@@ -42,13 +42,13 @@ def without_link(counts: Ints, prior: Prior) -> Floats:
 @kernel
 def _integrals(cells: Ints, slope_u: Floats, slope_w: Floats) -> tuple[Floats, Floats]:
     logs, means = np.empty(slope_u.shape), np.empty(slope_u.shape)
-    done = {}  # Subjects often have the same table and the same prior.
-    for i, (hits, misses, opened, closed) in enumerate(cells):
-        for term in range(len(slope_u)):
-            key = hits, misses, opened, closed, slope_u[term, i], slope_w[term, i]
-            if key not in done:
-                done[key] = _integral(*key)
-            logs[term, i], means[term, i] = done[key]
+    for term in range(len(slope_u)):
+        last, result = (-1, 0, 0, 0, 0.0, 0.0), (0.0, 0.0)
+        for i, (hits, misses, opened, closed) in enumerate(cells):
+            case = hits, misses, opened, closed, slope_u[term, i], slope_w[term, i]
+            if case != last:  # With a fixed table, a whole group is often alike.
+                last, result = case, _integral(*case)
+            logs[term, i], means[term, i] = result
     return logs, means
 
 
@@ -77,21 +77,23 @@ def _integral(
 
     # Terms are in units of the peak. Below this floor, not even the prior can make one matter.
     floor = NEGLIGIBLE * exp(-abs(slope_u) - abs(slope_w))
+    last, term = peak, 1.0
+    while last < hits and term > floor:
+        term *= step(last)
+        last += 1
     first, term = peak, 1.0
     while first > 0 and term > floor:
         first -= 1
         term /= step(first)
 
+    count = last - first + 1
+    tilts_u = tilts_moving(opened + misses + first, closed + hits - first, slope_u, count)
+    tilts_w = tilts_adding(first, misses, slope_w, count + 1)
     total = moment = 0.0
-    tilt_w = _tilt(first, misses, slope_w)
-    for k in range(first, hits + 1):
-        weight = term * _tilt(opened + misses + k, closed + hits - k, slope_u)
-        total += weight * tilt_w
-        tilt_w = _tilt(k + 1, misses, slope_w)
-        moment += weight * tilt_w * ((k + 1) / (k + misses + 2))
-        if k == hits or (k > peak and term < floor):
-            break
-        term *= step(k)
+    for i, k in enumerate(range(first, last + 1)):
+        total += term * tilts_u[i] * tilts_w[i]
+        moment += term * tilts_u[i] * tilts_w[i + 1] * (k + 1) / (k + misses + 2)
+        term *= step(k) if k < last else 0
     return log_peak + log(total), moment / total
 
 
@@ -101,24 +103,9 @@ def _log_beta(yes: int, no: int) -> float:
 
 
 @kernel
-def _tilt(yes: int, no: int, slope: float) -> float:
-    """The mean of exp(slope·x) for x ~ Beta(yes + 1, no + 1), which is Kummer's function."""
-    if slope == 0:
-        return 1.0
-    # A falling slope is a rising one in 1 − x. That way no term is negative, and nothing cancels.
-    shape, scale = (yes + 1, 1.0) if slope > 0 else (no + 1, exp(slope))
-    total, term, n = 1.0, 1.0, 0
-    while term > NEGLIGIBLE * total:
-        term *= abs(slope) * (shape + n) / ((yes + no + 2.0 + n) * (n + 1))
-        total += term
-        n += 1
-    return scale * total
-
-
-@kernel
 def _tilts(yes: Ints, no: Ints, slopes: Floats) -> Floats:
     tilts = np.empty(slopes.shape)
     for term in range(len(slopes)):
         for i in range(len(yes)):
-            tilts[term, i] = _tilt(yes[i], no[i], slopes[term, i])
+            tilts[term, i] = tilt(yes[i], no[i], slopes[term, i])
     return tilts

@@ -99,11 +99,11 @@ def prior_and_posterior(tables: Sequence[Seen]) -> Plot:
     axes = figure.subplots(2, len(tables), sharex=True, sharey=True, squeeze=False)
     for (above, below), seen in zip(axes.T, tables, strict=True):
         for ax, density in zip((above, below), log_densities(seen, PIXELS), strict=True):
-            shade = np.exp(density - density.max())
-            image = ax.imshow(shade, "Blues", vmin=0, vmax=1, origin="lower", extent=(0, 1, 0, 1))
+            shade = (density - density.max()) / np.log(10)
+            image = ax.imshow(shade, "Blues", vmin=-4, vmax=0, origin="lower", extent=(0, 1, 0, 1))
             ax.set(xticks=[0, 0.5, 1], yticks=[0, 0.5, 1], xticklabels=["0", "0.5", "1"])
         row, column = np.unravel_index(shade.argmax(), shade.shape)
-        if shade.sum() < 10:  # A speck is easily missed.
+        if (shade > -4).sum() < 20:  # A speck is easily missed.
             spot = (column + 0.5) / PIXELS, (row + 0.5) / PIXELS
             below.plot(*spot, "o", color="k", fillstyle="none", markersize=9, clip_on=False)
         counts = short(" ".join(map(str, seen.counts)), 80 // len(tables))
@@ -111,7 +111,8 @@ def prior_and_posterior(tables: Sequence[Seen]) -> Plot:
     for ax, stage in zip(axes[:, 0], ["Prior", "Posterior"], strict=True):
         ax.set_ylabel(f"{stage}\nPower of the cause")
     figure.supxlabel("Power of the background", size="medium")
-    figure.colorbar(image, ax=axes, label="Density, as a share of the panel's peak", shrink=0.8)
+    bar = figure.colorbar(image, ax=axes, label="Density over the panel's peak", shrink=0.8)
+    bar.set_ticks([-4, -3, -2, -1, 0], labels=["0.0001", "0.001", "0.01", "0.1", "1"])
     return figure
 
 
@@ -131,6 +132,6 @@ def _scale(ax: Axes, question: str, values: pl.Series) -> None:
         ax.update_datalim([(0, 0), (1, 0)], updatey=False)
         ax.autoscale_view()
     elif (values.abs() > LINEAR_SUPPORT).any():
-        ax.set_xscale("symlog", linthresh=10)
+        ax.set_xscale("symlog", linthresh=1)
         ax.xaxis.set_major_formatter("{x:g}")
-        ax.locator_params("x", numticks=5)
+        ax.locator_params("x", numticks=6)

@@ -39,7 +39,7 @@ class ContingencyView(View):
 
     @cached_property
     def values(self) -> pl.DataFrame:
-        return across(self.shown, as_asked)
+        return across(self.shown, lambda sample: as_asked(sample, final_values(sample)))
 
     @property
     def rated(self) -> bool:
@@ -67,16 +67,17 @@ class ContingencyView(View):
         differ, key = widest["spread"] > TIE, "problem"
         if differ:
             values, key = values.filter(problem=widest["problem"]), "group"
-        low, high = (
-            f"{value:z.2f} for “{name}”"
-            for value, name in values.sort("value", maintain_order=True)[[0, -1]][
-                "value", key
-            ].rows()
-        )
+        ends = values.sort("value", maintain_order=True)[[0, -1]]["value", key].rows()
+        low, high = (f"{value:z.2f} for “{name}”" for value, name in ends)
         what = "the share who say “cause”" if self.question == "cause" else self.question
-        span = f"{what} is {low}" if low == high else f"{what} runs from {low} to {high}"
-        lead = f"The models differ most on “{widest['problem']}”, where {span}"
-        return f"{lead if differ else span[0].upper() + span[1:]}.{self.shown_note}"
+        span = f"{what} runs from {low} to {high}"
+        if differ:
+            return (
+                f"The models differ most on “{widest['problem']}”, where {span}.{self.shown_note}"
+            )
+        if ends[1][0] - ends[0][0] <= TIE:
+            span = f"{what} is {ends[0][0]:z.2f} wherever it is defined"
+        return f"{span[0].upper()}{span[1:]}.{self.shown_note}"
 
     def sections(self) -> Iterator[Section]:
         if self.rated:
@@ -133,8 +134,11 @@ class ContingencyView(View):
                 pl.col("problem").is_in(tables), question=question
             )
 
-        keys = ["problem", "question", "trial"]
-        curves = across(self.shown, lambda sample: means(sample, rows, keys, "value"))
+        def curve(sample: Sample) -> pl.DataFrame:
+            table = means(sample, rows, ["problem", "question", "trial"], "value")
+            return as_asked(sample, table.rename({"value_low": "low", "value_high": "high"}))
+
+        curves = across(self.shown, curve).rename({"low": "value_low", "high": "value_high"})
         text = "Means with 95% intervals, over the subjects whose answer is defined by then."
         text += self._first(MOST_PANELS) + self.shown_note
         return Section(
@@ -142,9 +146,9 @@ class ContingencyView(View):
         )
 
 
-def as_asked(sample: Sample) -> pl.DataFrame:
-    """Final values beside each table's rating, with a preventer's strength positive for all."""
-    values = final_values(sample).join(_design(sample), "problem", maintain_order="left")
+def as_asked(sample: Sample, values: pl.DataFrame) -> pl.DataFrame:
+    """Values beside each table's rating, with a preventer's strength positive in every model."""
+    values = values.join(_design(sample), "problem", maintain_order="left")
     signed = getattr(learners().get(sample.roles["passive"]["model"]), "signed", False)
     return _negated(values, pl.col("preventive") & (pl.col("question") == "strength") & signed)
 
@@ -155,7 +159,7 @@ def with_ratings(sample: Sample) -> pl.DataFrame:
     If any rating is negative, the scale is taken to run from prevention to production. Strength
     then takes that sign. The other questions have no sign, so for them the rating is folded.
     """
-    rated = as_asked(sample).drop_nulls("rating")
+    rated = as_asked(sample, final_values(sample)).drop_nulls("rating")
     prevents = pl.col("preventive") & (pl.col("rating") < 0).any()
     folds = prevents & (pl.col("question") != "strength")
     return _negated(rated, prevents & ~folds).with_columns(
@@ -243,5 +247,5 @@ CORRELATIONS = (
 )
 DENSITIES = (
     "The first subject's prior over the two powers if there is a link, and the posterior given "
-    "all the cases of each table."
+    "all the cases of each table. They include β, as support does; strength is taken without it."
 )

@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 from epicycle.agents import learners
 from epicycle.agents.contingency.priors import link_prior
+from epicycle.agents.contingency.tilts import tilt, tilts_adding, tilts_moving
 from epicycle.analysis.plots.contingency import Seen, log_densities
 from epicycle.environments import Draws
 from epicycle.environments.contingency import Cases, ContingencyRules
@@ -10,7 +11,7 @@ from epicycle.scenarios import check_model
 from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
-from scipy.special import digamma, logsumexp, xlog1py, xlogy
+from scipy.special import digamma, hyp1f1, logsumexp, xlog1py, xlogy
 
 MILLION = 10**6
 COUNTS = st.tuples(*[st.integers(0, 60)] * 4)
@@ -98,6 +99,15 @@ def test_support_with_only_the_cause_and_its_effect_has_a_closed_form(n):
     # The mean of (1 − xy)^n on the unit square is the harmonic number H(n + 1) over n + 1.
     harmonic = digamma(n + 2) + np.euler_gamma
     assert judge("causal_support", (n, 0, 0, 0))["support"] == approx(np.log(harmonic), abs=1e-6)
+
+
+@given(st.integers(0, 300), st.integers(0, 300), st.floats(-200, 400))
+def test_the_recurrences_stay_on_kummers_function(yes, no, slope):
+    assert tilt(yes, no, slope) == approx(hyp1f1(yes + 1, yes + no + 2, slope), rel=1e-9, abs=0)
+    moving = [tilt(yes + i, no - i, slope) for i in range(no + 1)]
+    adding = [tilt(yes + i, no, slope) for i in range(500)]
+    assert tilts_moving(yes, no, slope, no + 1) == approx(moving, rel=1e-11, abs=0)
+    assert tilts_adding(yes, no, slope, 500) == approx(adding, rel=1e-11, abs=0)
 
 
 def test_uniform_support_agrees_with_perales_and_shanks(shared):
