@@ -52,13 +52,11 @@ class Sheet:
             decimal = decimal or ({"."} if self.delimiter != ";" else set())
             settled = marks.is_in(list(decimal) if len(decimal) == 1 else [""])
             for index in (grouped & ~settled).arg_true()[:1]:
-                whole, rest = text[index].split(marks[index])
-                raise self.fault(
-                    index,
-                    column,
-                    f"{text[index]!r} is ambiguous; write {whole}{rest}, "
-                    f"or {text[index]}0 for a decimal",
+                message = (
+                    f"{text[index]!r} is ambiguous; leave out a mark that sets off thousands, "
+                    "or end a decimal with one more 0"
                 )
+                raise self.fault(index, column, message)
         return numbers
 
     def fault(self, index: int, column: str, message: str) -> InputError:

@@ -111,7 +111,7 @@ def prior_and_posterior(tables: Sequence[Seen]) -> Plot:
     for ax, stage in zip(axes[:, 0], ["Prior", "Posterior"], strict=True):
         ax.set_ylabel(f"{stage}\nPower of the cause")
     figure.supxlabel("Power of the background", size="medium")
-    bar = figure.colorbar(image, ax=axes, label="Density over the panel's peak", shrink=0.8)
+    bar = figure.colorbar(image, ax=axes, label="Density, relative to the panel's peak", shrink=0.8)
     bar.set_ticks([-4, -3, -2, -1, 0], labels=["0.0001", "0.001", "0.01", "0.1", "1"])
     return figure
 
@@ -134,4 +134,4 @@ def _scale(ax: Axes, question: str, values: pl.Series) -> None:
     elif (values.abs() > LINEAR_SUPPORT).any():
         ax.set_xscale("symlog", linthresh=1)
         ax.xaxis.set_major_formatter("{x:g}")
-        ax.locator_params("x", numticks=6)
+        ax.locator_params("x", numticks=3 if (values.abs() > 1000).any() else 6)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -109,9 +110,11 @@ def read_tables(path: Path, renamed: Mapping[str, str]) -> dict[str, dict[str, A
     sheet = read_sheet(path, required, list(names.values()))
     if not 0 < len(sheet.rows) <= MAX_TABLES:
         raise InputError(f"{path}: should have 1 to {MAX_TABLES:,} tables, not {len(sheet.rows):,}")
+    _refuse_near_misses(sheet, names)
 
-    counts = zip(*(_counts_in(sheet, names[cell]) for cell in CELLS), strict=True)
-    keys: dict[str, list[Any]] = {"counts": list(counts)}
+    counts = np.array([_counts_in(sheet, names[cell]) for cell in CELLS]).T
+    _refuse_totals(sheet, names, counts)
+    keys: dict[str, list[Any]] = {"counts": counts.tolist()}
     if names["direction"] in sheet.cells:
         keys["direction"] = _directions_in(sheet, names["direction"])
     if names["rating"] in sheet.cells:
@@ -134,6 +137,27 @@ def check_columns(renamed: object) -> dict[str, str]:
             if names.count(name) > 1:
                 raise InputError(f"{name!r} would be read as two of our columns")
     return renamed
+
+
+def _refuse_near_misses(sheet: Sheet, names: Mapping[str, str]) -> None:
+    """A misspelt optional column would otherwise go unread, and unnoticed."""
+    read = {name.casefold() for name in names.values()}
+    spare = {written.strip().casefold() for written in sheet.header} - read
+    for column, name in names.items():
+        if name not in sheet.cells and (near := get_close_matches(name, spare, 1, 0.85)):
+            raise InputError(
+                f"{sheet.path}: has no column {name!r}, but has {near[0]!r}; rename it, "
+                f"or set columns = {{ {column} = {near[0]!r} }}"
+            )
+
+
+def _refuse_totals(sheet: Sheet, names: Mapping[str, str], counts: Ints) -> None:
+    """A last row of totals is no table, unless its name says that it is meant as one."""
+    name = sheet.cells[names["name"]][-1] if names["name"] in sheet.cells else None
+    adds_up = len(counts) > 2 and (counts[-1] == counts[:-1].sum(0)).all()
+    if adds_up and (name is None or re.search(r"\b(totals?|sum)\b", name, re.IGNORECASE)):
+        message = "this row is the total of the others; delete it, or name it 'pooled' to keep it"
+        raise sheet.fault(len(counts) - 1, names["a"], message)
 
 
 def _counts_in(sheet: Sheet, column: str) -> list[int]:

@@ -11,6 +11,7 @@ from epicycle.scenarios import check_model
 from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
+from scipy.integrate import quad
 from scipy.special import digamma, hyp1f1, logsumexp, xlog1py, xlogy
 
 MILLION = 10**6
@@ -92,6 +93,21 @@ def test_support_agrees_with_quadrature(counts, preventive, alpha, beta):
 )
 def test_counts_of_a_million(counts, preventive, alpha, beta):
     assert_integrates(counts, preventive, alpha, beta, 1e-4)
+
+
+@pytest.mark.parametrize(("alpha", "rate"), [(30, 0.01), (200, 0.01), (5, 0.6)])
+def test_ten_million_cases_with_the_cause_and_one_without(alpha, rate):
+    # The likelihood is a thin ridge, along which the effect's rate is fixed and w₀ runs up to it.
+    def link(w0):
+        w1 = (rate - w0) / (1 - w0)
+        return np.exp(-alpha * (w0 + 1 - w1)) + np.exp(-alpha * (1 - w0 + w1))
+
+    mass = -np.expm1(-alpha) / alpha  # Of one exponential, over one power.
+    none = (np.exp(-alpha * rate) + np.exp(-alpha * (1 - rate))) * (1 - rate) / (2 * mass)
+    ridge = quad(link, 0, rate, epsabs=0)[0] / (2 * mass**2)
+    counts = round(rate * 10 * MILLION), round((1 - rate) * 10 * MILLION), 0, 1
+    support = judge("causal_support", counts, alpha=alpha)["support"]
+    assert support == approx(np.log(ridge / none), abs=1e-3)
 
 
 @pytest.mark.parametrize("n", [1, 8, MILLION, 10 * MILLION])

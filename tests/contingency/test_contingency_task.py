@@ -147,6 +147,8 @@ def test_bad_tables_are_refused_by_name(table, keys, message):
         ("a,b,c,d\n1.000,2,3,4\n", {}, "'1.000' is ambiguous"),
         ("a,b,c,d,direction\n1,2,3,4,prevent\n", {}, "row 2.*did you mean 'preventive'"),
         ("name,a,b,c,d\nx,1,2,3,4\nx,1,2,3,4\n", {}, "row 3.*name of row 2 too"),
+        ("name,a,b,c,d\nx,1,2,3,4\ny,1,1,1,1\nTotal,2,3,4,5\n", {}, "row 4.*total of the others"),
+        ("a,b,c,d,Ratings\n1,2,3,4,50\n", {}, "no column 'rating', but has 'ratings'"),
         ("a,b,c,d\n", {}, "1 to 10,000 tables, not 0"),
         ("a,b,c,d\n1,2,3,4\n", {"rating": "mean"}, "no column 'mean'"),
         ("a,b,c,d\n1,2,3,4\n", {"ratng": "mean"}, "task.columns: .*did you mean 'rating'"),
