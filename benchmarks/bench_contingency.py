@@ -4,11 +4,12 @@ from functools import cache, partial
 from math import exp, log
 
 import numpy as np
+from harness import cpu_seconds, table, whole_run
+from scipy.integrate import dblquad, quad
+
 from epicycle.agents.contingency.causal_support import CausalSupport
 from epicycle.environments import Draws
 from epicycle.environments.contingency import Contingency
-from harness import cpu_seconds, table, whole_run
-from scipy.integrate import dblquad, quad
 
 TABLES = 10_000
 RIVAL_TABLES = 40  # dblquad's time for each table does not depend on how many there are.

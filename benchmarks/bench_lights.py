@@ -1,11 +1,12 @@
 """The lights game, against a bare NumPy loop and model by model."""
 
 import plain_numpy
+from harness import table, whole_run
+from threadpoolctl import threadpool_limits
+
 from epicycle.agents import learners, policies
 from epicycle.agents.catalogue import serves
 from epicycle.environments.lights import Lights
-from harness import table, whole_run
-from threadpoolctl import threadpool_limits
 
 STRUCTURES = {
     "chain": "A>B B>C C>D",

@@ -6,8 +6,9 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import polars as pl
-from epicycle.scenarios import load, run
 from threadpoolctl import threadpool_limits
+
+from epicycle.scenarios import load, run
 
 
 def cpu_seconds(work: Callable[[], object], repeats: int = 1) -> float:

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 Json = Annotated[bool, Parameter(help="Print only a JSON list of rows.")]
 Workers = Annotated[int | None, Parameter(help="Processes to use. By default, every core.")]
+Scheduler = Annotated[str | None, Parameter(help="The address of a Dask scheduler to use instead.")]
 
 
 def show(table: "pl.DataFrame", json: bool, *, wrap: bool = False) -> None:

@@ -43,7 +43,7 @@ def run(
     left = [part for part in work if damaged_file(folder, part.number)]
     jobs = [(part, folder, identity(manifest)) for part in left]
     own_code = {model for condition in conditions for model in condition.own_code}
-    spread(_do, jobs, [len(part.subjects) for part in left], workers, own_code)
+    list(spread(_do, jobs, [len(part.subjects) for part in left], workers, own_code))
     finish(folder, manifest, len(work))
     return Run(folder if out is None else out)
 

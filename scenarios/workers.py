@@ -23,16 +23,15 @@ def spread(
     sizes: Sequence[int],
     workers: int | None,
     own_code: Collection[type] = (),
-) -> list[T]:
-    """Call a function on the arguments of each job, and return the results in order."""
+    scheduler: str | None = None,
+) -> Iterator[tuple[int, T]]:
+    """Call a function on each job's arguments. Gives each job's number and result as it ends."""
     console = Console(stderr=True)
-    results: dict[int, T] = {}
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
         bar = progress.add_task("Working", total=sum(sizes))
         for number, result in _results(function, jobs, workers, own_code):
-            results[number] = result
+            yield number, result
             progress.advance(bar, sizes[number])
-    return [results[number] for number in range(len(jobs))]
 
 
 def _results(

@@ -1,6 +1,7 @@
 """Small scenarios, learners and trials for the tests."""
 
 import numpy as np
+
 from epicycle.environments.lights import LightsTrial
 from epicycle.scenarios import load
 from epicycle.scenarios.plan import plan, with_told

@@ -2,9 +2,10 @@ from itertools import count
 from pathlib import Path
 
 import pytest
+from hypothesis import HealthCheck, settings
+
 from epicycle.cli import main
 from epicycle.scenarios import load, run
-from hypothesis import HealthCheck, settings
 
 settings.register_profile(
     "quick",

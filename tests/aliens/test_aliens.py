@@ -8,13 +8,14 @@ import polars as pl
 import pytest
 from brute_force import alien_words
 from building import YOKED, matrix, subject, within
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import chisquare
+
 from epicycle.analysis import compare, figures
 from epicycle.environments import InputError
 from epicycle.environments.aliens import Aliens, AliensTrial
 from epicycle.scenarios import load
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy.stats import chisquare
 
 TWO = {"common_cause": "C>A C>B", "common_effect": "A>C B>C"}
 WORDS = np.array([[1, 1, 1], [1, 2, 1], [1, 1, 2], [1, 2, 3]])

@@ -1,6 +1,12 @@
 import numpy as np
 import polars as pl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pytest import approx
+from scipy.integrate import quad
+from scipy.special import digamma, hyp1f1, logsumexp, xlog1py, xlogy
+
 from epicycle.agents import learners
 from epicycle.agents.contingency.priors import link_prior
 from epicycle.agents.contingency.tilts import tilt, tilts_adding, tilts_moving
@@ -8,11 +14,6 @@ from epicycle.analysis.plots.contingency import Seen, log_densities
 from epicycle.environments import Draws
 from epicycle.environments.contingency import Cases, ContingencyRules
 from epicycle.scenarios import check_model
-from hypothesis import given
-from hypothesis import strategies as st
-from pytest import approx
-from scipy.integrate import quad
-from scipy.special import digamma, hyp1f1, logsumexp, xlog1py, xlogy
 
 MILLION = 10**6
 COUNTS = st.tuples(*[st.integers(0, 60)] * 4)

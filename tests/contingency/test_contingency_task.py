@@ -1,15 +1,16 @@
 import numpy as np
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
+from pytest import approx
+from scipy import stats
+
 from epicycle.analysis import figures, report
 from epicycle.analysis.claims.contingency import CLAIMS
 from epicycle.analysis.replication import replicate
 from epicycle.analysis.views.view import view
 from epicycle.environments import InputError
 from epicycle.scenarios import Run, bundled, load, new
-from polars.testing import assert_frame_equal
-from pytest import approx
-from scipy import stats
 
 CELLS = ["a", "b", "c", "d"]
 

@@ -2,10 +2,11 @@ import csv
 
 import pytest
 import xlsxwriter
-from epicycle.environments import InputError
-from epicycle.environments.sheets import read_sheet
 from hypothesis import given
 from hypothesis import strategies as st
+
+from epicycle.environments import InputError
+from epicycle.environments.sheets import read_sheet
 
 
 @pytest.fixture

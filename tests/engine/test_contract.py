@@ -4,10 +4,11 @@ from importlib import import_module
 import numpy as np
 import pytest
 from building import lights
+from polars.testing import assert_frame_equal
+
 from epicycle.agents import LightsLearner, Parameter, Policy, learners, policies
 from epicycle.environments import InputError
 from epicycle.scenarios import check_model, load, run
-from polars.testing import assert_frame_equal
 
 
 @pytest.mark.parametrize("model", learners())

@@ -1,8 +1,9 @@
 import numpy as np
-from epicycle.environments import Draws
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+
+from epicycle.environments import Draws
 
 
 @given(st.lists(st.integers(1, 300), min_size=1), st.integers(1, 9), st.integers(0, 50))

@@ -2,10 +2,11 @@ import re
 
 import pytest
 from building import lights
-from epicycle.environments import InputError
-from epicycle.scenarios import bundled, load
 from hypothesis import given
 from hypothesis import strategies as st
+
+from epicycle.environments import InputError
+from epicycle.scenarios import bundled, load
 
 BASE = lights(model="bayes")
 

@@ -2,13 +2,14 @@ import numpy as np
 import polars as pl
 import pytest
 from building import FOUR, YOKED, lights, within
+from polars.testing import assert_frame_equal
+from scipy import stats
+
 from epicycle.analysis import compare
 from epicycle.environments import InputError
 from epicycle.scenarios import load, run
 from epicycle.scenarios import plan as planning
 from epicycle.scenarios.tables import TABLES
-from polars.testing import assert_frame_equal
-from scipy import stats
 
 MIXED = {
     "subjects": 9,

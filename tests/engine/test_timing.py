@@ -2,8 +2,9 @@ import numpy as np
 import polars as pl
 import pytest
 from building import YOKED, lights, within
-from epicycle.agents import LightsLearner
 from polars.testing import assert_frame_equal
+
+from epicycle.agents import LightsLearner
 
 
 class Ponderer(LightsLearner):

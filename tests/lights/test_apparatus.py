@@ -7,12 +7,13 @@ import polars as pl
 import pytest
 from brute_force import all_graphs, edges_of, lit_sets
 from building import FOUR, lights, matrix, trial, within
-from epicycle.environments import Draws
-from epicycle.environments.hypotheses import AcyclicGraphs, AllGraphs
-from epicycle.environments.lights import Lights
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import chisquare
+
+from epicycle.environments import Draws
+from epicycle.environments.hypotheses import AcyclicGraphs, AllGraphs
+from epicycle.environments.lights import Lights
 
 rates = st.sampled_from([0.0, 0.05, 0.5, 0.8, 1.0])
 

@@ -6,11 +6,12 @@ import polars as pl
 import pytest
 from brute_force import all_graphs, edge_probabilities, entropy, lit_sets, subsets
 from building import FOUR, YOKED, lights, show, subject, within
+from hypothesis import given
+from hypothesis import strategies as st
+
 from epicycle.agents.causal import bayes
 from epicycle.agents.choosing.lookahead import AccuracyGain, InformationGain, ProbabilityGain
 from epicycle.analysis import compare
-from hypothesis import given
-from hypothesis import strategies as st
 
 THREE = {"lights": 3, "structures": {"s": "A>B"}}
 NODES, WEIGHTS = np.polynomial.legendre.leggauss(12)

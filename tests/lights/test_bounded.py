@@ -5,8 +5,9 @@ import polars as pl
 import pytest
 from brute_force import all_graphs, edge_probabilities, edges_of, lit_sets
 from building import FOUR, lights, matrix, show, subject, within
-from epicycle.analysis import compare
 from scipy.linalg import expm
+
+from epicycle.analysis import compare
 
 MANY = 20_000
 ACYCLIC = {"lights": 3, "hypotheses": "acyclic", "background": 0.1, "structures": {"s": "A>B"}}

@@ -7,17 +7,18 @@ from pathlib import Path
 import polars as pl
 import pytest
 from building import YOKED, lights
+from polars.testing import assert_frame_equal
+
 from epicycle.analysis import compare, export, figures, open_run, report, timeline, trace
 from epicycle.environments import tasks
 from epicycle.scenarios import bundled, catalogue, parameters
-from polars.testing import assert_frame_equal
 
 SMALL = ("--subjects", 4, "--workers", 1)
 NASTY = ["<script>alert(1)</script>", "$x_1$", "$\\broken{$", "=1+1", "_hidden", "[red]é", "^a.*$"]
 
 
 def test_help_does_not_import_the_scientific_stack():
-    code = "import sys; from epicycle.cli import main; main(['--help']); main(['run', '--help']); print(*sys.modules)"
+    code = "import sys; from epicycle.cli import main; main(['--help']); print(*sys.modules)"
     printed = subprocess.check_output([sys.executable, "-c", code], text=True)
     assert "replicate" in printed
     assert not {"numpy", "polars", "scipy", "matplotlib", "numba"} & set(

@@ -2,13 +2,14 @@ import numpy as np
 import polars as pl
 import pytest
 from building import FOUR, YOKED, lights, within
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
 from epicycle.analysis import compare
 from epicycle.analysis.comparison import holm
 from epicycle.analysis.views.lights import blocking, blocking_shares
 from epicycle.scenarios import plan
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy import stats
 
 
 @pytest.mark.parametrize("measure", ["accuracy", "brier"])
