@@ -1,0 +1,176 @@
+"""Putting a cohort through a design: each subject's order of trials, its probes and outcomes."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array, Bools, Floats, Ints, kernel
+from ..draws import Draws, pick
+from ..errors import InputError
+from ..task import Apparatus
+from .design import Design, miniblock
+from .notation import US, Block
+from .rules import ConditioningRules, ConditioningTrial
+from .world import World
+
+
+@dataclass(frozen=True)
+class Probes:
+    """The probes of one block. Each array is (subjects, probes), or has one row for all."""
+
+    seen: Ints  # The trials that come before it.
+    compound: Ints
+    end: int
+    most: int  # The most times that one compound can be probed with no trial between.
+
+
+class Procedure(Apparatus):
+    """What is the same for everyone who meets a design: its rules, its length and its pauses."""
+
+    rules: ConditioningRules
+
+    def __init__(self, design: Design, rules: ConditioningRules) -> None:
+        self.design, self.rules = design, rules
+        self.trials = self.max_trials = design.trials
+        self.asks_at_end = not design.probes
+        self.pauses: dict[int, list[float]] = defaultdict(list)
+        for phase, end in zip(design.phases, design.ends, strict=True):
+            if phase.pause:
+                self.pauses[end].append(phase.pause)
+
+    def run(self, choice: Ints, draws: Draws) -> ConditioningTrial:
+        raise InputError("the trials of a recorded subject are in its events, and cannot be rerun")
+
+    def after(self, trial: int) -> Iterator[float | Bools]:
+        yield from self.pauses.get(trial, ())
+
+    def columns(self) -> Mapping[str, Sequence[Any] | Array]:
+        return {"structure": [" ".join(f"{x}>{y}" for x, y in self.design.graph.edges)]}
+
+
+class Schedule(Procedure):
+    """A design with its trials put in order for each subject."""
+
+    def __init__(
+        self, design: Design, rules: ConditioningRules, draws: Draws, *, whole: bool
+    ) -> None:
+        super().__init__(design, rules)
+        self.subjects, types = len(draws), design.types
+        self._compounds = np.array([rules.compound(kind.cues) for kind in types], np.int16)
+        self._teaches = np.array([not kind.probe for kind in types])
+        self._phases = np.arange(1, len(design.phases) + 1).repeat(np.diff([0, *design.ends]))
+
+        width = max(len(kind.endings) for kind in types)
+        self._endings = np.zeros((len(types), width), np.int16)
+        self._chances = np.zeros((len(types), width))
+        for row, kind in enumerate(types):
+            for column, (names, chance) in enumerate(() if kind.probe else kind.endings):
+                self._endings[row, column] = rules.ending(names) if chance else 0
+                self._chances[row, column] = chance
+
+        self._order = np.empty((self.trials, self.subjects), np.int16)  # Of trial types.
+        self._steps: dict[int, list[float | Probes]] = defaultdict(list)
+        first = seen = 0
+        for phase in design.phases:
+            if phase.pause:
+                self._steps[seen].append(phase.pause)
+            for block in phase.blocks:
+                self._lay_out(block, first + _ordered(block, draws, f"order {first}", whole), seen)
+                first, seen = first + len(block.types), seen + block.trials
+
+    def run(self, choice: Ints, draws: Draws) -> ConditioningTrial:
+        types = self._order[draws.trial - 1]
+        if self._endings.shape[1] == 1:
+            ending = self._endings[:, 0].take(types)
+        else:
+            ending = self._endings[types, pick(self._chances[types], draws.uniform("outcome"))]
+        phase = np.broadcast_to(self._phases[draws.trial - 1], self.subjects)
+        reward = self.rules.rewards.take(ending, 0)
+        return ConditioningTrial(phase, self._compounds.take(types), ending, reward)
+
+    def after(self, trial: int) -> Iterator[float | Bools]:
+        for step in self._steps.get(trial, ()):
+            if isinstance(step, Probes):
+                yield from self._asked(step, trial)
+            else:
+                yield step
+
+    def _lay_out(self, block: Block, order: Ints, seen: int) -> None:
+        end = seen + block.trials
+        if block.trials < order.shape[1]:
+            teaches = self._teaches[order]
+            before = (seen + teaches.cumsum(1))[~teaches].reshape(len(order), -1)
+            compounds = self._compounds[order[~teaches]].reshape(before.shape)
+            most = int(np.bincount(compounds[0]).max()) if block.shuffled else 0
+            for trial in {*np.unique(before).tolist(), end}:
+                self._steps[trial].append(Probes(before, compounds, end, most))
+            order = order[teaches].reshape(len(order), block.trials)
+        self._order[seen:end] = order.T
+
+    def _asked(self, probes: Probes, trial: int) -> Iterator[Bools]:
+        """A round of questions for each time that a compound is probed after this trial."""
+        due = probes.seen == trial
+        times = np.zeros((len(due), len(self.rules.compounds)), int)
+        np.add.at(times, (due.nonzero()[0], probes.compound[due]), 1)
+        times = times[:, 1:].repeat(len(self.rules.outcomes), 1)
+        # Later rounds draw their noise by position, which must not depend on who is in the cohort.
+        for done in range(max(times.max(), probes.most if trial == probes.end else 0)):
+            yield np.broadcast_to(times > done, (self.subjects, times.shape[1]))
+
+
+class WorldSchedule(Schedule):
+    """A design whose outcomes come from true weights, which each subject has its own of."""
+
+    def __init__(
+        self,
+        design: Design,
+        rules: ConditioningRules,
+        draws: Draws,
+        world: World,
+        *,
+        whole: bool,
+    ) -> None:
+        super().__init__(design, rules, draws, whole=whole)
+        self.world = world
+        self.weights = world.weights(len(rules.cues), draws)
+        self._move(0, draws)
+
+    def run(self, choice: Ints, draws: Draws) -> ConditioningTrial:
+        trial = super().run(choice, draws)
+        reward = self.world.outcome(self.weights, self.rules.patterns[trial.compound], draws)
+        self._move(1, draws)
+        ending = np.full_like(trial.ending, self.rules.ending([US]))
+        return ConditioningTrial(trial.phase, trial.compound, ending, reward[:, None])
+
+    def columns(self) -> Mapping[str, Sequence[Any] | Array]:
+        """The graph with its weights as they are at the end."""
+        edges = " ".join(f"{x}>{y}:{{!r}}" for x, y in self.design.graph.edges)
+        return {"structure": [edges.format(*weights) for weights in self.weights.tolist()]}
+
+    def _move(self, trials: int, draws: Draws) -> None:
+        span = trials + sum(self.pauses.get(draws.trial, ())) / self.rules.trial_seconds
+        self.weights = self.weights + self.world.change(len(self.rules.cues), span, draws)
+
+
+def _ordered(block: Block, draws: Draws, purpose: str, whole: bool) -> Ints:
+    """A block's trial types in order: a row for each subject, or one for all."""
+    short = miniblock(block).astype(np.int16)
+    length = sum(kind.count for kind in block.types)
+    if not block.shuffled:
+        return np.tile(short, (1, length // len(short)))
+    order = np.tile(short, (len(draws), length // len(short)))
+    shape = -1, length if whole else len(short)
+    _shuffle(order.reshape(shape), draws.uniform(purpose, length).reshape(shape))
+    return order
+
+
+@kernel
+def _shuffle(rows: Ints, uniform: Floats) -> None:
+    """Fisher and Yates's shuffle of each row, in place."""
+    for row in range(len(rows)):
+        for i in range(1, rows.shape[1]):
+            j = int(uniform[row, i] * (i + 1))
+            rows[row, i], rows[row, j] = rows[row, j], rows[row, i]

@@ -1,0 +1,49 @@
+"""What a subject says to a probe: a rating, or one of several outcomes."""
+
+from math import inf
+from typing import cast
+
+import numpy as np
+
+from ..arrays import Bools, Floats, softmax
+from ..draws import Draws
+from ..parameters import Parameter
+from ..responses import Rating, Response
+from ..task import Rules
+from .rules import ConditioningRules
+
+
+class Prediction(Rating):
+    """The value that the subject expects, with Gaussian noise."""
+
+    response_noise = Parameter(
+        0, 0, inf, "Standard deviation of the noise on a prediction", fit=(0.01, 2)
+    )
+
+
+class OutcomeChoice(Response):
+    """For each compound, one outcome is named, by a softmax on the predictions."""
+
+    response_gain = Parameter(
+        inf,
+        0,
+        inf,
+        "Inverse temperature of the choice of an outcome; inf names the most expected",
+        infinite=True,
+        fit=(0, 30),
+    )
+    lapse = Parameter(0, 0, 1, "Chance that a choice is a uniform guess")
+
+    def probabilities(self, values: Floats, rules: Rules) -> Floats:
+        """(subjects, compounds, outcomes): the chance of naming each outcome, lapses included."""
+        outcomes = len(cast(ConditioningRules, rules).outcomes)
+        rivals = values.reshape(-1, outcomes)
+        gain = self.response_gain.repeat(len(rivals) // len(values))
+        intended = softmax(rivals, gain).reshape(len(values), -1, outcomes)
+        lapse = self.lapse[:, None, None]
+        return (1 - lapse) * intended + lapse / outcomes
+
+    def respond(self, values: Floats, rules: Rules, draws: Draws) -> Bools:
+        chances = self.probabilities(values, rules)
+        named = draws.pick("response", chances)
+        return np.equal.outer(named, np.arange(chances.shape[2])).reshape(values.shape)
