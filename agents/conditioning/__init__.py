@@ -1,0 +1,5 @@
+"""Learners that predict outcomes from cues."""
+
+from .base import ByCue, ConditioningLearner
+
+__all__ = ["ByCue", "ConditioningLearner"]

@@ -1,0 +1,131 @@
+"""The classic rules, which keep one strength for each cue and no uncertainty about it."""
+
+from math import inf
+from typing import ClassVar
+
+import numpy as np
+
+from ...environments import TIE, Floats, InputError, Parameter
+from .base import ByCue, ConditioningLearner
+
+RUNAWAY = 100  # A strength this many times the largest outcome has diverged.
+
+
+class RescorlaWagner(ConditioningLearner):
+    """The delta rule: the cues present share one prediction error."""
+
+    name = "rescorla_wagner"
+    citation = "Rescorla & Wagner (1972)"
+    defaults: ClassVar = {"absent_rate": "rate"}
+
+    rate = Parameter(0.1, 0, inf, "Learning rate", fit=(0, 1))
+    absent_rate = Parameter(None, 0, inf, "Learning rate without the outcome", words=("rate",))
+    salience = Parameter(1, 0, inf, "What a cue multiplies the rate by")
+    saliences = ByCue(salience, "Some cues' own saliences")
+
+    def start(self) -> None:
+        self.noticed = self.each_cue(self.salience, "saliences")
+        self.same_rates = isinstance(self.params["absent_rate"], str)
+
+    def learn(self, x: Floats, r: Floats) -> None:
+        self.error = r - self.summed(x, self.weights)
+        rate, noticed = self.rate[:, None], self.noticed * x
+        if not self.same_rates:
+            rate = np.where(r == 0, self.absent_rate[:, None], rate)
+        # Past 2, a trial leaves a larger error than it found.
+        overshoots = (rate * np.einsum("sc->s", noticed)[:, None] > 2 + TIE) & (self.error != 0)
+        if overshoots.any():
+            name = "rate" if self.same_rates or r[overshoots].any() else "absent_rate"
+            self.fail(
+                overshoots.any(1),
+                f"{self.name} diverges on trial {self.draws.trial}: {name} times the summed "
+                f"salience of the cues present passes 2; lower {name}",
+            )
+            rate = rate * ~overshoots
+        self.weights += (rate * self.error)[:, :, None] * noticed[:, None]
+
+
+class Attentive(ConditioningLearner):
+    """A rule in which each cue has an attention that changes."""
+
+    attention = Parameter(0.5, 0, 1, "Attention to a cue at the start")
+    attentions = ByCue(attention, "Some cues' own attention at the start")
+
+    def start(self) -> None:
+        self.alpha = self.each_cue(self.attention, "attentions")[:, None].repeat(self.shape[1], 1)
+
+    def state(self) -> dict[str, Floats]:
+        return super().state() | self.by_cue("attention", self.alpha)
+
+    def memory(self) -> float:
+        return super().memory() + self.alpha[0].size
+
+
+class Mackintosh(Attentive):
+    """Each cue learns from its own error, and attention goes to the best predictors."""
+
+    name = "mackintosh"
+    citation = "Mackintosh (1975)"
+
+    rate = Parameter(0.3, 0, 1, "Learning rate at full attention", fit=(0, 1))
+    attention_rate = Parameter(
+        0.2, 0, 1, "Share of the way to 1 or to 0 that attention moves on a trial", fit=(0, 1)
+    )
+
+    def learn(self, x: Floats, r: Floats) -> None:
+        self.error = r - self.summed(x, self.weights)
+        own, others = r[..., None] - self.weights, self.error[..., None] + self.weights
+        better = abs(own) < abs(others) - TIE
+        self.weights += (self.rate[:, None] * x)[:, None] * self.alpha * own
+        self.alpha += (self.attention_rate[:, None] * x)[:, None] * (better - self.alpha)
+
+
+class PearceKayeHall(Attentive):
+    """Attention follows surprise, and excitation and inhibition are learnt apart."""
+
+    name = "pearce_kaye_hall"
+    citation = "Pearce, Kaye & Hall (1982)"
+
+    rate = Parameter(0.5, 0, inf, "Rate of excitatory learning, β", fit=(0, 1))
+    inhibition_rate = Parameter(0.3, 0, inf, "Rate of inhibitory learning, β⁻", fit=(0, 1))
+    attention_rate = Parameter(0.2, 0, 1, "Weight of the last surprise in attention, γ", fit=(0, 1))
+    salience = Parameter(0.5, 0, inf, "What a cue multiplies both rates by")
+    saliences = ByCue(salience, "Some cues' own saliences")
+
+    def start(self) -> None:
+        if self.rules.levels is None or min(self.rules.levels, default=0) < 0:
+            raise InputError(
+                f"{self.name} takes an outcome as an intensity, which cannot be negative; "
+                "to predict rival outcomes separately, list them: outcomes = ['R', 'S']"
+            )
+        super().start()
+        self.noticed = self.each_cue(self.salience, "saliences")
+        self.excitation, self.inhibition = np.zeros(self.shape), np.zeros(self.shape)
+        self.bound = RUNAWAY * max([1, *self.rules.levels])
+
+    def learn(self, x: Floats, r: Floats) -> None:
+        self.error = r - self.summed(x, self.weights)
+        # The excitatory step does not shrink with the error, so rounding must not decide its sign.
+        excites = self.error >= -1e-12
+        step = self.alpha * (self.noticed * x)[:, None]
+        self.excitation += step * (self.rate[:, None] * r * excites)[..., None]
+        self.inhibition -= step * (self.inhibition_rate[:, None] * self.error * ~excites)[..., None]
+        surprise = abs(self.error)[..., None]
+        self.alpha += (self.attention_rate[:, None] * x)[:, None] * (surprise - self.alpha)
+        self.weights = self.excitation - self.inhibition
+        if abs(self.weights).max() > self.bound:
+            diverged = abs(self.weights).max((1, 2)) > self.bound
+            self.fail(
+                diverged,
+                f"{self.name} diverges on trial {self.draws.trial}; "
+                "lower rate, inhibition_rate or salience",
+            )
+            for state in (self.weights, self.excitation, self.inhibition, self.alpha):
+                state[diverged] = 0
+
+    def state(self) -> dict[str, Floats]:
+        rows = super().state() | self.by_cue("excitation", self.excitation)
+        return rows | self.by_cue("inhibition", self.inhibition)
+
+    def memory(self) -> float:
+        return 3 * self.weights[0].size

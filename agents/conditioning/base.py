@@ -1,0 +1,140 @@
+"""What learners of a conditioning design have in common."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ...environments import Draws, Floats, InputError, Parameter
+from ...environments.conditioning import ConditioningRules, ConditioningTrial
+from ...environments.conditioning.design import MAX_CUES
+from ...environments.errors import at, unknown
+from ...environments.parameters import Params, Setting
+from ..learner import Learner
+
+CHAPTER = "Daw, Courville & Dayan (2008)"
+
+
+@dataclass
+class ByCue(Setting):
+    """Some cues' own values of a parameter, as in `{ A = 0.3, B = { beta = [2, 2] } }`."""
+
+    each: Parameter
+    meaning: str
+    default: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def allowed(self) -> str:
+        return f"a table of cues, each {self.each.allowed}"
+
+    def check(self, value: object) -> None:
+        if not isinstance(value, dict):
+            raise InputError(f"should be a table of cues, as in {{ A = 0.3 }}, not {value!r}")
+        for cue, own in value.items():
+            with at(cue):
+                self.each.check(own)
+
+    def draw(self, name: str, value: Any, draws: Draws) -> dict[str, Floats]:
+        return {cue: self.each.draw(f"{name} {cue}", own, draws) for cue, own in value.items()}
+
+
+class ConditioningLearner(Learner[ConditioningRules, ConditioningTrial]):
+    """A learner for conditioning. By default it predicts the sum of the present cues' weights."""
+
+    understands = ConditioningRules
+    most_cues: ClassVar[int] = MAX_CUES
+
+    def __init__(
+        self, rules: ConditioningRules, params: Params, draws: Draws, horizon: int
+    ) -> None:
+        if len(rules.cues) > self.most_cues:
+            raise InputError(
+                f"this model takes up to {self.most_cues} cues, and a design has {len(rules.cues)}"
+            )
+        self.shape = len(draws), len(rules.outcomes), len(rules.cues)
+        self.weights: Floats = np.zeros(self.shape)
+        self.error: Floats = np.zeros(self.shape[:2])  # The last outcome, less its prediction.
+        super().__init__(rules, params, draws, horizon)
+
+    def start(self) -> None:
+        """Weights start at zero."""
+
+    @abstractmethod
+    def learn(self, x: Floats, r: Floats) -> None:
+        """Learn from cues x (subjects, cues) and rewards r (subjects, outcomes).
+
+        Both are zero for a subject who missed the trial.
+        """
+
+    def predict(self, x: Floats) -> Floats:
+        """(subjects, outcomes, compounds): what is expected after each row of x."""
+        return np.tensordot(self.weights, x, (2, 1))
+
+    def observe(self, trial: ConditioningTrial) -> None:
+        self.learn(self.rules.patterns.take(trial.compound, 0), trial.reward)
+
+    def answer(self) -> Floats:
+        return self.predict(self.rules.patterns[1:]).swapaxes(1, 2).reshape(self.subjects, -1)
+
+    def state(self) -> dict[str, Floats]:
+        return self.by_cue("weight", self.weights) | self.by_outcome("error", self.error)
+
+    def operations(self, trial: ConditioningTrial) -> float:
+        return self.memory()
+
+    def memory(self) -> float:
+        return self.weights[0].size
+
+    def footprint(self) -> float:
+        # Every probe's answers wait in memory until they are written.
+        return 8 * self.memory() + 17 * (self.rules.probes + 1) * len(self.rules.questions)
+
+    def summed(self, x: Floats, weights: Floats) -> Floats:
+        """(subjects, outcomes): the sum over the cues that each subject is shown."""
+        return np.asarray(np.einsum("sc,soc->so", x, weights))
+
+    def each_cue(self, usual: Floats, table: str) -> Floats:
+        """(subjects, cues): a parameter, with the values that some cues have in a `ByCue` table."""
+        own = self.params[table]
+        for cue in own:
+            if cue not in self.rules.elsewhere:
+                raise InputError(f"{table}: {unknown('cue', cue, self.rules.elsewhere)}")
+        return np.column_stack([own.get(cue, usual) for cue in self.rules.cues])
+
+    def by_outcome(self, quantity: str, values: Floats) -> dict[str, Floats]:
+        """Rows for the beliefs table, from (subjects, outcomes), or (subjects,) if they agree."""
+        if values.ndim == 1:
+            return {quantity: values}
+        return dict(zip(self.rules.for_each_outcome(quantity), values.T, strict=True))
+
+    def by_cue(self, quantity: str, values: Floats) -> dict[str, Floats]:
+        """The same, for values with a last axis of cues."""
+        rows: dict[str, Floats] = {}
+        for column, cue in enumerate(self.rules.cues):
+            rows |= self.by_outcome(f"{quantity} {cue}", values[..., column])
+        return rows
+
+
+class BinaryLearner(ConditioningLearner):
+    """A learner of the chance that an outcome takes the higher of its two values."""
+
+    def start(self) -> None:
+        levels = self.rules.levels
+        if levels is None or len(levels) > 2:
+            has = "a world's are continuous" if levels is None else f"a design has {len(levels)}"
+            raise InputError(f"this model needs outcomes with two values, and {has}")
+        if len(levels) < 2:
+            levels = (0, levels[0] if any(levels) else 1)
+        self.low, self.high = sorted(levels)
+
+    def observe(self, trial: ConditioningTrial) -> None:
+        shown = trial.compound[:, None] > 0
+        if (shown & (trial.reward != self.low) & (trial.reward != self.high)).any():
+            raise InputError(f"this model needs every outcome to be {self.low:g} or {self.high:g}")
+        self.learn(self.rules.patterns[trial.compound], (trial.reward == self.high).astype(float))
+        self.error *= shown * (self.high - self.low)
+
+    def answer(self) -> Floats:
+        return self.low + (self.high - self.low) * super().answer()

@@ -1,0 +1,112 @@
+"""Gaussian beliefs about weights that drift, and the Kalman filter's update of them."""
+
+from itertools import combinations
+
+import numpy as np
+
+from ...environments import Floats, Parameter
+from ...environments.arrays import kernel
+from ...environments.conditioning.world import MAX_VARIANCE
+from .base import ByCue, ConditioningLearner
+
+MOST_LOGGED_PAIRS = 10  # Covariances are logged among this many cues, the first to appear.
+
+
+class GaussianLearner(ConditioningLearner):
+    """Its weights have a `covariance`: (subjects, cues, cues), or one for each outcome."""
+
+    prior_variance = Parameter(
+        1, 0, MAX_VARIANCE, "Variance of each weight before any trial", above=True
+    )
+    prior_variances = ByCue(prior_variance, "Some cues' own prior variances")
+    drift_variance = Parameter(
+        0.1, 0, MAX_VARIANCE, "Variance that a weight gains in a trial's time", fit=(1e-4, 2)
+    )
+    most_cues = 500
+    covariance: Floats
+
+    def prior(self, *copies: int) -> Floats:
+        """The covariance before any trial: (subjects, *copies, cues, cues)."""
+        cues = len(self.rules.cues)
+        covariance = np.zeros((self.subjects, *copies, cues, cues))
+        variances = self.each_cue(self.prior_variance, "prior_variances")
+        diagonal(covariance)[:] = variances.reshape(self.subjects, *[1] * len(copies), cues)
+        return covariance
+
+    def elapse(self, seconds: float) -> None:
+        cues = len(self.rules.cues)
+        copies = self.covariance.reshape(self.subjects, -1, cues, cues)
+        _diffuse(copies, self.drift_variance, seconds / self.rules.trial_seconds)
+
+    def uncertainty(self, covariance: Floats) -> dict[str, Floats]:
+        """Rows for the beliefs table."""
+        rows = self.by_cue("variance", diagonal(covariance))
+        for (i, a), (j, b) in combinations(enumerate(self.rules.cues[:MOST_LOGGED_PAIRS]), 2):
+            rows |= self.by_outcome(f"covariance {a} {b}", covariance[..., i, j])
+        return rows
+
+    def check(self, variance: Floats) -> None:
+        """Stop if rounding has eaten a variance, as it can when they differ by 16 digits."""
+        if not variance.min() > 0:
+            self.fail(
+                ~(variance > 0).reshape(self.subjects, -1).all(1),
+                "rounding made a variance negative; raise noise_variance, "
+                "or lower prior_variance or drift_variance",
+            )
+
+    def memory(self) -> float:
+        return self.weights[0].size + self.covariance[0].size
+
+
+def diagonal(covariance: Floats) -> Floats:
+    """The variances, as a view that can be written to."""
+    return np.asarray(np.einsum("...ii->...i", covariance))
+
+
+def spread(covariance: Floats, x: Floats) -> Floats:
+    """x'Σx for each row of x, as a new last axis."""
+    return np.asarray(((covariance @ x.T) * x.T).sum(-2))
+
+
+@kernel
+def update(
+    weights: Floats, covariance: Floats, x: Floats, r: Floats, noise: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """Equations 7 and 8, in place, for a filter in each row. Its outcomes share a covariance.
+
+    Gives the gains, the prediction errors and the variance that was expected of them.
+    """
+    rows, outcomes, cues = weights.shape
+    gain, error, variance = np.empty((rows, cues)), np.empty((rows, outcomes)), np.empty(rows)
+    shared = np.empty(cues)  # Σx: each weight's covariance with the outcome.
+    for s in range(rows):
+        total = noise[s]
+        for i in range(cues):
+            product = 0.0
+            for j in range(cues):
+                product += covariance[s, i, j] * x[s, j]
+            shared[i] = product
+            total += product * x[s, i]
+        variance[s] = total
+        precision = 1 / total if total > 0 else 0.0
+        for i in range(cues):
+            gain[s, i] = shared[i] * precision
+            for j in range(i + 1):
+                covariance[s, i, j] -= gain[s, i] * shared[j]
+                covariance[s, j, i] = covariance[s, i, j]
+        for o in range(outcomes):
+            surprise = r[s, o]
+            for i in range(cues):
+                surprise -= weights[s, o, i] * x[s, i]
+            error[s, o] = surprise
+            for i in range(cues):
+                weights[s, o, i] += gain[s, i] * surprise
+    return gain, error, variance
+
+
+@kernel
+def _diffuse(covariance: Floats, drift: Floats, span: float) -> None:
+    for s in range(len(covariance)):
+        for copy in range(covariance.shape[1]):
+            for i in range(covariance.shape[2]):
+                covariance[s, copy, i, i] += drift[s] * span
