@@ -33,6 +33,12 @@ class Draws:
     def __len__(self) -> int:
         return len(self.subjects)
 
+    def again(self, time: int) -> "Draws":
+        """Fresh numbers for something that is done several times on the present trial."""
+        fresh = Draws(self.subjects, *self._address, time)
+        fresh.trial = self.trial
+        return fresh
+
     def uniform(self, purpose: str, *shape: int, yoked: bool = False) -> Floats:
         """Numbers in [0, 1), with the subject axis first; if `yoked`, the same in every role."""
         if (use := ("" if yoked else self._role, purpose)) not in self._keys:

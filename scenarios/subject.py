@@ -97,9 +97,9 @@ class Subject:
                 asked |= step if isinstance(step, np.ndarray) else False
             self._answer(self.rows, ~asked)
             self.record.state(self.draws, self.rows, self.learner.state())
-        for step in steps:
+        for again, step in enumerate(steps):
             if isinstance(step, np.ndarray):
-                self._answer(self.rows, step)
+                self._answer(self.rows, step, again)
             else:
                 self.note("pause")
                 yield self.env.timeout(step)
@@ -119,7 +119,7 @@ class Subject:
             seconds *= np.exp(timing.noise * self.draws.normal("thinking") - timing.noise**2 / 2)
         return float(seconds.item())  # With individual timing, a cohort is one yoked set.
 
-    def _answer(self, rows: Any, asked: Bools | None = None) -> None:
+    def _answer(self, rows: Any, asked: Bools | None = None, again: int = 0) -> None:
         rules, values = self.apparatus.rules, np.array(self.learner.answer(), float)
         if values.shape != (expected := (len(self.draws), len(rules.questions))):
             raise InputError(
@@ -132,7 +132,8 @@ class Subject:
                 f"{label(type(self.learner))} gave an answer that is not {self.response.takes}, "
                 f"after trial {self.draws.trial}"
             )
-        responses, truth = self.response.respond(values, rules, self.draws), self.apparatus.truth
+        draws = self.draws.again(again) if again else self.draws
+        responses, truth = self.response.respond(values, rules, draws), self.apparatus.truth
         correct = None if truth is None else self.response.score(responses, truth)
         if self.learner.answers is not None:
             answered = np.isin(rules.questions, self.learner.answers)
