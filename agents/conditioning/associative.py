@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from ...environments import TIE, Floats, InputError, Parameter
+from ...environments import TIE, Floats, Option, Parameter
 from .base import ByCue, ConditioningLearner
 
 RUNAWAY = 100  # A strength this many times the largest outcome has diverged.
@@ -69,15 +69,21 @@ class Mackintosh(Attentive):
 
     rate = Parameter(0.3, 0, 1, "Learning rate at full attention", fit=(0, 1))
     attention_rate = Parameter(
-        0.2, 0, 1, "Share of the way to 1 or to 0 that attention moves on a trial", fit=(0, 1)
+        0.2, 0, 1, "Most of the way to 1 or to 0 that attention moves on a trial", fit=(0, 1)
+    )
+    attention_step = Option(
+        "graded", ("graded", "fixed"), "Whether the move grows with how much better a cue predicts"
     )
 
     def learn(self, x: Floats, r: Floats) -> None:
         self.error = r - self.summed(x, self.weights)
         own, others = r[..., None] - self.weights, self.error[..., None] + self.weights
-        better = abs(own) < abs(others) - TIE
+        advantage = abs(others) - abs(own)
+        step = (self.attention_rate[:, None] * x)[:, None]
+        if self.attention_step == "graded":
+            step = step * np.minimum(abs(advantage), 1)
         self.weights += (self.rate[:, None] * x)[:, None] * self.alpha * own
-        self.alpha += (self.attention_rate[:, None] * x)[:, None] * (better - self.alpha)
+        self.alpha += step * ((advantage > TIE) - self.alpha)
 
 
 class PearceKayeHall(Attentive):
@@ -93,28 +99,29 @@ class PearceKayeHall(Attentive):
     saliences = ByCue(salience, "Some cues' own saliences")
 
     def start(self) -> None:
-        if self.rules.levels is None or min(self.rules.levels, default=0) < 0:
-            raise InputError(
-                f"{self.name} takes an outcome as an intensity, which cannot be negative; "
-                "to predict rival outcomes separately, list them: outcomes = ['R', 'S']"
-            )
         super().start()
         self.noticed = self.each_cue(self.salience, "saliences")
         self.excitation, self.inhibition = np.zeros(self.shape), np.zeros(self.shape)
-        self.bound = RUNAWAY * max([1, *self.rules.levels])
+        self.largest = np.ones(self.shape[:2])  # Of the outcomes so far.
 
     def learn(self, x: Floats, r: Floats) -> None:
         self.error = r - self.summed(x, self.weights)
-        # The excitatory step does not shrink with the error, so rounding must not decide its sign.
-        excites = self.error >= -1e-12
-        step = self.alpha * (self.noticed * x)[:, None]
-        self.excitation += step * (self.rate[:, None] * r * excites)[..., None]
-        self.inhibition -= step * (self.inhibition_rate[:, None] * self.error * ~excites)[..., None]
+        # A negative outcome is learnt as the mirror image of a positive one. The step toward an
+        # outcome does not shrink with the error, so rounding must not decide whether it is taken.
+        falls_short = np.where(r < 0, -self.error, self.error) >= -1e-12
+        push = np.where(
+            falls_short, self.rate[:, None] * r, self.inhibition_rate[:, None] * self.error
+        )
+        step = push[..., None] * self.alpha * (self.noticed * x)[:, None]
+        self.excitation += np.maximum(step, 0)
+        self.inhibition -= np.minimum(step, 0)
+        self.weights = self.excitation - self.inhibition
         surprise = abs(self.error)[..., None]
         self.alpha += (self.attention_rate[:, None] * x)[:, None] * (surprise - self.alpha)
-        self.weights = self.excitation - self.inhibition
-        if abs(self.weights).max() > self.bound:
-            diverged = abs(self.weights).max((1, 2)) > self.bound
+
+        self.largest = np.maximum(self.largest, abs(r))
+        if (runaway := abs(self.weights) > RUNAWAY * self.largest[..., None]).any():
+            diverged = runaway.any((1, 2))
             self.fail(
                 diverged,
                 f"{self.name} diverges on trial {self.draws.trial}; "

@@ -32,10 +32,16 @@ def _listed(contrasts: Any) -> Any:
 
 
 class Contrast(Strict):
-    higher: str
-    """The prediction that the effect raises, as "design: question"."""
+    higher: str | None = None
+    """The prediction that the effect raises, as "design: question". By default, zero."""
     lower: str | None = None
-    """The one to compare it with. By default, zero."""
+    """The one that it lowers. By default, zero."""
+
+    @property
+    def terms(self) -> list[tuple[str, int]]:
+        """Each prediction and its sign."""
+        sides = [(self.higher, 1), (self.lower, -1)]
+        return [(side, sign) for side, sign in sides if side is not None]
 
 
 class Conditioning(Task):
@@ -94,9 +100,10 @@ class Conditioning(Task):
         for name, contrasts in self.effects.items():
             with at(f"effects.{name}"):
                 for contrast in contrasts:
-                    self.locate(contrast.higher)
-                    if contrast.lower is not None:
-                        self.locate(contrast.lower)
+                    if not contrast.terms:
+                        raise InputError("a contrast needs a `higher`, a `lower` or both")
+                    for prediction, _sign in contrast.terms:
+                        self.locate(prediction)
         return self
 
     @property
