@@ -80,35 +80,30 @@ def effects(sample: Sample) -> pl.DataFrame:
     return in_order(table, effect=list(task.effects))
 
 
-def world_errors(sample: Sample) -> pl.DataFrame:
-    """The mean squared gap between the probed predictions and the world's final weights."""
-    task = task_of(sample)
-    members = pl.LazyFrame(
-        [
-            (problem, question, cue)
-            for problem, rules in task.rules.items()
-            for question, cues in zip(rules.questions, rules.compounds[1:], strict=True)
-            for cue in cues
-        ],
-        ["problem", "question", "cue"],
-        orient="row",
+def squared_errors(part: Sample) -> pl.LazyFrame:
+    """Each subject's mean squared gap between its probed predictions and its world's weights."""
+    members = [
+        (problem, question, cue)
+        for problem, rules in task_of(part).rules.items()
+        for question, cues in zip(rules.questions, rules.compounds[1:], strict=True)
+        for cue in cues
+    ]
+    keys, edge = ["subject", "problem"], pl.col("structure")
+    edges = part.scan("problems").select(*keys, edge.str.split(" ")).explode("structure")
+    weights = edges.select(
+        *keys, cue=edge.str.extract("^(.*)>"), weight=edge.str.extract(":(.*)$").cast(pl.Float64)
     )
+    compounds = pl.LazyFrame(members, ["problem", "question", "cue"], orient="row")
+    truth = weights.join(compounds, ["problem", "cue"]).group_by(*keys, "question")
+    both = probed(part).join(truth.agg(pl.sum("weight")), [*keys, "question"])
+    squared = (pl.col("value") - pl.col("weight")) ** 2
+    return both.group_by(keys).agg(error=squared.mean()).sort(keys)
 
-    def rows(part: Sample) -> pl.LazyFrame:
-        keys, edge = ["subject", "problem"], pl.col("structure")
-        edges = part.scan("problems").select(*keys, edge.str.split(" ")).explode("structure")
-        weights = edges.select(
-            *keys,
-            cue=edge.str.extract("^(.*)>"),
-            weight=edge.str.extract(":(.*)$").cast(pl.Float64),
-        )
-        truth = weights.join(members, ["problem", "cue"]).group_by(*keys, "question")
-        both = probed(part).join(truth.agg(pl.sum("weight")), [*keys, "question"])
-        return both.group_by(keys).agg(error=((pl.col("value") - pl.col("weight")) ** 2).mean())
 
-    table = _plain(means(sample, rows, ["problem"], "error"), "error")
+def world_errors(sample: Sample) -> pl.DataFrame:
+    table = _plain(means(sample, squared_errors, ["problem"], "error"), "error")
     table = table.select("problem", "n", "error", "low", "high")
-    return in_order(table, problem=task.problems)
+    return in_order(table, problem=task_of(sample).problems)
 
 
 def beliefs(sample: Sample, problem: str, cues: Sequence[str]) -> pl.DataFrame:
@@ -130,7 +125,7 @@ def beliefs(sample: Sample, problem: str, cues: Sequence[str]) -> pl.DataFrame:
 
 
 def joint_posterior(sample: Sample, problem: str) -> pl.DataFrame:
-    """The first subject's Gaussian over the first two cues' weights, as each phase of training ends.
+    """The first subject's Gaussian over the first two cues' weights, after each phase.
 
     It has no rows if the model keeps no covariance. Of separate outcomes, it is for the first.
     """

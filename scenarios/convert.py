@@ -147,7 +147,8 @@ def _table(text: str) -> tuple[list[str], list[tuple[int, list[str]]]]:
 
 
 def _palms(text: str) -> Draft:
-    draft, given = Draft(task={"shuffle": "phase"}), {}
+    draft = Draft(task={"shuffle": "phase"})
+    given: dict[str, str] = {}
     for number, line in enumerate(map(str.strip, text.splitlines()), 1):
         with at(f"line {number}"):
             if line.startswith("@"):

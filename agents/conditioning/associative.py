@@ -58,7 +58,7 @@ class Attentive(ConditioningLearner):
         return super().state() | self.by_cue("attention", self.alpha)
 
     def memory(self) -> float:
-        return super().memory() + self.alpha[0].size
+        return super().memory() + self.held(self.alpha)
 
 
 class Mackintosh(Attentive):
@@ -135,4 +135,4 @@ class PearceKayeHall(Attentive):
         return rows | self.by_cue("inhibition", self.inhibition)
 
     def memory(self) -> float:
-        return 3 * self.weights[0].size
+        return self.held(self.excitation, self.inhibition, self.alpha)

@@ -85,11 +85,15 @@ class ConditioningLearner(Learner[ConditioningRules, ConditioningTrial]):
         return self.memory()
 
     def memory(self) -> float:
-        return self.weights[0].size
+        return self.held(self.weights)
 
     def footprint(self) -> float:
         # Every probe's answers wait in memory until they are written.
         return 8 * self.memory() + 17 * (self.rules.probes + 1) * len(self.rules.questions)
+
+    def held(self, *arrays: Floats) -> int:
+        """How many of these arrays' numbers are one subject's."""
+        return sum(array.size for array in arrays) // self.subjects
 
     def summed(self, x: Floats, weights: Floats) -> Floats:
         """(subjects, outcomes): the sum over the cues that each subject is shown."""

@@ -49,13 +49,13 @@ class GaussianLearner(ConditioningLearner):
         """Stop if rounding has eaten a variance, as it can when they differ by 16 digits."""
         if not variance.min() > 0:
             self.fail(
-                ~(variance > 0).reshape(self.subjects, -1).all(1),
+                ~(variance.reshape(self.subjects, -1).min(1) > 0),
                 "rounding made a variance negative; raise noise_variance, "
                 "or lower prior_variance or drift_variance",
             )
 
     def memory(self) -> float:
-        return self.weights[0].size + self.covariance[0].size
+        return self.held(self.weights, self.covariance)
 
 
 def diagonal(covariance: Floats) -> Floats:

@@ -35,7 +35,7 @@ class JumpKalman(Kalman):
 
     def learn(self, x: Floats, r: Floats) -> None:
         self.error = r - self.summed(x, self.weights)
-        cues, filters = x.shape[1], self.log_shares[0].size
+        cues, filters = x.shape[1], self.held(self.log_shares)
         _, error, variance = update(
             self.means.reshape(-1, 1, cues),
             self.covariance.reshape(-1, cues, cues),
@@ -87,4 +87,4 @@ class JumpKalman(Kalman):
         return rows | self.uncertainty(covariance)
 
     def memory(self) -> float:
-        return self.covariance[0].size + self.means[0].size + self.log_shares[0].size
+        return self.held(self.covariance, self.means, self.log_shares)

@@ -48,10 +48,10 @@ class DiagonalKalman(Kalman):
         self.covariance *= np.eye(x.shape[1])
 
     def memory(self) -> float:
-        return self.weights[0].size + len(self.rules.cues)
+        return self.held(self.weights) + len(self.rules.cues)
 
     def footprint(self) -> float:
-        return super().footprint() + self.covariance[0].nbytes
+        return super().footprint() + 8 * self.held(self.covariance)
 
 
 class BlendedKalman(Kalman):

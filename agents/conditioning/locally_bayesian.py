@@ -65,7 +65,7 @@ class LocallyBayesian(Network):
         self.given_hidden = _given_hidden(self.shape[2])
 
     def learn(self, x: Floats, r: Floats) -> None:
-        shown, sign = x.any(1)[:, None, None], 2 * r[..., None] - 1
+        shown, sign = (x.sum(1) > 0)[:, None, None], 2 * r[..., None] - 1
         firing = self.firing(x)[:, None]
         drive = (softmax(self.lower, -1) * firing).sum(-1) @ self.outputs.T
         self.error = r - (softmax(self.upper, -1) * expit(drive)).sum(-1)
@@ -89,7 +89,7 @@ class LocallyBayesian(Network):
         return super().state() | self.by_cue("attention", self.attention(everything)[:, :, 0])
 
     def memory(self) -> float:
-        return self.upper[0].size + self.lower[0].size
+        return self.held(self.upper, self.lower)
 
 
 class GloballyBayesian(Network):
@@ -114,14 +114,14 @@ class GloballyBayesian(Network):
         compounds, which = np.unique(x, axis=0, return_inverse=True)
         chance = self.likelihood(compounds)
         self.error = r - np.einsum("soh,sh->so", softmax(self.joint, -1), chance[which])
-        evidence = np.log([1 - chance, chance]) * compounds.any(1)[:, None]
+        evidence = np.log([1 - chance, chance]) * compounds.any(1, keepdims=True)
         self.joint += evidence[r.astype(int), which[:, None]]
 
     def predict(self, x: Floats) -> Floats:
         return np.tensordot(softmax(self.joint, -1), self.likelihood(x), (2, 1))
 
     def memory(self) -> float:
-        return self.joint[0].size
+        return self.held(self.joint)
 
 
 @cache

@@ -55,7 +55,7 @@ class MixtureEM(Mixture):
         self.mixing += rate * x[:, None] * (q - self.mixing)
 
     def memory(self) -> float:
-        return 2 * self.weights[0].size
+        return self.held(self.weights, self.mixing)
 
 
 class MixtureEnsemble(Mixture):
@@ -89,4 +89,4 @@ class MixtureEnsemble(Mixture):
         return super().state() | self.by_cue("variance", self.variance)
 
     def memory(self) -> float:
-        return 4 * self.weights[0].size
+        return self.held(self.weights, self.variance, self.credited, self.shown)

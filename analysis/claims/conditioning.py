@@ -1,15 +1,17 @@
 """What Daw, Courville and Dayan (2008) claim about trial order, and what Kruschke (2006) does."""
 
 from collections.abc import Callable, Iterator
-from math import inf, sqrt
+from math import hypot, sqrt
 from typing import Any
 
+from ...environments import Floats
 from ...scenarios import Run
-from ..conditioning import SMALLEST_EFFECT, probed, world_errors
+from ..conditioning import SMALLEST_EFFECT, probed, squared_errors
 from .claim import Check, Claim, above, below, near
 
 CHAPTER = "Daw, Courville & Dayan (2008)"
 HIGHLIGHTING = ["15AB>(R)/5AC>(S)", "15AC>(S)/5AB>(R)", "#A/#BC"]
+BLOCKING = {"forward": "10A+|10AB+|#B", "backward": "10AB+|10A+|#B", "control": "10AB+|#B"}
 Checks = Iterator[Check]
 CLAIMS: list[Claim] = []
 
@@ -32,12 +34,16 @@ def model(name: str, **params: Any) -> dict[str, Any]:
     return {"model": name, "params": params}
 
 
+def estimate(values: Floats) -> tuple[float, float]:
+    """A mean and its standard error, which one subject of a deterministic model has none of."""
+    error = float(values.std(ddof=1)) / sqrt(len(values)) if len(values) > 1 else 0
+    return float(values.mean()), error
+
+
 def prediction(run: Run, group: str, problem: str, question: str = "B") -> tuple[float, float]:
-    """A group's mean prediction and its standard error."""
     (sample,) = (sample for sample in run.samples if sample.group == group)
     rows = probed(sample).filter(problem=problem, question=question).collect()
-    values = rows["value"].to_numpy()
-    return values.mean(), values.std(ddof=1) / sqrt(len(values)) if len(values) > 1 else 0
+    return estimate(rows["value"].to_numpy())
 
 
 def belief(run: Run, group: str, problem: str, trial: int, quantity: str) -> float:
@@ -197,7 +203,7 @@ def mixture_highlights(run: Run) -> Checks:
     log="judgements",
     shuffle="phase",
     groups={"rank_2": model("reduced_rank_kalman")},
-    **{"task.designs.shuffled": ["!" + phase for phase in HIGHLIGHTING]},
+    designs={**BLOCKING, "highlighting": HIGHLIGHTING, "shuffled": ["!" + p for p in HIGHLIGHTING]},
 )
 def reduced_rank_filter(run: Run) -> Checks:
     """A filter of rank 2 shows both backward blocking and highlighting."""
@@ -214,7 +220,7 @@ def _pairs(count: int, revalued: bool) -> list[str]:
 
 @claim(
     "5.1",
-    subjects=100,
+    subjects=200,
     log="judgements",
     designs={
         f"{design} {count}": _pairs(count, design == "backward")
@@ -230,10 +236,10 @@ def rank_is_a_bottleneck(run: Run) -> Checks:
         designs = f"control {count}", f"backward {count}"
         full = gap(run, "full", *designs)
         kept[count] = gap(run, "rank_2", *designs) / full
-        errors[count] = sum(prediction(run, "rank_2", d)[1] for d in designs) / full
+        errors[count] = hypot(*(prediction(run, "rank_2", d)[1] for d in designs)) / full
     for fewer, more in [(1, 2), (2, 4)]:
         what = f"share kept with {2 * more} cues, less that with {2 * fewer}"
-        yield below(what, kept[more] - kept[fewer], 0, errors[more] + errors[fewer])
+        yield below(what, kept[more] - kept[fewer], 0, hypot(errors[more], errors[fewer]))
 
 
 @claim("5.2")
@@ -244,11 +250,11 @@ def blended_filter(run: Run) -> Checks:
 
 @claim("5.2", groups={"both": model("arbitrated_kalman")})
 def arbitrated_filters(run: Run) -> Checks:
-    """So does weighing the answers of the full and the diagonal filter."""
+    """Weighing the full filter against the diagonal gives backward blocking and highlighting."""
     yield from both_effects(run, "both")
 
 
-@claim("2.2 and 3.1", groups={"logistic": model("logistic_kalman")})
+@claim("2.2", groups={"logistic": model("logistic_kalman")})
 def logistic_filter(run: Run) -> Checks:
     """A Gaussian outcome stands in for a binary one, so the account of blocking carries over."""
     yield blocks(run, "logistic", "forward")
@@ -280,14 +286,18 @@ def locally_bayesian_learning(run: Run) -> Checks:
     yield no_highlighting(run, "global", when=" in the global model")
 
 
-@claim("2.4", "drifting_world", subjects=40_000)
+RIVALS = ["diagonal_kalman", "blended_kalman", "reduced_rank_kalman", "rescorla_wagner"]
+
+
+@claim(
+    "2.4",
+    "drifting_world",
+    groups={"learner": model("kalman")},
+    sweep={"groups.learner.model": ["kalman", *RIVALS]},  # Its cells meet the same worlds.
+)
 def kalman_is_optimal(run: Run) -> Checks:
     """In a world that drifts as it assumes, no approximation tracks the weights as well."""
-    errors = {}
-    for sample in run.samples:
-        row = world_errors(sample).row(0, named=True)
-        margin = inf if row["high"] is None else row["high"] - row["error"]
-        errors[sample.group] = row["error"], margin / 1.96
-    least, doubt = errors.pop("matching")
-    for group, (error, own) in errors.items():
-        yield above(f"extra squared error of {group}", error - least, 0, sqrt(own**2 + doubt**2))
+    least, *others = (squared_errors(s).collect()["error"].to_numpy() for s in run.samples)
+    for rival, errors in zip(RIVALS, others, strict=True):
+        extra, error = estimate(errors - least)
+        yield above(f"extra squared error of {rival}", extra, 0, error)

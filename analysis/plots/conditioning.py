@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from textwrap import fill
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -35,7 +36,9 @@ def effect_grid(table: pl.DataFrame) -> Plot:
         ax.text(x, y, text, ha="center", va="center", color=ink, size=8, weight=weight)
     ax.set(xlim=(-0.5, max(len(effects), 4) - 0.5), ylim=(len(labels) - 0.5, -0.5))
     names = [fill(short(effect, 32), 16) for effect in effects]
-    slant = {"rotation": 50, "ha": "left", "rotation_mode": "anchor"} if len(effects) > 5 else {}
+    slant: dict[str, Any] = (
+        {"rotation": 50, "ha": "left", "rotation_mode": "anchor"} if len(effects) > 5 else {}
+    )
     ax.set_xticks(range(len(effects)), names, size=8, **slant)
     ax.set_yticks(range(len(labels)), [short(label, 44) for label in labels])
     ax.tick_params(length=0, labeltop=True, labelbottom=False)
@@ -72,7 +75,7 @@ def estimates(table: pl.DataFrame, column: str, axis: str) -> Plot:
 def over_trials(table: pl.DataFrame, ends: Mapping[str, Sequence[int]], axis: str) -> Plot:
     """A curve for each `series`, with a line between phases. `ends` has each design's."""
     names = table["series"].unique().sort()
-    styles = {name: series_style(index) | {"marker": ""} for index, name in enumerate(names)}
+    styles = {name: _line(index) for index, name in enumerate(names)}
     figure = Plot()
     for ax, problem, own in _grid(figure, table, list(ends)):
         for end in set(ends[problem]) - {0, ends[problem][-1]}:
@@ -90,7 +93,7 @@ def over_trials(table: pl.DataFrame, ends: Mapping[str, Sequence[int]], axis: st
 def ellipses(table: pl.DataFrame, cues: Mapping[str, Sequence[str]]) -> Plot:
     """The mean and 95% region of two weights after each phase. `cues` has each design's pair."""
     phases = table["phase"].unique().sort()
-    styles = {phase: series_style(index) | {"marker": ""} for index, phase in enumerate(phases)}
+    styles = {phase: _line(index) for index, phase in enumerate(phases)}
     angles = np.linspace(0, 2 * np.pi, 90)
     circle = COVERED * np.array([np.cos(angles), np.sin(angles)])
     figure = Plot()
@@ -106,6 +109,10 @@ def ellipses(table: pl.DataFrame, cues: Mapping[str, Sequence[str]]) -> Plot:
     figure.supxlabel("Weight of the first cue", size=9)
     figure.supylabel("Weight of the second cue", size=9)
     return figure
+
+
+def _line(index: int) -> dict[str, Any]:
+    return series_style(index) | {"marker": ""}
 
 
 def _grid(

@@ -113,7 +113,8 @@ class _Reader:
         if self.take("[-−–]"):
             return (((), 1.0),)
         arrow = self.take(">")
-        endings, left = [], 1.0
+        endings: list[tuple[Names, float]] = []
+        left = 1.0
         while names := self.together():
             chance = self.chance(left, needed=bool(endings))
             endings.append((names, chance))
