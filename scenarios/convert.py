@@ -1,6 +1,5 @@
 """Turning a PALMS file, or a calmr design table saved as CSV, into a scenario."""
 
-import csv
 import json
 import re
 import tomllib
@@ -13,6 +12,7 @@ from typing import Any
 from ..environments import InputError
 from ..environments.conditioning.notation import NAME, US, spell
 from ..environments.errors import at, unknown
+from ..environments.sheets import WORKBOOKS, read_sheet
 from .files import MAX_BYTES, load
 
 SHUFFLED_SUBJECTS = 100
@@ -70,45 +70,37 @@ def convert(file: str | PathLike[str]) -> str:
     Whatever cannot be carried over is refused by name.
     """
     path = Path(file)
-    with at(file):
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"a file of designs may take up to {MAX_BYTES // 10**6} MB")
-        try:
-            text = path.read_text("utf-8-sig")
-        except UnicodeDecodeError:
-            raise InputError("is not UTF-8 text; save it with that encoding") from None
-        is_table = path.suffix.lower() in (".csv", ".tsv") or "|" not in text
-        draft = _calmr(text) if is_table else _palms(text)
+    is_table = path.suffix.lower() in (".csv", ".tsv", *WORKBOOKS)
+    draft = _calmr(path) if is_table else _palms(path)
+    with at(path):
         if not draft.designs:
             raise InputError("has no groups")
+        if is_table and not _outcomes(draft.trials):
+            raise InputError("no trial has an outcome; write it as (US), or in brackets after a >")
         scenario = "\n".join(_lines(draft, path.name)) + "\n"
         load(tomllib.loads(scenario))
     return scenario
 
 
-def _calmr(text: str) -> Draft:
+def _calmr(path: Path) -> Draft:
     """A row for each group and a column for each phase. Old versions add one to shuffle by."""
-    header, rows = _table(text)
-    draft, first = Draft(), header.index("group")
-    for number, cells in rows:
-        with at(f"line {number}"):
-            if any(cells[len(header) :]):
-                raise InputError("has more cells than the header")
-            group, *rest = (cells + [""] * len(header))[first : len(header)]
-            phases: list[str] = []
-            for column, cell in zip(header[first + 1 :], rest, strict=True):
-                if re.fullmatch("r[0-9]+", column) or cell.upper() in ("TRUE", "FALSE"):
-                    if not phases or cell.upper() not in ("TRUE", "FALSE", "", "NA"):
-                        raise InputError(f"{column} should be TRUE or FALSE, after its phase")
-                    if cell.upper() == "TRUE" and phases[-1]:
-                        phases[-1] = "!" + phases[-1].removeprefix("!")
-                elif column or cell:
-                    # R writes NA for a missing cell, and calmr's own trials start with a count.
-                    phases.append("" if cell == "NA" else cell)
+    header = [name.strip() for name in read_sheet(path, ["Group"]).header]
+    columns = [name for name in header if name and name.casefold() != "group"]
+    sheet, draft = read_sheet(path, ["Group"], columns), Draft()
+    for index, (group, *cells) in enumerate(sheet.cells.fill_null("").rows()):
+        phases: list[str] = []
+        for column, cell in zip(columns, cells, strict=True):
+            if not re.fullmatch("[Rr][0-9]+", column) and cell.upper() not in ("TRUE", "FALSE"):
+                phases.append("" if cell == "NA" else cell)  # calmr's trials start with a count.
+            elif not phases or cell.upper() not in ("TRUE", "FALSE", "NA", ""):
+                raise sheet.fault(index, column, "should be TRUE or FALSE, after its phase")
+            elif cell.upper() == "TRUE" and phases[-1]:
+                phases[-1] = "!" + phases[-1].removeprefix("!")
+        with at(f"{path}, row {sheet.rows[index]}"):
             draft.add(group, phases)
+    if "" in header[1:]:
+        draft.remarks.append("Columns with no heading were not read.")
     outcomes = _outcomes(draft.trials)
-    if draft.designs and not outcomes:
-        raise InputError("no trial has an outcome; write it as (US), or in brackets after a >")
     if outcomes != [US]:
         draft.task["outcomes"] = outcomes
         draft.remarks.append(
@@ -127,46 +119,43 @@ def _outcomes(trials: str) -> list[str]:
     return sorted({*named, *(name for name in after if f"({name})" not in before)})
 
 
-def _table(text: str) -> tuple[list[str], list[tuple[int, list[str]]]]:
-    """The header, which is the first row with a Group column, and the numbered rows below it."""
-    lines = text.splitlines()
-    for start, line in enumerate(lines):
-        if found := re.search(r'(?i)(?:^|[,;\t])[ "]*group[ "]*([,;\t])', line):
-            reader = csv.reader(lines[start:], delimiter=found[1], skipinitialspace=True)
-            try:
-                rows = [(start + reader.line_num, [cell.strip() for cell in row]) for row in reader]
-            except csv.Error as error:
-                raise InputError(f"line {start + reader.line_num}: {error}") from None
-            header = [cell.lower() for cell in rows[0][1]]
-            if "group" in header:
-                return header, [row for row in rows[1:] if any(row[1])]
-    raise InputError(
-        "is neither a calmr table, with a header such as Group,P1,P2, "
-        "nor a PALMS file, with lines such as Blocking|10A+|10AB+"
-    )
-
-
-def _palms(text: str) -> Draft:
+def _palms(path: Path) -> Draft:
     draft = Draft(task={"shuffle": "phase"})
     given: dict[str, str] = {}
-    for number, line in enumerate(map(str.strip, text.splitlines()), 1):
-        with at(f"line {number}"):
-            if line.startswith("@"):
-                if draft.designs:
+    with at(path):
+        for number, line in enumerate(map(str.strip, _text(path).splitlines()), 1):
+            with at(f"line {number}"):
+                if line.startswith("@") and draft.designs:
                     raise InputError(
                         "parameters that change between groups cannot be carried over; "
                         "put them above the first group, or split the file"
                     )
-                given |= dict(
-                    map(_setting, filter(str.strip, line[1:].partition("#")[0].split(";")))
-                )
-            elif line and not line.startswith("#"):
-                group, bar, phases = line.partition("|")
-                if not bar:
-                    raise InputError("should be a group and its phases, as in Blocking|10A+|10AB+")
-                draft.add(group.strip(), [*map(_palms_phase, phases.partition("#")[0].split("|"))])
-    _carry_over(given, draft)
+                if line.startswith("@"):
+                    settings = line[1:].partition("#")[0].split(";")
+                    given |= dict(map(_setting, filter(str.strip, settings)))
+                elif line and not line.startswith("#"):
+                    draft.add(*_palms_group(line))
+        _carry_over(given, draft)
     return draft
+
+
+def _text(path: Path) -> str:
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"a PALMS file may take up to {MAX_BYTES // 10**6} MB")
+    try:
+        return path.read_text("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError("is not UTF-8 text; save it with that encoding") from None
+
+
+def _palms_group(line: str) -> tuple[str, list[str]]:
+    group, bar, phases = line.partition("|")
+    if not bar:
+        raise InputError(
+            "should be a PALMS group and its phases, as in Blocking|10A+|10AB+; "
+            "if this is a calmr table, end its name with .csv"
+        )
+    return group.strip(), [*map(_palms_phase, phases.partition("#")[0].split("|"))]
 
 
 def _setting(text: str) -> tuple[str, str]:

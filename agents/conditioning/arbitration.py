@@ -6,7 +6,6 @@ import numpy as np
 
 from ...environments import Floats, Option, Parameter
 from .base import CHAPTER
-from .gaussian import diagonal, spread
 from .kalman import DiagonalKalman, Kalman
 
 
@@ -29,28 +28,30 @@ class ArbitratedKalman(Kalman):
         self.cheap = DiagonalKalman(self.rules, self.params, self.draws, self.horizon)
 
     def learn(self, x: Floats, r: Floats) -> None:
+        trust = self.trust(x[:, None])
         super().learn(x, r)
         self.cheap.learn(x, r)
+        self.error = trust * self.error + (1 - trust) * self.cheap.error
 
     def elapse(self, seconds: float) -> None:
         super().elapse(seconds)
         self.cheap.elapse(seconds)
 
     def trust(self, x: Floats) -> Floats:
-        """(subjects, compounds): the full filter's share in each prediction."""
+        """(subjects, compounds): the full filter's share. x is everyone's, or each subject's own."""
         if self.arbitration == "switch":
             largest = abs(np.triu(self.covariance, 1)).max((1, 2))
-            return np.outer(largest >= self.threshold, np.ones(len(x)))
-        cheap = diagonal(self.cheap.covariance) @ x.T
-        full = spread(self.covariance, x) + self.computational_noise[:, None]
-        return np.asarray(cheap / (cheap + full))
+            return np.outer(largest >= self.threshold, np.ones(x.shape[-2]))
+        cheap, full = (((x @ each.covariance) * x).sum(2) for each in (self.cheap, self))
+        total = cheap + full + self.computational_noise[:, None]
+        return np.asarray(cheap / np.where(total > 0, total, 1))
 
     def predict(self, x: Floats) -> Floats:
         trust = self.trust(x)[:, None]
         return trust * super().predict(x) + (1 - trust) * self.cheap.predict(x)
 
     def state(self) -> dict[str, Floats]:
-        """The weights are the predictions for each cue alone; the rest is the full filter's."""
+        """The weights are the predictions for each cue alone; Σ is the full filter's."""
         alone = np.eye(len(self.rules.cues))
         rows = super().state() | self.by_cue("weight", self.predict(alone))
         return rows | self.by_cue("trust", self.trust(alone))

@@ -121,7 +121,7 @@ class PearceKayeHall(Attentive):
 
         self.largest = np.maximum(self.largest, abs(r))
         if (runaway := abs(self.weights) > RUNAWAY * self.largest[..., None]).any():
-            diverged = runaway.any((1, 2))
+            diverged = runaway.sum((1, 2)) > 0
             self.fail(
                 diverged,
                 f"{self.name} diverges on trial {self.draws.trial}; "

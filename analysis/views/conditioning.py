@@ -1,5 +1,6 @@
 """The report of a conditioning run."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
@@ -164,8 +165,11 @@ class ConditioningView(View):
         yield from self._posteriors()
 
     def _curves(self, problem: str) -> pl.DataFrame:
-        rules = self.settings.rules[problem]
-        cues = rules.cues[: max(MOST_SERIES // len(rules.outcomes), 1)]
+        shown: Counter[str] = Counter()
+        for kind in self.settings.parsed[problem].types:
+            shown.update(dict.fromkeys(kind.cues, kind.count))
+        room = max(MOST_SERIES // len(self.settings.rules[problem].outcomes), 1)
+        cues = [cue for cue, _ in shown.most_common(room)]
         table = across(self.shown, lambda sample: beliefs(sample, problem, cues))
         return table.with_columns(problem=pl.lit(problem))
 
@@ -223,9 +227,7 @@ PREDICTIONS = (
     "that has no probes."
 )
 CHOSEN = " “Chosen” is the share of subjects who named that outcome."
-CURVES_NOTE = (
-    f"Means with 95% intervals, for up to {MOST_SERIES} weights. Vertical lines divide the phases."
-)
+CURVES_NOTE = "Means with 95% intervals, for the commonest cues. Vertical lines divide the phases."
 POSTERIOR = (
     "The first subject's mean and 95% region for the first two cues. A region that slopes down "
     "holds an anticorrelation: news that raises one weight lowers the other, even in its absence."

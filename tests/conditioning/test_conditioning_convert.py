@@ -20,7 +20,8 @@ CALMR = "Group,P1,Test\nBlocking,10A>(US)/10B,1#A\nControl,,1#A\n"
 
 @pytest.fixture
 def converted(tmp_path):
-    def from_text(text, name="design.txt", encoding="utf-8"):
+    def from_text(text, name=None, encoding="utf-8"):
+        name = name or ("design.csv" if text.startswith("Group") else "design.rw")
         (tmp_path / name).write_bytes(text.encode(encoding))
         return tomllib.loads(convert(tmp_path / name))
 
@@ -56,6 +57,7 @@ def test_what_a_palms_file_leaves_out_or_does_not_use_is_remarked(tmp_path):
     "text",
     [
         CALMR,
+        "P1,Test,Group\n10A>(US)/10B,1#A,Blocking\n,1#A,Control\n",
         "\ufeff" + CALMR.replace("\n", "\r\n"),
         CALMR.replace(",", ";"),
         CALMR.replace(",", "\t"),
@@ -95,20 +97,21 @@ def test_calmrs_outcomes_are_found(converted):
         ("G|1000000000A+", "designs.G, phase 1: a count"),
         ("Group,P1\nG,10A>B>(US)", "designs.G, phase 1: .*serial"),
         ("Group,P1\nG,10(Tone)(Food)", "no trial has an outcome"),
-        ("Group,P1\nG,A+,B+", "line 2: has more cells"),
+        ("Group,P1\nG,A+,B+", "row 2 has 3 cells"),
         ("Group,P1,R1\nG,A+,maybe", "TRUE or FALSE"),
         ("Group,P1\n", "no groups"),
-        ("", "neither"),
+        ("", "no groups"),
+        ("Name,P1", "if this is a calmr table"),
     ],
 )
 def test_what_cannot_be_carried_over_is_refused_by_name(converted, text, cause):
-    with pytest.raises(InputError, match=f"design.txt: .*{cause}"):
+    with pytest.raises(InputError, match=rf"design\.(rw|csv).*{cause}"):
         converted(text)
 
 
 def test_another_encoding_is_named(converted):
     with pytest.raises(InputError, match="UTF-8"):
-        converted(CALMR, encoding="utf-16")
+        converted(PALMS, encoding="utf-16")
 
 
 def test_a_groups_name_stays_text(converted):

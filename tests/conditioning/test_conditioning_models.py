@@ -90,6 +90,14 @@ def test_a_missed_trial_teaches_nothing(model):
     assert_allclose(twin.answer(), learner.answer(), atol=1e-12)
 
 
+@pytest.mark.parametrize("model", MODELS)
+def test_the_logged_error_is_the_outcome_less_the_answer_before_it(model):
+    log = tables("2AB(R)/2BC(S)|A(S)|AB(S)", model, outcomes=RIVALS)
+    trials = log["events"].select(pl.col("cues").str.replace(" ", ""), "reward").rows()
+    expected = [r - course(log, cues)[done] for done, (cues, r) in enumerate(trials)]
+    assert_allclose(course(log, "error")[1:], expected, atol=1e-9)
+
+
 def prepared(source, subjects=1, **params):
     """A fresh learner, and its design's first trial."""
     (condition,), draws = plan(load(source)), Draws(np.arange(1, subjects + 1))
