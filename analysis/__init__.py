@@ -3,6 +3,7 @@
 from ..scenarios.log import Run, open_run
 from .comparison import compare
 from .exporting import export
+from .importing import import_data
 from .replication import replicate
 from .reporting import figures, report
 from .tracing import timeline, trace
@@ -12,6 +13,7 @@ __all__ = [
     "compare",
     "export",
     "figures",
+    "import_data",
     "open_run",
     "replicate",
     "report",

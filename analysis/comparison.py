@@ -62,10 +62,12 @@ def advantages(part: Sample, by: Sequence[str] = (), measure: Measure = "accurac
 
 
 def final_values(sample: Sample) -> pl.DataFrame:
-    """The mean value of each question when it was last put."""
+    """The mean value of each question when it was last put; for people, over all the times."""
 
     def last(part: Sample) -> pl.LazyFrame:
         keys = ["role", "subject", "problem", "question"]
+        if sample.people:  # They are asked the same thing many times, and answer noisily.
+            return part.scan("judgements").group_by(keys, maintain_order=True).agg(pl.mean("value"))
         return part.scan("judgements").unique(keys, keep="last", maintain_order=True)
 
     table = means(sample, last, ["role", "problem", "question"], "value")

@@ -1,31 +1,51 @@
-"""A run's tables as CSV."""
+"""A run's tables as CSV, plain or laid out as a Psych-DS dataset."""
 
 from os import PathLike
 from pathlib import Path
+from typing import Any, Literal
 
 import polars as pl
+from pydantic_core import to_json
 
 from ..environments import InputError
-from ..scenarios.log import open_run
-from ..scenarios.tables import TABLES
+from ..environments.errors import unknown
+from ..scenarios.log import Run, open_run
+from ..scenarios.tables import TABLES, WHO
 
 # A spreadsheet would run text that starts like this. An apostrophe before it keeps it text.
 FORMULA = r"^('*\s*[=+\-@]|'*[\t\r])"
+DESCRIPTION = "run.json"  # What the tables alone do not say, so that they can be imported.
+Format = Literal["csv", "psych-ds"]
 
 
-def export(run: str | PathLike[str], out: str | PathLike[str] | None = None) -> list[Path]:
-    """Write each table that has rows to `out`, by default the folder `csv` inside the run."""
+def export(
+    run: str | PathLike[str], out: str | PathLike[str] | None = None, *, format: Format = "csv"
+) -> list[Path]:
+    """Write each table that has rows, and any fitted estimates, to the folder `out`.
+
+    By default that is inside the run, and named after the format. Nothing is overwritten.
+    """
+    if format not in ("csv", "psych-ds"):
+        raise unknown("format", format, ["csv", "psych-ds"])
     run = open_run(run)
-    folder = run.folder / "csv" if out is None else Path(out)
-    tables = [table for table in TABLES if run.scan(table).head(1).collect().height]
-    paths = [folder / f"{table}.csv" for table in tables]
-    for path in paths:
+    folder = run.folder / format if out is None else Path(out)
+    tables = {name: run.scan(name) for name in TABLES if run.scan(name).head(1).collect().height}
+    for path in sorted((run.folder / "fits").glob("*.parquet")):
+        tables[path.stem] = pl.scan_parquet(path, glob=False)
+    if format == "csv":
+        paths = [folder / f"{name}.csv" for name in tables]
+        about, description = folder / DESCRIPTION, _description(run, list(tables))
+    else:
+        paths = [folder / f"data/task-{run.task.kind}_description-{n}_data.csv" for n in tables]
+        about, description = folder / "dataset_description.json", _dataset(run, tables)
+    for path in [*paths, about]:
         if path.exists():
             raise InputError(f"{path} exists already; remove it, or export to another folder")
-    folder.mkdir(parents=True, exist_ok=True)
-    for table, path in zip(tables, paths, strict=True):
-        write_csv(run.scan(table), path)
-    return paths
+    paths[0].parent.mkdir(parents=True, exist_ok=True)
+    for table, path in zip(tables.values(), paths, strict=True):
+        write_csv(table, path)
+    about.write_bytes(to_json(description, indent=1))
+    return [*paths, about]
 
 
 def write_csv(table: pl.LazyFrame, path: Path) -> None:
@@ -36,3 +56,27 @@ def write_csv(table: pl.LazyFrame, path: Path) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _description(run: Run, tables: list[str]) -> dict[str, Any]:
+    columns = run.scan("subjects").collect_schema().names()
+    return {
+        "scenario": run.manifest["scenario"],
+        "conditions": run.manifest["conditions"],
+        "parameters": [name for name in columns if name not in (*WHO, "model", *run.swept)],
+        "tables": tables,
+    }
+
+
+def _dataset(run: Run, tables: dict[str, pl.LazyFrame]) -> dict[str, Any]:
+    people = all(sample.people for sample in run.samples)
+    origin = "Participants' data, imported into" if people else "Simulated data, made with"
+    columns = [name for table in tables.values() for name in table.collect_schema().names()]
+    return {
+        "@context": "https://schema.org/",
+        "@type": "Dataset",
+        "name": run.title,
+        "description": f"{origin} Epicycle {run.manifest['versions']['epicycle']}: "
+        f"the {run.task.kind} task.",
+        "variableMeasured": list(dict.fromkeys(columns)),
+    }

@@ -6,10 +6,11 @@ from typing import Any
 
 import peers_conditioning as peers
 import plain_numpy
-from epicycle.agents import learners
-from epicycle.agents.conditioning import ConditioningLearner
 from harness import table, whole_run
 from threadpoolctl import threadpool_limits
+
+from epicycle.agents import learners
+from epicycle.agents.conditioning import ConditioningLearner
 
 TRIALS = 100
 

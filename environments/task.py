@@ -148,6 +148,10 @@ class Task(Strict, ABC):
     def apparatus(self, problem: str, draws: Draws) -> Apparatus:
         """Set a problem up. The draws belong to the yoked set, whose members share the result."""
 
+    def rules_of(self, problem: str) -> Rules:
+        """What subjects are told about a problem."""
+        return self.apparatus(problem, Draws(np.ones(1, int))).rules
+
     def restore(self, problems: pl.DataFrame) -> Apparatus:
         """Set up again what some rows of a problems table describe."""
         raise InputError("this task has no interventions to follow")

@@ -39,16 +39,23 @@ def simulate(part: Part) -> dict[str, pl.DataFrame]:
 
     for order, problem in enumerate(scenario.task.problems, 1):
         records = {cast.role: Record(scenario.task) for cast in condition.casts}
-        for start in range(0, len(subjects), condition.cohort):
-            rows = slice(start, start + condition.cohort)
+        met = (
+            recording.met(problem)
+            if recording
+            else pl.DataFrame({"subject": subjects, "order": order})
+        )
+        if met.is_empty():
+            continue
+        for start in range(0, len(met), condition.cohort):
+            rows = met["subject"].to_numpy()[start : start + condition.cohort] - subjects[0]
             theirs = {role: _of(rows, drawn) for role, drawn in params.items()}
             with blamed(condition.own_code):
                 rules = _experiment(condition, problem, subjects[rows], theirs, records, recording)
         for role, record in records.items():
             for table, frame in record.tables(rules).items():
-                keys = {"role": pl.lit(role), "problem": pl.lit(problem)}
-                ordered = {"order": pl.lit(order)} if table == "problems" else {}
-                frames[table].append(frame.with_columns(**keys, **ordered))
+                if table == "problems":  # One row a subject, in order.
+                    frame = frame.with_columns(met["order"])
+                frames[table].append(frame.with_columns(role=pl.lit(role), problem=pl.lit(problem)))
 
     labels = {**condition.cell, "group": condition.group}
     return {
@@ -87,7 +94,7 @@ def _experiment(
     return apparatus.rules
 
 
-def _of(rows: slice, params: Mapping[str, Any]) -> dict[str, Any]:
+def _of(rows: Ints, params: Mapping[str, Any]) -> dict[str, Any]:
     """Some subjects' parameters."""
 
     def cut(value: Any) -> Any:

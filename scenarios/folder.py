@@ -25,7 +25,7 @@ from .tables import TABLES
 
 PACKAGES = ("epicycle", "numpy", "scipy", "simpy", "networkx", "numba", "polars")
 LOCK = ".lock"
-DERIVED = ("report.html", "figures")  # What analysis writes beside the tables.
+DERIVED = ("report.html", "figures", "fits")  # What analysis writes beside the tables.
 
 
 def new_manifest(scenario: Scenario, conditions: list[Condition]) -> dict[str, Any]:

@@ -18,6 +18,7 @@ from .tables import TABLES
 
 FORMAT = 1
 MANIFEST = "manifest.json"
+HUMAN = "human"  # The model of a subject whose data were imported.
 
 
 def part_path(folder: Path, table: str, number: int) -> Path:
@@ -77,6 +78,10 @@ class Sample:
     def roles(self) -> Mapping[str, Mapping[str, Any]]:
         """Each role's model, policy and parameters, the leader's first."""
         return dict(self.described["roles"])
+
+    @property
+    def people(self) -> bool:
+        return all(role["model"] == HUMAN for role in self.roles.values())
 
     @property
     def timing(self) -> Timing:

@@ -101,6 +101,11 @@ class Recording:
             del tables["events"]
         return tables
 
+    def met(self, problem: str) -> pl.DataFrame:
+        """The leaders who met a problem, and when: `subject` and `order`."""
+        none = self._tables["problems"].clear()
+        return self._problems.get((problem,), none).select("subject", "order")
+
     def problems(self, problem: str, subjects: Ints) -> pl.DataFrame:
         return _between(self._problems[(problem,)], subjects)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, TypeVar, get_args
 
 from pydantic import (
     AfterValidator,
@@ -20,6 +20,8 @@ from ..agents.catalogue import label
 from ..environments import InputError, Task, tasks
 from ..environments.errors import unknown
 from ..environments.task import Strict
+
+Table = TypeVar("Table", bound=BaseModel)
 
 MAX_SUBJECTS = 100_000_000
 Role = Literal["autonomous", "follower", "observer", "passive"]
@@ -143,21 +145,25 @@ def task_type(table: Mapping[str, Any]) -> type[Task]:
 
 
 def validated(data: Mapping[str, Any]) -> Scenario:
-    """A scenario from plain data, or an error that names the key at fault."""
+    return checked(Scenario, data)
+
+
+def checked(table: type[Table], data: Mapping[str, Any], prefix: str = "") -> Table:
+    """A table of a file from plain data, or an error that names the key at fault."""
     try:
-        return Scenario.model_validate(data, context={"folder": data.get("folder", Path.cwd())})
+        return table.model_validate(data, context={"folder": data.get("folder", Path.cwd())})
     except ValidationError as invalid:
         # A misspelt key is often why another one is missing.
         error = min(invalid.errors(), key=lambda error: error["type"] != "extra_forbidden")
-        raise InputError(_explain(error, data)) from None
+        raise InputError(prefix + _explain(error, table, data)) from None
 
 
-def _explain(error: ErrorDetails, data: Mapping[str, Any]) -> str:
+def _explain(error: ErrorDetails, table: type[BaseModel], data: Mapping[str, Any]) -> str:
     path = [str(step) for step in error["loc"]]
     key = ".".join(path)
     match error["type"]:
         case "extra_forbidden":
-            return f"{key}: {unknown('key', path[-1], _keys(path[:-1], data))}"
+            return f"{key}: {unknown('key', path[-1], _keys(table, path[:-1], data))}"
         case "missing":
             return f"{key}: is missing"
         case "too_short":
@@ -165,16 +171,15 @@ def _explain(error: ErrorDetails, data: Mapping[str, Any]) -> str:
         case "value_error":
             # A check on a whole table starts its message with the key inside that table.
             whole = key == "task" and isinstance(data["task"], dict)
-            return f"{key}{'.' if whole else ': '}{error['ctx']['error']}"
+            return f"{key}{'.' if whole else ': ' * bool(key)}{error['ctx']['error']}"
         case "model_type" | "dict_type":
             return f"{key}: should be a table, not {error['input']!r}"
     expected = error["msg"].removeprefix("Input ").replace("a valid ", "of type ")
     return f"{key}: {expected}, not {error['input']!r}"
 
 
-def _keys(path: list[str], data: Mapping[str, Any]) -> list[str]:
+def _keys(table: Any, path: list[str], data: Mapping[str, Any]) -> list[str]:
     """The keys that the table at a path may have."""
-    table: Any = Scenario
     for step in path:
         if table is Scenario and step == "task":
             table = task_type(data["task"])

@@ -15,7 +15,7 @@ SWEPT_TYPES = {bool: pl.Boolean, int: pl.Int64, float: pl.Float64, str: pl.Strin
 
 def schema(table: str, task: Task, parameters: Sequence[str]) -> dict[str, Any]:
     schemas: dict[str, dict[str, Any]] = {
-        "subjects": {**WHO, "model": pl.String, **dict.fromkeys(parameters, pl.Float64)},
+        "subjects": {**WHO, "model": pl.String, **{n: _own_type(n) for n in parameters}},
         "problems": {
             **WHO,
             "problem": pl.String,
@@ -36,6 +36,10 @@ def schema(table: str, task: Task, parameters: Sequence[str]) -> dict[str, Any]:
         "beliefs": {**WHEN, "quantity": pl.String, "value": pl.Float64},
     }
     return schemas[table]
+
+
+def _own_type(column: str) -> type[pl.DataType]:
+    return pl.String if column == "participant" else pl.Float64
 
 
 def assemble(

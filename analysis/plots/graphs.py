@@ -15,11 +15,13 @@ FAINTEST = 0.02
 
 @styled
 def beliefs(
-    names: Sequence[str], truths: Mapping[str, Edges], believed: Mapping[str, Mapping[str, Edges]]
+    names: Mapping[str, Sequence[str]],
+    truths: Mapping[str, Edges],
+    believed: Mapping[str, Mapping[str, Edges]],
 ) -> Plot:
     """A column for each problem: its true graph, and under it each role's edges."""
     rows, columns = 1 + len(believed), max(len(truths), 4)
-    side = min(WIDTH / columns, 1.05 + 0.04 * len(names))
+    side = min(WIDTH / columns, 1.05 + 0.04 * max(map(len, names.values())))
     figure = Plot(figsize=(WIDTH, 0.3 + side * rows))
     figure.set_layout_engine("none")
     box = {"left": 0.14, "right": 1, "bottom": 0.01, "top": 1 - 0.3 / (0.3 + side * rows)}
@@ -29,10 +31,14 @@ def beliefs(
         ax.set_axis_off()
     for column, (problem, truth) in enumerate(truths.items()):
         axes[0, column].set_title(short(problem, 80 // columns))
-        _draw(axes[0, column], names, truth, truth, "#000000")
+        _draw(axes[0, column], names[problem], truth, truth, "#000000")
         for row, (role, edges) in enumerate(believed.items(), 1):
             _draw(
-                axes[row, column], names, edges.get(problem, {}), truth, role_style(role)["color"]
+                axes[row, column],
+                names[problem],
+                edges.get(problem, {}),
+                truth,
+                role_style(role)["color"],
             )
     for ax, name in zip(axes[:, 0], ["truth", *believed], strict=True):
         middle = ax.get_position().intervaly.mean()

@@ -22,7 +22,7 @@ class AliensView(CausalView):
     def intervention(self) -> pl.Expr:
         return pl.when(pl.col("zap") == "").then(pl.lit("watch")).otherwise("zap " + pl.col("zap"))
 
-    def names(self, sample: Sample) -> Sequence[str]:
+    def names(self, sample: Sample, problem: str) -> Sequence[str]:
         return _aliens(sample).rules.names
 
     def asserted(self, sample: Sample, question: str) -> str:

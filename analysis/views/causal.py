@@ -17,7 +17,7 @@ MOST_GRAPHS = 6
 
 class CausalView(ScoredView):
     @abstractmethod
-    def names(self, sample: Sample) -> Sequence[str]:
+    def names(self, sample: Sample, problem: str) -> Sequence[str]:
         """The nodes."""
 
     @abstractmethod
@@ -44,14 +44,14 @@ class CausalView(ScoredView):
         problems = [problem for problem in sample.task.problems if problem in fixed][:MOST_GRAPHS]
         if not problems:
             return None
-        names, keys = self.names(sample), ["role", "problem", "question"]
-        truths = {p: dict.fromkeys(parse(fixed[p], names, "node").edges, 1.0) for p in problems}
+        names, keys = {p: self.names(sample, p) for p in problems}, ["role", "problem", "question"]
+        truths = {p: dict.fromkeys(parse(fixed[p], names[p], "node").edges, 1.0) for p in problems}
         believed: dict[str, dict[str, dict[tuple[str, str], float]]] = {
             role: {problem: defaultdict(float) for problem in problems} for role in sample.roles
         }
         said = means(sample, Sample.final_judgements, keys, "response").drop_nulls("response")
         for role, problem, question, share in said.select(*keys, "response").rows():
             if problem in problems:
-                for edge in parse(self.asserted(sample, question), names, "node").edges:
+                for edge in parse(self.asserted(sample, question), names[problem], "node").edges:
                     believed[role][problem][edge] += share
         return graphs.beliefs(names, truths, believed)

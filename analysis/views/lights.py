@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from ...environments.graphs import adjacency, parse, reach
-from ...environments.lights import Lights
+from ...environments.lights import Lights, LightsRules
 from ...scenarios.log import Sample
 from ..comparison import scores
 from ..plots.style import Plot, legend, panels, role_style, styled
@@ -36,8 +36,8 @@ class LightsView(CausalView):
             "", "watch"
         )
 
-    def names(self, sample: Sample) -> Sequence[str]:
-        return _names(sample)
+    def names(self, sample: Sample, problem: str) -> Sequence[str]:
+        return _rules(sample, problem).names
 
     def asserted(self, sample: Sample, question: str) -> str:
         return question
@@ -91,15 +91,10 @@ def blocking_shares(part: Sample) -> pl.LazyFrame:
     structures = part.scan("problems").select(*keys, "structure")
     trials = part.scan("events").filter(event="outcome").select(*keys, "push", "cover")
     made = trials.join(structures, keys).collect()
-    moves, names = made.select(move).unique(), _names(part)
+    moves, names = made.select(move).unique(), _rules(part).names
     matrices = {text: adjacency(parse(text, names, "light")) for text in set(moves["structure"])}
     truth = np.array([matrices[text] for text in moves["structure"]])
-    push, cover = (
-        moves.select(
-            pl.col(verb).str.split(" ").list.contains(n).alias(n) for n in names
-        ).to_numpy()
-        for verb in ("push", "cover")
-    )
+    push, cover = (_rules(part).members(moves[verb]) for verb in ("push", "cover"))
     # For each end y: a path that avoids y reaches a covered light, from which an edge leads to y.
     before = reach(truth[:, None], push[:, None], np.eye(len(names), dtype=bool))
     ends = (before & cover[:, None] & truth.swapaxes(1, 2)).any(-1) & ~push & ~cover
@@ -130,6 +125,6 @@ def _blocking_figure(tables: dict[str, pl.DataFrame]) -> Plot:
     return figure
 
 
-def _names(sample: Sample) -> tuple[str, ...]:
+def _rules(sample: Sample, problem: str | None = None) -> LightsRules:
     assert isinstance(sample.task, Lights)
-    return sample.task.rules.names
+    return sample.task.rules if problem is None else sample.task.rules_of(problem)

@@ -27,6 +27,11 @@ class Section:
 
 class View:
     task: ClassVar[type] = Task
+    priority: ClassVar[int] = 0
+
+    @classmethod
+    def suits(cls, run: Run) -> bool:
+        return isinstance(run.task, cls.task)
 
     def __init__(self, run: Run) -> None:
         self.run = run
@@ -63,5 +68,5 @@ class View:
 
 def view(run: Run) -> View:
     views: list[type[View]] = defined_in(__package__, View)
-    fitting = [view for view in views if isinstance(run.task, view.task)]
-    return max(fitting, key=lambda view: len(view.task.__mro__))(run)
+    fitting = [view for view in views if view.suits(run)]
+    return max(fitting, key=lambda view: (view.priority, len(view.task.__mro__)))(run)

@@ -138,6 +138,10 @@ class AliensRules(GraphRules):
         }
 
     def read(self, events: pl.DataFrame) -> tuple[Ints, AliensTrial]:
+        for zap in set(events["zap"].unique()) - {"", *self.names[: len(self.interventions) - 1]}:
+            raise InputError(f"{zap!r} is not an alien that can be zapped")
+        if (events["words"].str.count_matches(" ") != len(self.names) - 1).any():
+            raise InputError(f"there should be a word for each of the {len(self.names)} aliens")
         moves = events["zap"].cast(pl.Enum(["", *self.names])).to_physical().to_numpy().astype(int)
         tokens = events["words"].str.split(" ").list.to_array(len(self.names)).to_numpy()
         words = np.unique(tokens.astype(str), return_inverse=True)[1].reshape(tokens.shape) + 1

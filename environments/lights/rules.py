@@ -158,12 +158,18 @@ class LightsRules(GraphRules):
         return {name: self._text(lights) for name, lights in vars(trials).items()}
 
     def read(self, events: pl.DataFrame) -> tuple[Ints, LightsTrial]:
-        def lights(column: str) -> Bools:
-            names = pl.col(column).str.split(" ")
-            return events.select(names.list.contains(n).alias(n) for n in self.names).to_numpy()
-
-        trials = LightsTrial(lights("push"), lights("cover"), lights("lit"))
+        trials = LightsTrial(*(self.members(events[name]) for name in ("push", "cover", "lit")))
+        if (trials.push & ~trials.lit | trials.cover & trials.lit).any():
+            raise InputError("a pushed light must be on, and a covered one off")
         return self.choice(trials.push, trials.cover), trials
+
+    def members(self, texts: pl.Series) -> Bools:
+        """The lights that each of some texts names."""
+        sets = texts.unique()
+        which = texts.replace_strict(sets, range(len(sets)), return_dtype=pl.Int64).to_numpy()
+        return np.array([self._members(text) for text in sets], bool).reshape(-1, len(self.names))[
+            which
+        ]
 
     def _text(self, lights: Bools) -> pl.Series:
         return self._set_names.gather(pack(lights))

@@ -28,7 +28,8 @@ class Lights(Task):
 
     kind: Literal["lights"] = "lights"
     structures: dict[str, Annotated[Any, BeforeValidator(as_text)]] = Field(min_length=1)
-    """The problems by name: edges such as "A>B B>C:0.9", "random", or { edge_probability = p }."""
+    """The problems by name: edges such as "A>B B>C:0.9", "random", or { edge_probability = p }.
+    { edges = "A>B", lights = 3 } is a problem with only the first three lights."""
     lights: Any = 4
     """How many lights (named A, B, …), or a list of their names. From 2 to 10."""
     trials: int = Field(25, ge=1, le=MAX_TRIALS)
@@ -77,10 +78,11 @@ class Lights(Task):
     def _consistent(self) -> Self:
         if self.max_trials is not None and self.max_trials < self.trials:
             raise InputError(f"max_trials: {self.max_trials} is fewer than trials ({self.trials})")
-        if self.rules.cell_count == 0:
-            raise InputError("pushes: there are too few lights for these pushes and covers")
+        _ = self.rules
         for name in self.structures:
             with at(f"structures.{name}"):
+                if self.rules_of(name).cell_count == 0:
+                    raise InputError("has too few lights for task.pushes and task.covers")
                 self.apparatus(name, Draws(np.ones(1, int)))
         return self
 
@@ -98,17 +100,37 @@ class Lights(Task):
 
     @cached_property
     def rules(self) -> LightsRules:
+        """The rules of a problem that has all the lights."""
         with at("lights"):
             names = node_names(self.lights, MAX_LIGHTS)
+        return self._rules(names, len(names))
+
+    def rules_of(self, problem: str) -> LightsRules:
+        size, names = self._structure(problem)[1], self.rules.names
+        if type(size) is not int or not 2 <= size <= len(names):
+            raise InputError(f"lights should be from 2 to {len(names)}, not {size!r}")
+        return self.rules if size == len(names) else self._rules(names[:size], len(names))
+
+    def _structure(self, problem: str) -> tuple[Any, Any]:
+        """What a problem says of its graph, and its number of lights."""
+        structure, size = self.structures[problem], len(self.rules.names)
+        if not isinstance(structure, dict):
+            return structure, size
+        rest = {key: value for key, value in structure.items() if key != "lights"}
+        return as_text(rest["edges"]) if list(rest) == ["edges"] else rest, structure.get(
+            "lights", size
+        )
+
+    def _rules(self, names: tuple[str, ...], most: int) -> LightsRules:
         with at("pushes"):
-            pushes = _how_many(self.pushes, 1, len(names))
+            pushes = _how_many(self.pushes, 1, most)
         with at("covers"):
-            covers = _how_many(self.covers, 0, len(names))
+            covers = _how_many(self.covers, 0, most)
         with at("hypotheses"):
             return shared(LightsRules(names, _hypotheses(self.hypotheses, names), pushes, covers))
 
     def apparatus(self, problem: str, draws: Draws) -> "LightsApparatus":
-        rules, structure = self.rules, self.structures[problem]
+        rules, (structure, _) = self.rules_of(problem), self._structure(problem)
         told = {name: PROBABILITY.draw(name, getattr(self, name), draws) for name in rules.rates}
         if isinstance(structure, str) and structure != "random":
             structures = [as_text(parse(structure, rules.names, "light"))] * len(draws)
@@ -119,7 +141,8 @@ class Lights(Task):
     def restore(self, problems: pl.DataFrame) -> "LightsApparatus":
         told = {name: problems[name].to_numpy() for name in LightsRules.rates}
         most = self.max_trials or self.trials
-        return LightsApparatus(self.rules, problems["structure"].to_list(), told, most, most)
+        rules = self.rules_of(problems["problem"][0])
+        return LightsApparatus(rules, problems["structure"].to_list(), told, most, most)
 
     def truth(self) -> pl.Expr:
         return pl.col("response") == pl.col("correct")

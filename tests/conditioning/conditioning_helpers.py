@@ -2,6 +2,7 @@
 
 import numpy as np
 import polars as pl
+
 from epicycle.agents import learners
 from epicycle.agents.conditioning import ConditioningLearner
 from epicycle.scenarios import load

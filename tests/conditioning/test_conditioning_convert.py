@@ -5,10 +5,11 @@ from contextlib import suppress
 
 import pytest
 from conditioning_helpers import tables_of
-from epicycle.environments import InputError
-from epicycle.scenarios.convert import convert
 from hypothesis import given
 from hypothesis import strategies as st
+
+from epicycle.environments import InputError
+from epicycle.scenarios.convert import convert
 
 PALMS = """# Two groups
 @alpha=0.15;beta=0.5;betan=0.3;alpha_A'=0.2;thetaE=0.3;lamda=2;num_trials=7

@@ -9,16 +9,17 @@ import numpy as np
 import polars as pl
 import pytest
 from conditioning_helpers import RIVALS, agrees, course, probes, scenario, tables
-from epicycle.environments import InputError
-from epicycle.environments.conditioning.notation import parse
-from epicycle.scenarios import load
-from epicycle.scenarios.experiment import simulate
-from epicycle.scenarios.plan import parts, plan
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 from scipy.special import softmax
 from scipy.stats import chisquare
+
+from epicycle.environments import InputError
+from epicycle.environments.conditioning.notation import parse
+from epicycle.scenarios import load
+from epicycle.scenarios.experiment import simulate
+from epicycle.scenarios.plan import parts, plan
 
 
 def orders(design, **keys):

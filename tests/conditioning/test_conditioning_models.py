@@ -16,17 +16,18 @@ from conditioning_helpers import (
     shown,
     tables,
 )
-from epicycle.agents.conditioning.kalman import truncated
-from epicycle.agents.conditioning.logistic import tilted
-from epicycle.environments import Draws, InputError
-from epicycle.scenarios import check_model, load
-from epicycle.scenarios.plan import plan
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.integrate import quad
 from scipy.special import expit, log_expit
 from scipy.stats import multivariate_normal, norm
+
+from epicycle.agents.conditioning.kalman import truncated
+from epicycle.agents.conditioning.logistic import tilted
+from epicycle.environments import Draws, InputError
+from epicycle.scenarios import check_model, load
+from epicycle.scenarios.plan import plan
 
 MIXED = ["!4AB+@0.7/4BC-/2A+", "pause 17", "2C+/2AC-", "#A/#B/#C/#ABC"]
 trial_lists = st.lists(

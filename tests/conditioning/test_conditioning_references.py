@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 from conditioning_helpers import HIGHLIGHTING, RIVALS, agrees, course, probes, tables, tables_of
+
 from epicycle.scenarios.convert import convert
 
 TRIAL_ORDER = {  # B after forward, backward and control training; A and BC after highlighting.

@@ -3,12 +3,13 @@
 import polars as pl
 import pytest
 from conditioning_helpers import RIVALS, agrees, scenario
+from scipy.stats import ttest_1samp
+
 from epicycle.analysis import figures, replicate, report
 from epicycle.analysis.claims.conditioning import CLAIMS
 from epicycle.analysis.conditioning import effect_sizes, joint_posterior
 from epicycle.analysis.views.view import view
 from epicycle.scenarios import load, new
-from scipy.stats import ttest_1samp
 
 IN_PART = {
     "anticorrelation",
