@@ -27,6 +27,7 @@ class Learner(Parameterised, ABC, Generic[R, T]):
     understands: ClassVar[type[Rules]]  # It serves every task whose rules are of this type.
     policy: ClassVar[str] = "random"  # For a group that names none.
     defaults: ClassVar[Mapping[str, Any]] = {}  # For parameters of choice and response.
+    fixed: ClassVar[tuple[str, ...]] = ()  # Parameters that do nothing here, so no fit frees.
     uses_rates: ClassVar[bool] = False  # It takes the rules' rates as parameters.
     answers: ClassVar[tuple[str, ...] | None] = None  # The only questions to log, if not all.
     may_abstain: ClassVar[bool] = False  # NaN means that an answer is undefined, and logs as null.
@@ -52,6 +53,10 @@ class Learner(Parameterised, ABC, Generic[R, T]):
     @abstractmethod
     def answer(self) -> Floats:
         """A value for each of `rules.questions`, as (subjects, questions). It changes nothing."""
+
+    def as_reported(self, values: Floats) -> Floats:
+        """Values on the scale on which the subject is asked to respond."""
+        return values
 
     def fail(self, who: Bools, message: str) -> None:
         """Give up on some subjects, such as those whose weights diverge. Name the parameter."""

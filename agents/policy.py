@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from itertools import product
 from math import inf
 from typing import Any, ClassVar
 
@@ -23,6 +24,18 @@ class Policy(Parameterised, ABC):
         super().__init__(params)
         self.rules = rules
         self.draws = draws
+        self.fixed_focus: int | None = None
+
+    @property
+    def focuses(self) -> int:
+        """How many questions it chooses among, at random, before it values interventions."""
+        return 1
+
+    def focus(self) -> Ints:
+        """Each subject's question on this trial."""
+        if self.fixed_focus is None:
+            return self.draws.integers(f"focus {type(self).__name__}", self.focuses)
+        return np.full(len(self.draws), self.fixed_focus)
 
     @classmethod
     def suits(cls, learner: type) -> bool:
@@ -37,7 +50,12 @@ class Choice(Parameterised):
     """A softmax over a policy's values."""
 
     choice_gain = Parameter(
-        inf, 0, inf, "Inverse temperature of choices; inf takes the best one", infinite=True
+        inf,
+        0,
+        inf,
+        "Inverse temperature of choices; inf takes the best one",
+        infinite=True,
+        fit=(0, 100),
     )
 
     def __init__(
@@ -55,6 +73,16 @@ class Choice(Parameterised):
         chances = np.zeros((len(self.draws), len(offered)))
         chances[:, offered] = softmax(self._values(learner, offered), self.choice_gain)
         return chances
+
+    def marginal(self, learner: Any) -> Floats:
+        """The same, to someone who cannot see which question each policy drew."""
+        total: Floats | float = 0.0
+        focuses = list(product(*(range(policy.focuses) for policy in self.policies)))
+        for focus in focuses:
+            for policy, own in zip(self.policies, focus, strict=True):
+                policy.fixed_focus = own
+            total = total + self.probabilities(learner)
+        return np.asarray(total) / len(focuses)
 
     def choose(self, learner: Any) -> Ints:
         return self.draws.pick("choice", self.probabilities(learner))
@@ -74,7 +102,7 @@ class Choice(Parameterised):
 class MixedChoice(Choice):
     """A softmax over a mixture of two policies."""
 
-    mix = Parameter(0.5, 0, 1, "Weight of the first of two policies")
+    mix = Parameter(0.5, 0, 1, "Weight of the first of two policies", fit=(0, 1))
 
     def _values(self, learner: Any, offered: Any) -> Floats:
         # Policies have different units, so each is taken as a share of its own total.

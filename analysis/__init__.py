@@ -1,8 +1,13 @@
-"""Everything that reads a log: comparison, figures, report and export."""
+"""Everything that reads a log: comparison, figures, report, import and fitting."""
 
 from ..scenarios.log import Run, open_run
 from .comparison import compare
+from .example import example
 from .exporting import export
+from .fitting.fit import fit
+from .fitting.recovery import recover
+from .fitting.store import fits
+from .planning import power
 from .importing import import_data
 from .replication import replicate
 from .reporting import figures, report
@@ -11,10 +16,15 @@ from .tracing import timeline, trace
 __all__ = [
     "Run",
     "compare",
+    "example",
     "export",
     "figures",
+    "fit",
+    "fits",
     "import_data",
     "open_run",
+    "power",
+    "recover",
     "replicate",
     "report",
     "timeline",

@@ -4,7 +4,13 @@ from math import isinf
 
 import polars as pl
 
-HEADINGS = {"p_holm": "p (Holm)", "effect_size": "effect size", "brier": "Brier"}
+HEADINGS = {
+    "p_holm": "p (Holm)",
+    "effect_size": "effect size",
+    "brier": "Brier",
+    "aic": "AIC",
+    "bic": "BIC",
+}
 
 
 def cells(table: pl.DataFrame) -> tuple[list[str], list[list[str]], list[bool]]:
@@ -42,6 +48,6 @@ def _text(column: str, value: object) -> str:
         return f"{value:.3f}"
     if isinf(value) or "." in column:
         return f"{value:.10g}"  # A swept key reads as it was typed.
-    if abs(value) >= 1000:
+    if abs(value) >= 1000 or column in ("nll", "aic", "bic", "held_out_nll"):
         return f"{value:.1f}"
     return f"{value:z.2f}" if column == "effect_size" else f"{value:z.4f}"

@@ -1,6 +1,8 @@
 """One self-contained page about a run."""
 
 from base64 import b64encode
+from collections.abc import Iterable
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
@@ -13,6 +15,8 @@ from ..environments.errors import unknown
 from ..scenarios.log import Run, open_run
 from .display import cells
 from .plots.style import Plot, save
+from .fitting.store import stored_fits
+from .views.fits import fit_headline, fit_sections
 from .views.view import Section, view
 
 Format = Literal["svg", "pdf", "png"]
@@ -22,7 +26,7 @@ TEMPLATE = Path(__file__).with_name("report.html.jinja")
 
 def figures(run: str | PathLike[str]) -> dict[str, Plot]:
     """The report's figures by name, to restyle or save."""
-    sections = view(open_run(run)).sections()
+    _, sections = _contents(open_run(run))
     return {section.name: section.figure for section in sections if section.figure}
 
 
@@ -31,18 +35,32 @@ def report(run: str | PathLike[str], *, format: Format = "svg") -> Path:
     if format not in ("svg", "pdf", "png"):
         raise unknown("format", format, ["svg", "pdf", "png"])
     run = open_run(run)
-    shown = view(run)
+    return write_page(run, "report", *_contents(run), format=format)
+
+
+def write_page(
+    run: Run, name: str, headline: str, sections: Iterable[Section], *, format: Format = "svg"
+) -> Path:
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     page = environment.from_string(TEMPLATE.read_text("utf-8")).render(
         title=run.title,
-        headline=shown.headline(),
-        sections=[_rendered(section, run, format) for section in [*shown.sections(), _models(run)]],
+        headline=headline,
+        sections=[_rendered(section, run, format) for section in [*sections, _origin(run)]],
         scenario=to_json(run.manifest["scenario"], indent=2).decode(),
         versions=", ".join(f"{name} {number}" for name, number in run.manifest["versions"].items()),
     )
-    path = run.folder / "report.html"
+    path = run.folder / f"{name}.html"
     path.write_text(page, "utf-8")
     return path
+
+
+def _contents(run: Run) -> tuple[str, Iterable[Section]]:
+    """The answer and the sections. A fit, if there is one, comes first."""
+    shown = view(run)
+    if not (fits := stored_fits(run)):
+        return shown.headline(), shown.sections()
+    data = Section("data", "The data", shown.headline())
+    return fit_headline(fits), chain(fit_sections(fits), [data], shown.sections())
 
 
 def _rendered(section: Section, run: Run, format: str) -> dict[str, Any]:
@@ -55,7 +73,9 @@ def _rendered(section: Section, run: Run, format: str) -> dict[str, Any]:
     return {"heading": section.heading, "text": section.text, "image": image, "table": table}
 
 
-def _models(run: Run) -> Section:
+def _origin(run: Run) -> Section:
+    if run.samples[0].people:
+        return Section("import", "Import", f"Read {'; '.join(run.manifest['imported'])}.")
     rows = [
         {
             "group": sample.group,

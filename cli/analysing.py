@@ -73,16 +73,19 @@ def trace(
     tell(f"\nTimeline: {save(figure, run / 'figures', 'trace', 'svg')}")
 
 
-def export(run: Path, /, *, out: Path | None = None) -> None:
+def export(
+    run: Path, /, *, out: Path | None = None, format: Literal["csv", "psych-ds"] = "csv"
+) -> None:
     """Write a run's tables as CSV.
 
     Args:
         run: The folder of a run.
-        out: The folder to write to. By default, csv/ inside the run.
+        out: The folder to write to. By default, one inside the run, named after the format.
+        format: Plain files, or the same laid out as a Psych-DS dataset.
     """
     from .. import analysis
 
-    print(*analysis.export(run, out), sep="\n")
+    print(*analysis.export(run, out, format=format), sep="\n")
 
 
 COMMANDS: dict[str, Callable[..., None]] = {

@@ -7,7 +7,7 @@ from importlib.metadata import version
 
 from cyclopts import App, CycloptsError, Parameter
 
-from . import analysing, simulating
+from . import analysing, people, simulating
 
 app = App(
     name="epicycle",
@@ -17,7 +17,9 @@ app = App(
     result_action="return_none",
     suppress_keyboard_interrupt=False,
 )
-for order, (name, command) in enumerate((simulating.COMMANDS | analysing.COMMANDS).items()):
+for order, (name, command) in enumerate(
+    (simulating.COMMANDS | analysing.COMMANDS | people.COMMANDS).items()
+):
     app.command(command, name=name, sort_key=order)
 
 

@@ -61,16 +61,30 @@ def list_(name: str | None = None, /, *, json: Json = False) -> None:
     show(catalogue() if name is None else parameters(name), json, wrap=True)
 
 
-def new(name: str, /, *, task: str = "lights") -> None:
+def new(
+    name: str,
+    /,
+    *,
+    task: str = "lights",
+    source: Annotated[Path | None, Parameter(name="--from")] = None,
+    example: bool = False,
+) -> None:
     """Write a commented scenario to edit.
 
     Args:
         name: The file to write; .toml is added if need be.
         task: The task that it is for, or a bundled scenario to copy.
+        source: Convert this PALMS file, or calmr design table saved as CSV.
+        example: Write instead a file of simulated participants and its map, to practise on.
     """
-    from .. import scenarios
+    if example:
+        from .. import analysis
 
-    print(scenarios.new(name, task))
+        print(*analysis.example(name), sep="\n")
+    else:
+        from .. import scenarios
+
+        print(scenarios.new(name, task, source=source))
 
 
 def replicate(

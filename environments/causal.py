@@ -68,6 +68,17 @@ class GraphRules(Rules):
         """The answer to each question of someone who believes a graph."""
 
     @abstractmethod
+    def graphs(self, said: Floats) -> Bools:
+        """The graph that each subject's judgement reports."""
+
+    def report_chance(self, held: Bools, reported: Bools) -> Floats:
+        """The chance that someone who holds one graph reports another."""
+        return np.asarray((held == reported).all((-2, -1)), float)
+
+    def guess_chance(self, said: Floats) -> Floats:
+        return self.hypotheses.allows(self.graphs(said)) / float(self.hypotheses.count)
+
+    @abstractmethod
     def chances(self) -> Floats:
         """The mean answer to each question over the hypotheses."""
 

@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 
-from .arrays import Bools, Floats
+from .arrays import Array, Bools, Floats, Ints
 from .draws import Draws, pick
 from .errors import InputError
 from .graphs import acyclic, describe, unpack
@@ -43,6 +43,17 @@ class Hypotheses(ABC):
     @abstractmethod
     def draw(self, purpose: str, draws: Draws, *shape: int) -> Bools:
         """Graphs drawn uniformly, as (subjects, *shape, size, size)."""
+
+    def number(self, graphs: Bools) -> Ints:
+        """Where each of some graphs is in the list of all, or -1 if it is not."""
+        order, keys = self._sorted
+        place = keys.searchsorted(key := _keys(graphs)).clip(max=len(keys) - 1)
+        return np.where(keys[place] == key, order[place], -1)
+
+    @cached_property
+    def _sorted(self) -> tuple[Ints, Array]:
+        keys = _keys(self.graphs)
+        return keys.argsort(), np.sort(keys)
 
     @property
     def connected(self) -> bool:
@@ -166,6 +177,11 @@ class ListedGraphs(Hypotheses):
             frontier.extend(left[near])
             left = left[~near]
         return len(left) == 0
+
+
+def _keys(graphs: Bools) -> Array:
+    flat = np.ascontiguousarray(graphs).reshape(*graphs.shape[:-2], -1)
+    return flat.view(f"S{flat.shape[-1]}")[..., 0]
 
 
 def relabelled(graphs: Bools, keys: Floats) -> Bools:

@@ -28,6 +28,15 @@ class Response(Parameterised, ABC):
     def respond(self, values: Floats, rules: "Rules", draws: Draws) -> Array:
         """A response to each question, from values of shape (subjects, questions)."""
 
+    @classmethod
+    def bundle(cls, rules: "Rules") -> int:
+        """How many questions in a row make up one judgement."""
+        return 1
+
+    @abstractmethod
+    def log_likelihood(self, values: Floats, said: Floats, rules: "Rules") -> Floats:
+        """Of one judgement for each subject. Both arrays are (subjects, bundle)."""
+
     def score(self, responses: Array, truth: Array) -> Bools | None:
         """Whether each response is right, or None if there is no such thing."""
         return None
@@ -37,9 +46,14 @@ class Discrete(Response):
     """A rule whose responses are right or wrong."""
 
     response_gain = Parameter(
-        inf, 0, inf, "Inverse temperature of answers; inf gives the best one", infinite=True
+        inf,
+        0,
+        inf,
+        "Inverse temperature of answers; inf gives the best one",
+        infinite=True,
+        fit=(0, 20),
     )
-    lapse = Parameter(0, 0, 1, "Chance that a whole judgement is a uniform guess")
+    lapse = Parameter(0, 0, 1, "Chance that a whole judgement is a uniform guess", fit=(1e-6, 1))
 
     takes = "a probability"
 
@@ -49,6 +63,21 @@ class Discrete(Response):
     @abstractmethod
     def intend(self, values: Floats, draws: Draws) -> Bools:
         """The responses of subjects who do not lapse."""
+
+    @abstractmethod
+    def chance(self, values: Floats, said: Floats) -> Floats:
+        """The chance that `intend` gives these responses."""
+
+    @classmethod
+    def bundle(cls, rules: "Rules") -> int:
+        return len(rules.questions)
+
+    def log_likelihood(self, values: Floats, said: Floats, rules: "Rules") -> Floats:
+        return self.with_lapses(self.chance(values, said), said, rules)
+
+    def with_lapses(self, chance: Floats, said: Floats, rules: "Rules") -> Floats:
+        """The log likelihood of a judgement that is intended with some chance."""
+        return np.log((1 - self.lapse) * chance + self.lapse * rules.guess_chance(said))
 
     def respond(self, values: Floats, rules: "Rules", draws: Draws) -> Bools:
         responses = self.intend(values, draws)
@@ -73,6 +102,9 @@ class YesOrNo(Discrete):
     def intend(self, values: Floats, draws: Draws) -> Bools:
         return draws.chance("response", self.probabilities(values))
 
+    def chance(self, values: Floats, said: Floats) -> Floats:
+        return np.asarray(abs(1 - said - self.probabilities(values)).prod(1))
+
     def score(self, responses: Array, truth: Array) -> Bools:
         return np.equal(responses, truth)
 
@@ -91,6 +123,9 @@ class OneOfSeveral(Discrete):
         named = pick(self.probabilities(values), uniform)
         return np.equal.outer(named, np.arange(values.shape[1]))
 
+    def chance(self, values: Floats, said: Floats) -> Floats:
+        return np.asarray((said * self.probabilities(values)).sum(1))
+
     def score(self, responses: Array, truth: Array) -> Bools:
         """Every row of a guess says whether the guess was right, so that means are accuracies."""
         return np.broadcast_to((responses & truth).any(1, keepdims=True), responses.shape)
@@ -100,7 +135,13 @@ class Rating(Response):
     """The value itself, with Gaussian noise."""
 
     dtype = pl.Float64
-    response_noise = Parameter(0, 0, inf, "Standard deviation of the noise on a rating")
+    response_noise = Parameter(
+        0, 0, inf, "Standard deviation of the noise on a rating", fit=(0.005, 5)
+    )
+
+    def log_likelihood(self, values: Floats, said: Floats, rules: "Rules") -> Floats:
+        z = (said - values)[:, 0] / self.response_noise
+        return np.asarray(-0.5 * z**2 - np.log(self.response_noise * np.sqrt(2 * np.pi)))
 
     def respond(self, values: Floats, rules: "Rules", draws: Draws) -> Floats:
         if not self.response_noise.any():

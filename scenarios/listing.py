@@ -15,6 +15,7 @@ from ..environments import InputError, tasks
 from ..environments.errors import unknown
 from ..environments.parameters import Setting
 from .cast import settings
+from .convert import convert
 from .files import bundled, read
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -52,15 +53,22 @@ def parameters(name: str) -> pl.DataFrame:
     return pl.DataFrame(rows, ["name", "default", "allowed", "meaning"], orient="row")
 
 
-def new(name: str | PathLike[str], task: str = "lights") -> Path:
-    """Write a commented scenario to edit. `task` may also name a bundled scenario to copy."""
+def new(
+    name: str | PathLike[str], task: str = "lights", *, source: str | PathLike[str] | None = None
+) -> Path:
+    """Write a commented scenario to edit. `task` may also name a bundled scenario to copy.
+
+    `source` is a PALMS file, or a calmr design table saved as CSV, to convert instead.
+    """
+    if source is not None:
+        return _write(name, convert(source))
     sources = bundled() | {path.stem: path for path in sorted(TEMPLATES.glob("*.toml"))}
     if task not in sources:
         raise unknown("task or bundled scenario", task, sources)
-    return write_scenario(name, sources[task].read_text("utf-8"))
+    return _write(name, sources[task].read_text("utf-8"))
 
 
-def write_scenario(name: str | PathLike[str], text: str) -> Path:
+def _write(name: str | PathLike[str], text: str) -> Path:
     path = Path(name if str(name).lower().endswith(".toml") else f"{name}.toml")
     try:
         with path.open("x", encoding="utf-8") as file:

@@ -133,7 +133,10 @@ class Subject:
                 f"after trial {self.draws.trial}"
             )
         draws = self.draws.again(again) if again else self.draws
-        responses, truth = self.response.respond(values, rules, draws), self.apparatus.truth
+        responses, truth = (
+            self.response.respond(self.learner.as_reported(values), rules, draws),
+            self.apparatus.truth,
+        )
         correct = None if truth is None else self.response.score(responses, truth)
         if self.learner.answers is not None:
             answered = np.isin(rules.questions, self.learner.answers)

@@ -30,7 +30,7 @@ class Bayes(GraphLearner, Fading[GraphRules, GraphTrial]):
     )
     edge_prior = Parameter(0.5, 0, 1, "Prior probability of each edge, with prior = 'edges'")
     size_ratio = Parameter(1, 0, 1, "Factor on the mass for each further edge, with 'sizes'")
-    decay = Parameter(0, 0, inf, "A trial k trials ago has weight exp(−decay·k)")
+    decay = Parameter(0, 0, inf, "A trial k trials ago has weight exp(−decay·k)", fit=(0, 10))
     suspicion = Parameter(0, 0, 1, "Prior of a hidden cause of both a push and another light")
 
     def start(self) -> None:

@@ -30,7 +30,7 @@ class EdgeTester(OneGraph):
         graphs[self.rows, :, causes[edge], effects[edge]] = False, True
         return graphs
 
-    def observe(self, trial: GraphTrial) -> None:
+    def revise(self, trial: GraphTrial) -> None:
         graphs, rates = self.question(), [rate[:, None] for rate in self.rates]
         likelihood = self.rules.likelihood(graphs, trial[:, None], rates).T
         telling = abs(likelihood[1] - likelihood[0]) > TIE * likelihood.max(0)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...environments import Floats
+from ...environments import Bools, Floats
 from ...environments.causal import GraphTrial
 from .forecast import alike_for_all
 from .one_graph import OneGraph
@@ -22,6 +22,11 @@ class Enumerating(OneGraph):
 
     def update(self, trial: GraphTrial) -> None:
         self.notes.append(("impossible", self.posterior.update(self.rules.cell(trial))))
+
+    def chance_of(self, weights: Floats, graphs: Bools) -> Floats:
+        """Each subject's weight on a graph, which is 0 if that is no hypothesis."""
+        number = self.rules.hypotheses.number(graphs)
+        return np.where(number < 0, 0, weights[self.rows, number])
 
     def fade(self, kept: Floats) -> None:
         super().fade(kept)

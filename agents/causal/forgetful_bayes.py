@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from ...environments import Floats, Parameter
+from ...environments import Bools, Floats, Parameter
 from ...environments.arrays import normalised, softmax
 from ...environments.causal import GraphTrial
 from .enumerating import Enumerating
@@ -20,22 +20,30 @@ class ForgetfulBayes(Enumerating):
     policy = "information_gain"
     defaults: ClassVar = {"choice_gain": 8.3}
 
-    forgetting = Parameter(0.81, 0, 1, "γ: share of the belief that is made uniform each trial")
-    conservatism = Parameter(2.3, 0, 50, "ln η: log of the boost to the last reported graph")
+    forgetting = Parameter(
+        0.81, 0, 1, "γ: share of the belief that is made uniform each trial", fit=(0, 1)
+    )
+    conservatism = Parameter(
+        2.3, 0, 50, "ln η: log of the boost to the last reported graph", fit=(0, 10)
+    )
     report_gain = Parameter(
-        13, 0, np.inf, "Inverse temperature of the softmax over graphs", infinite=True
+        13, 0, np.inf, "Inverse temperature of the softmax over graphs", infinite=True, fit=(0, 100)
     )
 
     def start(self) -> None:
         super().start()
         self.reported = np.full(self.subjects, -1)  # Nothing is boosted before the first report.
 
-    def observe(self, trial: GraphTrial) -> None:
-        self.posterior.mix(1 - self.forgetting)
-        self.update(trial)
-        drawn = self.draws.pick("report", softmax(self._boosted(), self.report_gain))
-        self.reported = np.where(trial.seen, drawn, self.reported)
+    def revise(self, trial: GraphTrial) -> None:
+        drawn = self.draws.pick("report", self._reports(trial))
         self.adopt(self.posterior.space.graphs[drawn], trial.seen)
+
+    def transition(self, trial: GraphTrial, reported: Bools) -> Floats:
+        chance = self.chance_of(self._reports(trial), reported)
+        return np.where(trial.seen, chance, self.rules.report_chance(self.graph, reported))
+
+    def settle(self, before: Bools, reporting: Bools) -> None:
+        self.reported = np.where(reporting, self.rules.hypotheses.number(self.graph), self.reported)
 
     def fade(self, kept: Floats) -> None:
         self.posterior.mix(kept)
@@ -44,6 +52,12 @@ class ForgetfulBayes(Enumerating):
         boosted = copy(self.posterior)
         boosted.weights = self._boosted()
         return boosted
+
+    def _reports(self, trial: GraphTrial) -> Floats:
+        """Take in a trial, and give the chance of reporting each graph."""
+        self.posterior.mix(1 - self.forgetting)
+        self.update(trial)
+        return softmax(self._boosted(), self.report_gain)
 
     def _boosted(self) -> Floats:
         weights = self.posterior.weights.copy()

@@ -46,6 +46,18 @@ class Evidence:
                 total[among] = np.log(np.maximum(likelihood, floor)).sum(-1)
         return total
 
+    def log_likelihood_of_all(self, graphs: Bools) -> Floats:
+        """Of every subject's trials under each of a list of graphs that all share."""
+        cells = self.cells[:, : max(self.used.max(), 1)]
+        trials = np.column_stack([cells.ravel(), *(r.repeat(cells.shape[1]) for r in self.rates)])
+        # Participants and their candidate parameters have few different trials between them.
+        kinds, which = np.unique(trials.view(f"V{trials[0].nbytes}"), return_inverse=True)
+        cell, *rates = kinds.view(float).reshape(len(kinds), -1).T[..., None]
+        likelihood = self.rules.likelihood(graphs, self.rules.trials.take(cell.astype(int)), rates)
+        with np.errstate(divide="ignore"):
+            logs = np.log(likelihood)
+        return np.asarray(sum(logs.take(column, 0) for column in which.reshape(cells.shape).T))
+
 
 def pair_states(rules: GraphRules, graphs: Bools, pair: Ints) -> tuple[Bools, Bools]:
     """Each graph with one pair of nodes in each of its four states, and which states are allowed.

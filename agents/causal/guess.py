@@ -14,6 +14,7 @@ class Guess(GraphLearner):
 
     name = "guess"
     defaults: ClassVar = {"lapse": 1}
+    fixed = ("lapse", "response_gain", "choice_gain")
 
     def start(self) -> None:
         self.chances = self.rules.chances()

@@ -11,6 +11,7 @@ class Matching(Learner[AliensRules, AliensTrial]):
     """Chooses between a common cause and a common effect with the same alien in the middle."""
 
     understands = AliensRules
+    fixed = ("response_gain",)
     citation = "Glymour, Bayesian Ptolemaic Psychology"
 
     def start(self) -> None:

@@ -5,10 +5,11 @@ from math import comb
 import numpy as np
 from scipy.special import pdtr
 
-from ...environments import Floats, Ints, Parameter
+from ...environments import Bools, Floats, Ints, Parameter
 from ...environments.causal import GraphTrial
 from ...environments.draws import pick
 from .gibbs import Evidence, pair_states, tempered
+from .walk import Walk
 from .one_graph import OneGraph, require_small_steps
 
 
@@ -19,17 +20,19 @@ class Neurath(OneGraph):
     citation = "Bramley, Dayan, Griffiths & Lagnado (2017)"
     policy = "edge_focus"
 
-    search = Parameter(1.63, 0, 100, "λ: mean number of pairs resampled after a trial")
-    sharpness = Parameter(4, 0, 100, "ω: power of the likelihood when a pair is resampled")
+    search = Parameter(1.63, 0, 100, "λ: mean number of pairs resampled after a trial", fit=(0, 10))
+    sharpness = Parameter(
+        4, 0, 100, "ω: power of the likelihood when a pair is resampled", fit=(0, 20)
+    )
 
     def start(self) -> None:
         require_small_steps(self.rules)
         super().start()
         self.evidence = Evidence(self.rules, self.rates, self.horizon)
 
-    def observe(self, trial: GraphTrial) -> None:
+    def revise(self, trial: GraphTrial) -> None:
         self.evidence.add(trial)
-        before, steps = self.graph.copy(), self._steps(trial)
+        steps = self._steps(trial)
         for step in range(steps.max()):
             who = np.flatnonzero(steps > step)
             which, state = self.draws.uniform(f"resample {step}", 2)[who].T
@@ -38,6 +41,15 @@ class Neurath(OneGraph):
             fit = self.evidence.log_likelihood(states, who)
             chances = tempered(fit, self.sharpness[who, None], allowed)
             self.graph[who] = states[np.arange(len(who)), pick(chances, state)]
+
+    def transition(self, trial: GraphTrial, reported: Bools) -> Floats:
+        self.evidence.add(trial)
+        walk = Walk.of(self.rules)
+        fit = self.evidence.log_likelihood_of_all(walk.graphs)
+        ends = walk.ends(self.graph, fit, self.search * trial.seen, self.sharpness)
+        return walk.report_chance(ends, reported)
+
+    def settle(self, before: Bools, reporting: Bools) -> None:
         self.evidence.drop(np.asarray((self.graph != before).any((1, 2))))
 
     def fade(self, kept: Floats) -> None:

@@ -1,5 +1,6 @@
 """What learners who hold a single graph have in common."""
 
+from abc import abstractmethod
 from collections.abc import Mapping
 
 import numpy as np
@@ -11,8 +12,12 @@ from .forecast import Forecast, Sample
 
 
 class OneGraph(GraphLearner, Fading[GraphRules, GraphTrial]):
-    """Holds one graph, empty at first. Fading loses its edges one by one."""
+    """Holds one graph, empty at first. Fading loses its edges one by one.
 
+    It always goes on from the graph that it last reported, even if that report was a lapse.
+    """
+
+    fixed = ("response_gain",)
     uses_rates = True
     graph: Bools = np.zeros(0, bool)
 
@@ -21,6 +26,33 @@ class OneGraph(GraphLearner, Fading[GraphRules, GraphTrial]):
         self.graph = np.zeros((self.subjects, size, size), bool)
         self.rows = np.arange(self.subjects)
         _ = self.rates  # Refuse now what cannot work later.
+
+    @abstractmethod
+    def revise(self, trial: GraphTrial) -> None:
+        """Take in a trial, and perhaps change the graph."""
+
+    def transition(self, trial: GraphTrial, reported: Bools) -> Floats:
+        """Take in a trial and keep the graph. Give the chance that `revise` leads to a report."""
+        raise InputError(f"{self.name} has no tractable likelihood: its question is never seen")
+
+    def settle(self, before: Bools, reporting: Bools) -> None:
+        """Do whatever follows a report, given the graph that was held before the trial."""
+
+    def observe(self, trial: GraphTrial) -> None:
+        before = self.graph.copy()
+        self.revise(trial)
+        if self.params["lapse"].any():  # These are the very draws of the response rule.
+            lapsed = self.draws.chance("lapse", self.params["lapse"])
+            self.adopt(self.rules.hypotheses.draw("guess", self.draws), lapsed)
+        self.settle(before, trial.seen)
+
+    def follow(self, trial: GraphTrial, said: Floats, answered: Bools) -> Floats:
+        """Observe a trial as participants did. Give the chance of what they then reported."""
+        before, reported = self.graph.copy(), self.rules.graphs(said)
+        chance = self.transition(trial, reported)
+        self.graph = np.where(answered[:, None, None], reported, before)
+        self.settle(before, answered)
+        return chance
 
     def adopt(self, graphs: Bools, who: Bools) -> None:
         """Let some subjects take up new graphs, if those are among the hypotheses."""

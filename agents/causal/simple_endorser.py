@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...environments import Bools, Parameter
+from ...environments import Bools, Floats, Parameter
 from ...environments.causal import GraphTrial
 from .one_graph import OneGraph
 
@@ -13,10 +13,16 @@ class SimpleEndorser(OneGraph):
     name = "simple_endorser"
     citation = "Bramley, Dayan, Griffiths & Lagnado (2017)"
 
-    endorsement = Parameter(0.51, 0, 1, "ρ: chance of revising the graph after a trial")
+    endorsement = Parameter(0.51, 0, 1, "ρ: chance of revising the graph after a trial", fit=(0, 1))
 
-    def observe(self, trial: GraphTrial) -> None:
+    def revise(self, trial: GraphTrial) -> None:
         self.adopt(self.endorsed(trial), self.draws.chance("endorse", self.endorsement))
+
+    def transition(self, trial: GraphTrial, reported: Bools) -> Floats:
+        graphs = self.endorsed(trial)
+        moves = self.endorsement * self.rules.hypotheses.allows(graphs)
+        new, old = (self.rules.report_chance(held, reported) for held in (graphs, self.graph))
+        return old + moves * (new - old)
 
     def endorsed(self, trial: GraphTrial) -> Bools:
         tested, followed = trial.response()

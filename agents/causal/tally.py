@@ -12,6 +12,8 @@ from .base import Fading, LightsLearner
 class Tally(LightsLearner, Fading[LightsRules, LightsTrial]):
     """Counts how often each intervention had each outcome."""
 
+    fixed = ("response_gain",)
+
     def start(self) -> None:
         self._counts = np.zeros((self.subjects, self.rules.cell_count + 1))
         self._conclusions: Floats | None = None

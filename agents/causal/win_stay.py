@@ -1,5 +1,6 @@
 """Win-stay, lose-sample."""
 
+from ...environments import Bools, Floats
 from ...environments.causal import GraphTrial
 from .enumerating import Enumerating
 
@@ -11,7 +12,13 @@ class WinStay(Enumerating):
     citation = "Bonawitz et al. (2014), as in Bramley, Dayan, Griffiths & Lagnado (2017)"
     policy = "edge_focus"
 
-    def observe(self, trial: GraphTrial) -> None:
+    def revise(self, trial: GraphTrial) -> None:
         self.update(trial)
         stays = self.draws.chance("stay", self.rules.likelihood(self.graph, trial, self.rates))
         self.adopt(self.posterior.draw(self.draws.uniform("sample"), ~stays), ~stays)
+
+    def transition(self, trial: GraphTrial, reported: Bools) -> Floats:
+        self.update(trial)
+        stays = self.rules.likelihood(self.graph, trial, self.rates)
+        drawn = self.chance_of(self.posterior.weights, reported)
+        return drawn + stays * (self.rules.report_chance(self.graph, reported) - drawn)

@@ -1,12 +1,13 @@
 """Policies for a learner who holds one graph: pick a question, then the best test of it."""
 
 from math import comb
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from ...environments import Bools, Floats
 from ...environments.arrays import normalised
+from ...environments.causal import GraphRules
 from ...environments.graphs import descendants
 from ..causal.forecast import Sample
 from ..causal.gibbs import pair_states
@@ -37,9 +38,12 @@ class EdgeFocus(Policy):
     citation = "Bramley, Dayan, Griffiths & Lagnado (2017)"
     needs = ("graph",)
 
+    @property
+    def focuses(self) -> int:
+        return comb(len(cast(GraphRules, self.rules).names), 2)
+
     def values(self, learner: Any) -> Floats:
-        pair = self.draws.integers("focus pair", comb(learner.graph.shape[1], 2))
-        return separation(learner, *pair_states(learner.rules, learner.graph, pair))
+        return separation(learner, *pair_states(learner.rules, learner.graph, self.focus()))
 
 
 class EffectFocus(Policy):
@@ -53,9 +57,13 @@ class EffectFocus(Policy):
     citation = "After Bramley, Dayan, Griffiths & Lagnado (2017)"
     needs = ("graph",)
 
+    @property
+    def focuses(self) -> int:
+        return len(cast(GraphRules, self.rules).names)
+
     def values(self, learner: Any) -> Floats:
         subjects, size, _ = learner.graph.shape
-        rows, node = np.arange(subjects), self.draws.integers("focus node", size)
+        rows, node = np.arange(subjects), self.focus()
         graphs = learner.graph[:, None].repeat(size + 1, 1)
         graphs[rows, :size, node] = np.eye(size, dtype=bool)
         graphs[rows, :, node, node] = False

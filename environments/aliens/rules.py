@@ -68,6 +68,12 @@ class AliensRules(GraphRules):
         """A graph that is none of the structures favours none."""
         return normalised(self.hypotheses.matches(graphs))
 
+    def graphs(self, said: Floats) -> Bools:
+        return self.hypotheses.graphs.take(said.argmax(1), 0)
+
+    def report_chance(self, held: Bools, reported: Bools) -> Floats:
+        return np.asarray((self.answers(held) * self.answers(reported)).sum(-1))
+
     def chances(self) -> Floats:
         return normalised(np.ones(len(self.structures)))
 

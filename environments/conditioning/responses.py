@@ -1,4 +1,4 @@
-"""What a subject says to a probe: a rating, or one of several outcomes."""
+"""What a subject says to a probe when there are several outcomes to choose among."""
 
 from math import inf
 from typing import cast
@@ -8,17 +8,9 @@ import numpy as np
 from ..arrays import Bools, Floats, softmax
 from ..draws import Draws
 from ..parameters import Parameter
-from ..responses import Rating, Response
+from ..responses import Response
 from ..task import Rules
 from .rules import ConditioningRules
-
-
-class Prediction(Rating):
-    """The value that the subject expects, with Gaussian noise."""
-
-    response_noise = Parameter(
-        0, 0, inf, "Standard deviation of the noise on a prediction", fit=(0.01, 2)
-    )
 
 
 class OutcomeChoice(Response):
@@ -32,7 +24,7 @@ class OutcomeChoice(Response):
         infinite=True,
         fit=(0, 30),
     )
-    lapse = Parameter(0, 0, 1, "Chance that a choice is a uniform guess")
+    lapse = Parameter(0, 0, 1, "Chance that a choice is a uniform guess", fit=(1e-6, 1))
 
     def probabilities(self, values: Floats, rules: Rules) -> Floats:
         """(subjects, compounds, outcomes): the chance of naming each outcome, lapses included."""
@@ -42,6 +34,13 @@ class OutcomeChoice(Response):
         intended = softmax(rivals, gain).reshape(len(values), -1, outcomes)
         lapse = self.lapse[:, None, None]
         return (1 - lapse) * intended + lapse / outcomes
+
+    @classmethod
+    def bundle(cls, rules: Rules) -> int:
+        return len(cast(ConditioningRules, rules).outcomes)
+
+    def log_likelihood(self, values: Floats, said: Floats, rules: Rules) -> Floats:
+        return np.log(np.einsum("so,so->s", self.probabilities(values, rules)[:, 0], said))
 
     def respond(self, values: Floats, rules: Rules, draws: Draws) -> Bools:
         chances = self.probabilities(values, rules)

@@ -10,12 +10,12 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from ..draws import Draws
 from ..errors import InputError, at, unknown
-from ..responses import Response
+from ..responses import Rating, Response
 from ..task import Strict, Task
 from .apparatus import Procedure, Schedule, WorldSchedule
 from .design import Design
 from .notation import NAME, US, parse
-from .responses import OutcomeChoice, Prediction
+from .responses import OutcomeChoice
 from .rules import ConditioningRules
 from .world import World
 
@@ -117,7 +117,7 @@ class Conditioning(Task):
 
     @property
     def response(self) -> type[Response]:
-        return OutcomeChoice if self.separate else Prediction
+        return OutcomeChoice if self.separate else Rating
 
     @cached_property
     def parsed(self) -> dict[str, Design]:

@@ -75,6 +75,11 @@ class LightsRules(GraphRules):
         x, y = self.edges
         return graphs[..., x, y].astype(float)
 
+    def graphs(self, said: Floats) -> Bools:
+        graphs = np.zeros((len(said), len(self.names), len(self.names)), bool)
+        graphs[:, *self.edges] = said > 0.5
+        return graphs
+
     def chances(self) -> Floats:
         return self.hypotheses.density[self.edges]
 

@@ -13,6 +13,15 @@ EXCEPTIONS = {
     "heuristics": "holds in part",
     "masking": "does not hold",
     "invariance_by_prior": "holds in part",
+    "anticorrelation": "holds in part",
+    "kalman_cannot_highlight": "holds in part",
+    "exact_inference_does_not_highlight": "holds in part",
+    "delta_rule": "holds in part",
+    "mixture_highlights": "holds in part",
+    "reduced_rank_filter": "holds in part",
+    "rank_is_a_bottleneck": "holds in part",
+    "logistic_filter": "holds in part",
+    "ensemble_mixture_revalues": "does not hold",
 }
 
 

@@ -1,0 +1,140 @@
+"""A model to fit: who it is, which parameters are free, and within what bounds."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from math import isfinite
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from ...agents import Learner
+from ...agents.catalogue import find, label
+from ...environments import Floats, InputError, Parameter, Task
+from ...environments.errors import at, unknown
+from ...scenarios.cast import Cast, casts
+from ...scenarios.scenario import Group
+
+Target = Literal["judgements", "interventions", "both"]
+Bounds = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    name: str
+    cast: Cast
+    free: Mapping[str, Bounds]
+    target: Target
+
+    def values(self, points: Floats) -> dict[str, Floats]:
+        """The free parameters at some points of the unit cube, which is what the search sees.
+
+        A wide range is stretched near its lower end, where a step matters most.
+        """
+        values = {}
+        for (name, (low, high)), u in zip(self.free.items(), points.T, strict=True):
+            wide = np.log(high / low) if low > 1e-5 else 3.0 * (low >= 0 and high > 1)
+            share = np.expm1(wide * u) / np.expm1(wide) if wide > 1 else u
+            values[name] = np.clip(low + (high - low) * share, low, high)
+        return values
+
+
+def candidates(
+    models: Sequence[str | type],
+    task: Task,
+    target: Target,
+    fix: Mapping[str, Any],
+    free: Mapping[str, Bounds | None],
+) -> list[Candidate]:
+    """Models written `bayes` or `bayes/positive_test+random`, with keys `name` or `model.name`."""
+    found, used = [], set()
+    known: dict[str, None] = {}
+    for model in models:
+        name = label(model)
+        learner, _, policy = model.partition("/") if isinstance(model, str) else (model, "", "")
+        group = Group(model=learner, policy=policy.split("+") if policy else None)
+        settings = cast_of(name, group, task).settings
+        known |= dict.fromkeys(key for own in settings for key in (own, f"{name}.{own}"))
+        fixed, freed = (
+            {own: given[key] for own in settings for key in (own, f"{name}.{own}") if key in given}
+            for given in (fix, free)
+        )
+        used |= set(known) & {*fix, *free}
+        for own in fixed.keys() & freed.keys():  # The more particular key wins.
+            if (f"{name}.{own}" in fix) == (f"{name}.{own}" in free):
+                raise InputError(f"{own} cannot be both fixed and free")
+            del (freed if f"{name}.{own}" in fix else fixed)[own]
+        found.append(
+            candidate(name, group.model_copy(update={"params": fixed}), task, target, freed)
+        )
+    for key in {*fix, *free} - used:
+        raise unknown("parameter", key, known)
+    if len({each.name for each in found}) < len(found) or not found:
+        raise InputError("models: name each model to fit, once")
+    return found
+
+
+def candidate(
+    name: str,
+    group: Group,
+    task: Task,
+    target: Target,
+    freed: Mapping[str, Bounds | None],
+    folders: Sequence[Path] = (),
+) -> Candidate:
+    """The group's parameters are fixed. Others are free if they are named, or are so by default."""
+    cast = cast_of(name, group, task, folders)
+    idle = {*cast.learner.fixed, *group.params}
+    if target == "judgements":
+        idle |= set(cast.settings) - {
+            *cast.learner.settings(),
+            *task.response.settings(),
+            *task.rules_type.rates,
+        }
+    elif target == "interventions":
+        idle |= set(task.response.settings())
+    if [policy.__name__ for policy in cast.policies] == ["Random"]:
+        idle.add("choice_gain")
+    usual = {
+        n: None
+        for n, s in cast.settings.items()
+        if isinstance(s, Parameter) and s.fit and n not in idle
+    }
+    free = {}
+    for own, bounds in {**usual, **freed}.items():
+        with at(f"{name}.{own}"):
+            free[own] = _bounds(cast.settings[own], bounds)
+    for own, value in group.params.items():
+        if isinstance(cast.settings[own], Parameter) and isinstance(value, dict):
+            raise InputError(f"{name}.{own}: a fixed value is a number, not a distribution")
+    if cast.values["inattention"] or "inattention" in free or "speed" in free:
+        raise InputError(f"{name}: inattention and speed have no tractable likelihood; use lapse")
+    return Candidate(name, cast, free, target)
+
+
+def cast_of(name: str, group: Group, task: Task, folders: Sequence[Path] = ()) -> Cast:
+    folders = [*folders, Path.cwd()]
+    with at("models"):
+        find(group.model, Learner, folders)
+    return casts(name, group, task, folders)[0]
+
+
+def named_bounds(text: str) -> tuple[str, Bounds | None]:
+    """The parts of `name` or `name=low:high`."""
+    name, equals, bounds = text.partition("=")
+    try:
+        low, high = map(float, bounds.split(":")) if equals else (0, 0)
+    except ValueError:
+        raise InputError(f"cannot read {text!r}; write a name, or name=low:high") from None
+    return name.strip(), (low, high) if equals else None
+
+
+def _bounds(setting: Any, given: Bounds | None) -> Bounds:
+    if not isinstance(setting, Parameter) or setting.whole or setting.shared:
+        raise InputError("only a continuous parameter can be free; fix it at each value instead")
+    low, high = given or setting.fit or (setting.low + 1e-6 * setting.above, setting.high)
+    if not (isfinite(low) and isfinite(high) and low < high):
+        raise InputError("give the bounds within which to fit it, the lower first, as in =0:10")
+    setting.check(low)
+    setting.check(high)
+    return low, high

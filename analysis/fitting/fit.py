@@ -1,0 +1,205 @@
+"""Fitting several models to everyone in a run, and comparing them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from hashlib import sha256
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ...agents.catalogue import label
+from ...environments import InputError
+from ...environments.errors import at, unknown
+from ...scenarios.blame import blamed
+from ...scenarios.folder import code_digest
+from ...scenarios.log import Run, open_run
+from ...scenarios.workers import spread
+from .candidates import Bounds, Candidate, Target, candidates
+from .checking import simulated_beside_observed
+from .episodes import Histories
+from .likelihood import Replay
+from .participants import check_tractable, fit_participants
+from .selection import protected_exceedance
+from .store import Fits, write_whole
+
+CHUNK = 64  # Participants in a unit of work.
+
+
+def fit(
+    run: str | PathLike[str],
+    models: str | Sequence[str | type],
+    *,
+    to: Target = "judgements",
+    fix: Mapping[str, Any] | None = None,
+    free: Mapping[str, Bounds | None] | Sequence[str] = (),
+    held_out: bool = False,
+    starts: int = 3,
+    workers: int | None = None,
+    scheduler: str | None = None,
+) -> pl.DataFrame:
+    """Fit each model to each participant by maximum likelihood, and give a row for each model.
+
+    A model is a name, `name/policy`, or a class. `fix` gives parameters values, and `free` names
+    others to fit, perhaps with bounds; a key is `parameter` or `model.parameter`. `held_out` also
+    scores each problem under a fit that left it out. `fits(run)` then has the details.
+    """
+    run = open_run(run)
+    models = [name.strip() for name in models.split(",")] if isinstance(models, str) else models
+    freed = (
+        free
+        if isinstance(free, Mapping)
+        else dict.fromkeys([free] if isinstance(free, str) else free)
+    )
+    rivals = candidates(models, run.task, checked_target(to, run), fix or {}, freed)
+    return fit_candidates(run, rivals, held_out, starts, workers, scheduler).models
+
+
+def checked_target(to: Target, run: Run) -> Target:
+    if to not in ("judgements", "interventions", "both"):
+        raise unknown("thing to fit", to, ["judgements", "interventions", "both"])
+    if to != "judgements" and not run.task.offers_choice:
+        raise InputError("this task has no interventions to fit")
+    if run.log == "judgements":
+        raise InputError(f"{run.folder} logged no trials to fit; run it with log = 'beliefs'")
+    return to
+
+
+def fit_candidates(
+    run: Run,
+    rivals: list[Candidate],
+    held_out: bool,
+    starts: int,
+    workers: int | None,
+    scheduler: str | None,
+) -> Fits:
+    if not 1 <= starts <= 100:
+        raise InputError(f"starts: should be from 1 to 100, not {starts}")
+    own_code = {
+        model
+        for rival in rivals
+        for model in (rival.cast.learner, *rival.cast.policies)
+        if ":" in label(model)
+    }
+    with blamed(list(own_code)):
+        samples = [_comparable(Histories.read(sample), rivals) for sample in run.samples]
+        for rival in rivals:
+            with at(rival.name):
+                _check(rival, samples[0])
+    if held_out and any(h.problems["who"].unique_counts().to_numpy().min() < 2 for h in samples):
+        raise InputError("held-out likelihood needs at least two problems for each participant")
+
+    chunks = [
+        h.between(at, at + CHUNK) for h in samples for at in range(0, len(h.participants), CHUNK)
+    ]
+    jobs = [(rival, chunk, starts, held_out) for rival in rivals for chunk in chunks]
+    paths = [_path(run, *job) for job in jobs]
+    left = [number for number, path in enumerate(paths) if not _finished(path)]
+    sizes = [len(jobs[number][1].participants) for number in left]
+    work = spread(fit_participants, [jobs[n] for n in left], sizes, workers, own_code, scheduler)
+    for number, (estimates, latents) in work:
+        path = paths[left[number]]
+        write_whole(latents.lazy(), path.with_suffix(".latents"))
+        write_whole(estimates.lazy(), path)
+
+    parts = [pl.read_parquet(path, glob=False) for path in paths]
+    estimates = pl.concat(parts, how="diagonal")
+    estimates = estimates.select(pl.exclude("on_bound", "failure"), pl.col("^(on_bound|failure)$"))
+    models = _summary(estimates, rivals, [*run.samples[0].labels, "subject", "role"])
+    checks = [
+        simulated_beside_observed(rival, chunk, part)
+        for (rival, chunk, *_), part in zip(jobs, parts, strict=True)
+        if rival.name == models["model"][0] and part["failure"].has_nulls()
+    ]
+    check = pl.concat(checks).group_by("kind", "problem", "item", maintain_order=True).sum()
+    check = check.with_columns(pl.col("observed", "simulated") / pl.col("n"))
+    scans = (pl.scan_parquet(path.with_suffix(".latents"), glob=False) for path in paths)
+    found = Fits(estimates, pl.concat(scans, how="diagonal"), check, models)
+    found.write(run)
+    return found
+
+
+def _comparable(histories: Histories, rivals: list[Candidate]) -> Histories:
+    """Without the judgements for which some model has no answer, so all face the same data."""
+    for rival in rivals:
+        learner, kept = rival.cast.learner, histories.judgements
+        if learner.answers is not None:
+            histories = replace(
+                histories, judgements=kept.filter(pl.col("question").is_in(learner.answers))
+            )
+        if learner.may_abstain:
+            undefined = [
+                row for batch in histories.batches() for row in _undefined(rival, histories, batch)
+            ]
+            kept = histories.judgements.filter(~pl.col("row").is_in(undefined))
+            histories = replace(histories, judgements=kept)
+    return histories
+
+
+def _undefined(rival: Candidate, histories: Histories, batch: Any) -> list[int]:
+    episodes = np.arange(len(batch.episodes))
+    free = rival.values(np.full((len(episodes), len(rival.free)), 0.5))
+    replay = Replay(rival, histories.task, batch, episodes, free)
+    return [
+        row
+        for own, given in replay.on_its_own()
+        for row in own.row[np.isnan(replay.asked(own, given)).any(1) & (own.bundle >= 0)].tolist()
+    ]
+
+
+def _check(rival: Candidate, histories: Histories) -> None:
+    reports = histories.judgements.filter(pl.col("trial") > 0).n_unique(["who", "problem", "trial"])
+    if rival.target != "interventions" and histories.judgements.is_empty():
+        raise InputError("there are no judgements that every one of the models answers")
+    if hasattr(rival.cast.learner, "follow") and 2 * reports <= histories.problems["trials"].sum():
+        raise InputError(
+            "has no tractable likelihood unless a graph is reported after most trials; "
+            "for simulated data, run with log = 'beliefs'"
+        )
+    check_tractable(rival, histories.between(0, 4))
+
+
+def _path(run: Run, rival: Candidate, chunk: Histories, *options: object) -> Path:
+    """Where a unit of work is kept. Whatever could change its result changes its name."""
+    code = code_digest([rival.cast.learner, *rival.cast.policies], analysis=True)
+    described = [code, rival.name, rival.cast.describe(), rival.free, rival.target, options]
+    tables = (
+        frame.write_csv() for frame in vars(chunk).values() if isinstance(frame, pl.DataFrame)
+    )
+    text = "\0".join([repr(described), chunk.task.model_dump_json(), *tables])
+    return run.folder / "fits/parts" / f"{sha256(text.encode()).hexdigest()[:32]}.estimates"
+
+
+def _finished(path: Path) -> bool:
+    try:
+        for part in (path, path.with_suffix(".latents")):
+            pl.read_parquet(part.read_bytes())
+    except (OSError, pl.exceptions.PolarsError):
+        return False
+    return True
+
+
+def _summary(estimates: pl.DataFrame, rivals: list[Candidate], keys: list[str]) -> pl.DataFrame:
+    """Totals over those whom every model fits, since totals over different people mean nothing."""
+    sound = estimates.filter(pl.col("failure").is_null().all().over(pl.selectors.by_name(keys)))
+    if sound.is_empty():
+        first = estimates.drop_nulls("failure").row(0, named=True)
+        raise InputError(
+            f"nobody could be fitted by every model; {first['model']}: {first['failure']}"
+        )
+    evidence = -sound["bic"].to_numpy().reshape(len(rivals), -1).T / 2
+    sums = pl.col("^(nll|aic|bic|held_out_nll)$").sum()
+    table = sound.group_by("model", maintain_order=True).agg(pl.len().alias("participants"), sums)
+    failed = estimates.group_by("model", maintain_order=True).agg(failed=pl.col("failure").count())
+    return (
+        table.with_columns(
+            best_fitted=np.bincount(evidence.round(6).argmax(1), minlength=len(rivals)),
+            protected_exceedance=protected_exceedance(evidence),
+            failed=failed["failed"],
+            free=pl.Series([" ".join(rival.free) for rival in rivals]),
+        )
+        .cast({pl.UInt32: pl.Int64})
+        .sort("bic", maintain_order=True)
+    )

@@ -1,0 +1,143 @@
+"""Putting a model through participants' own histories, with the learner that also simulates."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from ...environments import Array, Draws, Floats, Ints, Task
+from .candidates import Candidate
+from .episodes import Batch, Round
+
+BYTES = 2**23  # For one learner's state.
+
+
+class Replay:
+    """One learner, whose subjects are episodes of a batch, each with its own parameters."""
+
+    def __init__(
+        self,
+        candidate: Candidate,
+        task: Task,
+        batch: Batch,
+        episodes: Ints,
+        free: Mapping[str, Floats],
+        seed: int = 0,
+    ) -> None:
+        self.batch, self.episodes, self.seconds = batch, episodes, task.trial_seconds
+        self.rules, self.rows = batch.rules, np.arange(len(episodes))
+        self.draws = Draws(self.rows, seed, "fit")
+        params: dict[str, Any] = candidate.cast.draw(self.draws) | dict(free)
+        params |= {n: rate[episodes] for n, rate in batch.told.items() if params.get(n, 0) is None}
+        self.learner = candidate.cast.learner(self.rules, params, self.draws, len(batch.trials))
+        self.failed = self.learner.failed = np.zeros(len(episodes), bool)
+        self.response: Any = task.response(params)
+        self.judging = candidate.target != "interventions"
+        self.choice = None
+        if candidate.target != "judgements":
+            self.choice = candidate.cast.choice(self.rules, params, self.draws)
+        self.chances: Floats | None = None  # Of each intervention on the present trial.
+
+    def steps(self) -> Iterator[Floats]:
+        """The log likelihood of what was done on each trial, from trial 0, given all before it."""
+        lengths = self.batch.lengths[self.episodes]
+        follow = getattr(self.learner, "follow", None)
+        for trial in range(lengths.max() + 1):
+            self.draws.trial, rounds = trial, self.batch.rounds.get(trial, [])
+            total = self._chosen(trial) if trial and self.choice else np.zeros(len(self.rows))
+            if trial and follow:
+                report = self._report(rounds)
+                chance = follow(self._trial(trial), *report)
+                if self.judging:
+                    total += np.where(
+                        report[1], self.response.with_lapses(chance, report[0], self.rules), 0
+                    )
+            elif trial:
+                self.learner.observe(self._trial(trial))
+            self._let_time_pass(trial)
+            if self.judging and not (trial and follow):
+                values = self.values() if rounds else None
+                for own in rounds:
+                    total += self._judged(own, values)
+            self.failed |= np.isnan(total)
+            yield total
+
+    def log_likelihood(self) -> Floats:
+        """Minus infinity for a candidate that breaks down, which therefore just loses."""
+        with np.errstate(all="ignore"):
+            total = np.asarray(sum(self.steps()))
+        return np.where(self.failed, -np.inf, total)
+
+    def on_its_own(self) -> Iterator[tuple[Round, Array]]:
+        """What the model says by itself, on the same trials, wherever a participant answered."""
+        for trial in range(len(self.batch.trials) + 1):
+            self.draws.trial = trial
+            if trial:
+                self.learner.observe(self._trial(trial))
+            self._let_time_pass(trial)
+            if rounds := self.batch.rounds.get(trial, []):
+                responses = self.response.respond(self.values(), self.rules, self.draws)
+                yield from ((own, responses) for own in rounds)
+
+    def values(self) -> Floats:
+        return self.learner.as_reported(np.asarray(self.learner.answer(), float))
+
+    def asked(self, own: Round, values: Array) -> Array:
+        """Each subject's values for the questions of its judgement in one round."""
+        bundles = values.reshape(len(self.rows), -1, own.said.shape[1])
+        return bundles[self.rows, own.bundle.take(self.episodes)]
+
+    def _trial(self, number: int) -> Any:
+        return self.batch.trials[number - 1].take(self.episodes)
+
+    def _let_time_pass(self, trial: int) -> None:
+        self.learner.notes.clear()
+        for seconds in [self.seconds] * bool(trial) + self.batch.pauses.get(trial, []):
+            self.learner.elapse(seconds)
+
+    def _chosen(self, trial: int) -> Floats:
+        assert self.choice
+        chosen = self.batch.choices[trial - 1, self.episodes]
+        self.chances = self.choice.marginal(self.learner)
+        return np.where(chosen < 0, 0, np.log(self.chances[self.rows, chosen]))
+
+    def _report(self, rounds: list[Round]) -> tuple[Floats, Array]:
+        if not rounds:
+            return np.zeros((len(self.rows), len(self.rules.questions))), np.zeros(
+                len(self.rows), bool
+            )
+        return rounds[-1].said[self.episodes], rounds[-1].bundle[self.episodes] >= 0
+
+    def _judged(self, own: Round, values: Any) -> Floats:
+        said = own.said.take(self.episodes, 0)
+        logs = self.response.log_likelihood(self.asked(own, values), said, self.rules)
+        return np.where(own.bundle.take(self.episodes) < 0, 0, logs)
+
+
+class Likelihood:
+    """Of cases: each is a participant, with some or all of their episodes."""
+
+    def __init__(
+        self, candidate: Candidate, task: Task, batches: list[Batch], members: list[Array]
+    ) -> None:
+        """`members[b][case, episode]` says whether an episode of batch b counts in a case."""
+        self.candidate, self.task, self.batches, self.members = candidate, task, batches, members
+        middle = candidate.values(np.full((1, len(candidate.free)), 0.5))
+        one = (Replay(candidate, task, batch, np.zeros(1, int), middle) for batch in batches)
+        sizes = (
+            r.learner.footprint() + 64 * len(r.rules.interventions) * bool(r.choice) for r in one
+        )
+        self.steps = [int(np.clip(BYTES // max(size, 1), 64, 4096)) for size in sizes]
+
+    def __call__(self, cases: Ints, points: Floats, seed: int = 0) -> Floats:
+        """The negative log likelihood of each case, at a point of the unit cube for each."""
+        total, free = np.zeros(len(cases)), self.candidate.values(points)
+        for batch, members, step in zip(self.batches, self.members, self.steps, strict=True):
+            rows, episodes = np.nonzero(members[cases])
+            for some in (
+                np.array_split(np.arange(len(rows)), -(-len(rows) // step)) if len(rows) else ()
+            ):
+                own = {name: values[rows[some]] for name, values in free.items()}
+                replay = Replay(self.candidate, self.task, batch, episodes[some], own, seed)
+                total -= np.bincount(rows[some], replay.log_likelihood(), len(cases))
+        return total

@@ -1,0 +1,167 @@
+"""Fitting one model to some participants."""
+
+import numpy as np
+import polars as pl
+
+from ...environments import Array, Floats, InputError, Ints
+from ...scenarios.blame import blamed
+from .candidates import Candidate
+from .episodes import Batch, Histories
+from .likelihood import Likelihood, Replay
+from .search import minimise
+
+MOST_FOLDS = 5
+MOST_QUESTIONS = 100  # Beyond this, answers are left out of the latent values.
+NO_CHANCE = "no parameters within the bounds give these responses any chance"
+
+
+def fit_participants(
+    candidate: Candidate, histories: Histories, starts: int, held_out: bool
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The estimates and the latent values. One participant's failure costs nobody else theirs."""
+    count = len(histories.participants)
+    try:
+        with blamed(
+            [candidate.cast.learner, *candidate.cast.policies] if ":" in candidate.name else []
+        ):
+            return _fit(candidate, histories, starts, held_out)
+    except (InputError, np.linalg.LinAlgError) as error:
+        if count == 1:
+            failed = histories.participants.with_columns(
+                model=pl.lit(candidate.name), failure=pl.lit(str(error))
+            )
+            return failed.drop("who"), pl.DataFrame()
+    halves = [(0, count // 2), (count // 2, count)]
+    results = [
+        fit_participants(candidate, histories.between(*half), starts, held_out) for half in halves
+    ]
+    estimates, latents = (
+        pl.concat(frames, how="diagonal") for frames in zip(*results, strict=True)
+    )
+    return estimates, latents
+
+
+def check_tractable(candidate: Candidate, histories: Histories) -> None:
+    """Refuse a model whose likelihood, as we would compute it, depends on luck."""
+    batches = histories.batches()
+    members = _members(batches, np.arange(len(histories.participants)))
+    likelihood = Likelihood(candidate, histories.task, batches, members)
+    cases = np.arange(len(histories.participants)).repeat(2)
+    points = np.resize([0.3, 0.6], len(cases))[:, None].repeat(len(candidate.free), 1)
+    if not np.allclose(likelihood(cases, points, 0), likelihood(cases, points, 1), 0, 1e-6):
+        raise InputError(
+            f"has no tractable likelihood for {candidate.target.replace('both', 'these data')}: "
+            "what it does depends on random numbers that the data do not show"
+        )
+
+
+def observations(candidate: Candidate, batches: list[Batch], count: int) -> Floats:
+    """How many judgements and choices of each participant are scored."""
+    total = np.zeros(count)
+    for batch in batches:
+        each = np.zeros(len(batch.episodes))
+        if candidate.target != "interventions":
+            each += sum(own.bundle >= 0 for rounds in batch.rounds.values() for own in rounds)
+        if candidate.target != "judgements":
+            for trial, chosen in enumerate(batch.choices, 1):
+                offered = batch.rules.offered(trial)
+                each += (chosen >= 0) * (offered is None or offered.sum() > 1)
+        total += np.bincount(batch.episodes["who"], each, count)
+    return total
+
+
+def _fit(
+    candidate: Candidate, histories: Histories, starts: int, held_out: bool
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    batches, people, size = histories.batches(), histories.participants, len(candidate.free)
+    everyone = np.arange(len(people))
+    likelihood = Likelihood(candidate, histories.task, batches, _members(batches, everyone))
+    points, nll = minimise(likelihood, len(people), size, starts)
+    scored = observations(candidate, batches, len(people))
+    edges = (points < 1e-3) | (points > 1 - 1e-3)
+    failure = np.select(
+        [scored == 0, ~np.isfinite(nll)], ["there is nothing to fit", NO_CHANCE], ""
+    )
+    fitted = pl.DataFrame(
+        {
+            "n": scored.astype(int),
+            "nll": nll,
+            "aic": 2 * nll + 2 * size,
+            "bic": 2 * nll + size * np.log(np.maximum(scored, 1)),
+            **(
+                {"held_out_nll": _held_out(candidate, histories, batches, starts)}
+                if held_out
+                else {}
+            ),
+            **candidate.values(points),
+            "on_bound": [
+                " ".join(np.compress(row, list(candidate.free))) if size else "" for row in edges
+            ],
+        }
+    )
+    sound = pl.Series(failure == "")
+    estimates = people.drop("who").with_columns(
+        pl.lit(candidate.name).alias("model"),
+        *(pl.when(sound).then(column).alias(column.name) for column in fitted),
+        failure=pl.when(~sound).then(pl.Series(failure)),
+    )
+    latents = pl.concat(_latents(candidate, histories, batch, points) for batch in batches)
+    named = people.filter(sound).with_columns(model=pl.lit(candidate.name))
+    return estimates, named.join(latents, "who", maintain_order="left_right").drop("who")
+
+
+def _members(batches: list[Batch], who: Ints) -> list[Array]:
+    return [np.equal.outer(who, batch.episodes["who"].to_numpy()) for batch in batches]
+
+
+def _held_out(
+    candidate: Candidate, histories: Histories, batches: list[Batch], starts: int
+) -> Floats:
+    """Each problem's negative log likelihood, under parameters fitted without it."""
+    met = np.bincount(histories.problems["who"], minlength=len(histories.participants))
+    folds = np.minimum(met, MOST_FOLDS)
+    who = np.arange(len(met)).repeat(folds)
+    fold = np.concatenate([np.arange(count) for count in folds])
+    theirs = _members(batches, who)
+    tested = [
+        (batch.episodes["order"].to_numpy() - 1) % folds[who, None] == fold[:, None]
+        for batch in batches
+    ]
+    training, test = (
+        Likelihood(
+            candidate,
+            histories.task,
+            batches,
+            [m & (t == side) for m, t in zip(theirs, tested, strict=True)],
+        )
+        for side in (False, True)
+    )
+    points, _ = minimise(training, len(who), len(candidate.free), starts)
+    return np.bincount(who, test(np.arange(len(who)), points), len(met))
+
+
+def _latents(
+    candidate: Candidate, histories: Histories, batch: Batch, points: Floats
+) -> pl.DataFrame:
+    """After each trial: the learner's state and answers, and how surprising the participant was."""
+    episodes = np.arange(len(batch.episodes))
+    free = candidate.values(points[batch.episodes["who"].to_numpy()])
+    replay = Replay(candidate, histories.task, batch, episodes, free)
+    questions = batch.rules.questions if len(batch.rules.questions) <= MOST_QUESTIONS else ()
+    steps, names = [], []
+    with np.errstate(all="ignore"):
+        for total in replay.steps():
+            quantities = {"nll": -total, **replay.learner.state()}
+            quantities |= zip(questions, np.transpose(replay.learner.answer()), strict=False)
+            names = list(quantities)
+            steps.append(
+                np.column_stack([np.broadcast_to(v, len(episodes)) for v in quantities.values()])
+            )
+    values = np.stack(steps, 1).astype(float)
+    episode, trial, name = np.indices(values.shape).reshape(3, -1)
+    rows = batch.episodes.select("who", "problem", "trials")[episode].with_columns(
+        trial=trial,
+        quantity=pl.Series(names).gather(name),
+        value=pl.Series(values.ravel(), nan_to_null=True),
+    )
+    return rows.filter(pl.col("trial") <= pl.col("trials")).drop("trials")

@@ -1,0 +1,166 @@
+"""Whether a fit can find the parameters and the model that made the data."""
+
+from dataclasses import dataclass
+from itertools import combinations
+from os import PathLike
+from pathlib import Path
+
+import polars as pl
+
+from ...environments import InputError, Parameter
+from ...scenarios import Run, Scenario, load, run
+from ...scenarios.files import Source
+from ...scenarios.scenario import Group
+from ..plots.fits import confusion_matrices, recovered
+from ..reporting import write_page
+from ..views.view import Section
+from .candidates import Candidate, Target, candidate, cast_of
+from .fit import checked_target, fit_candidates
+
+
+@dataclass(frozen=True)
+class Recovery:
+    parameters: pl.DataFrame  # For each that was drawn: bias, error, and r with its true value.
+    correlations: pl.DataFrame  # Among each model's estimates.
+    models: pl.DataFrame  # The confusion and inversion matrices, a row for each cell.
+    points: pl.DataFrame  # Each subject's true and fitted values.
+    headline: str
+    page: Path
+
+
+def recover(
+    scenario: Source,
+    out: str | PathLike[str] | None = None,
+    *,
+    to: Target = "judgements",
+    starts: int = 3,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    replace: bool = False,
+) -> Recovery:
+    """Run a scenario, fit every group's model to every group, and write `recovery.html`.
+
+    Parameters that a group draws are fitted, with those that its model frees by default. Those
+    that it gives a value stay fixed.
+    """
+    scenario = scenario if isinstance(scenario, Scenario) else load(scenario)
+    if scenario.sweep:
+        raise InputError("sweep: recovery takes one cell at a time; choose it with --set")
+    rivals = [_candidate(name, scenario, to) for name in scenario.groups]
+    made = run(scenario, out, workers=workers, scheduler=scheduler, replace=replace)
+    checked_target(to, made)
+    estimates = fit_candidates(made, rivals, False, starts, workers, scheduler).estimates
+    who = ["group", "subject", "role"]
+    estimates = estimates.filter(pl.col("failure").is_null().all().over(who))
+    own = estimates.filter(pl.col("model") == pl.col("group"))
+
+    points = _points(made, own, rivals)
+    error = pl.col("fitted") - pl.col("true")
+    parameters = points.group_by("model", "parameter", maintain_order=True).agg(
+        n=pl.len(),
+        r=pl.corr("true", "fitted").fill_nan(None),
+        bias=error.mean(),
+        rmse=(error**2).mean().sqrt(),
+        on_bound=pl.mean("on_bound"),
+    )
+    pairs = [
+        (rival.name, a, b, own.filter(model=rival.name).select(pl.corr(a, b).fill_nan(None)).item())
+        for rival in rivals
+        for a, b in combinations(rival.free, 2)
+    ]
+    schema = {"model": pl.String, "parameter": pl.String, "other": pl.String, "r": pl.Float64}
+    correlations = pl.DataFrame(pairs, schema, orient="row")
+    models = _confusions(estimates, who, list(scenario.groups))
+    headline = _headline(parameters, models)
+    sections = [
+        Section("confusion", "", MATRICES, confusion_matrices(models), models)
+        if len(rivals) > 1
+        else None,
+        Section("recovery", "Parameters", POINTS, recovered(points), parameters)
+        if len(points)
+        else None,
+        Section("correlations", "Correlations among the estimates", "", table=correlations)
+        if pairs
+        else None,
+    ]
+    page = write_page(made, "recovery", headline, filter(None, sections))
+    return Recovery(parameters, correlations, models, points, headline, page)
+
+
+MATRICES = (
+    "Each subject is given to the model with the lowest BIC. The inversion takes the models to be "
+    "equally likely beforehand."
+)
+POINTS = "A point for each subject, fitted by the model that made it. The line is equality."
+
+
+def _candidate(name: str, scenario: Scenario, to: Target) -> Candidate:
+    group, folders = scenario.groups[name], [scenario.folder]
+    if group.follows or group.autonomous or group.follower or group.observer:
+        raise InputError(f"groups.{name}: recovery needs one model and one set of parameters")
+    model = Group(model=group.model, policy=group.policy)
+    settings = cast_of(name, model, scenario.task, folders).settings
+    drawn = [
+        n
+        for n, v in group.params.items()
+        if isinstance(v, dict) and isinstance(settings[n], Parameter)
+    ]
+    fixed = model.model_copy(
+        update={"params": {n: v for n, v in group.params.items() if n not in drawn}}
+    )
+    return candidate(name, fixed, scenario.task, to, dict.fromkeys(drawn), folders)
+
+
+def _points(made: Run, own: pl.DataFrame, rivals: list[Candidate]) -> pl.DataFrame:
+    who, subjects = ["group", "subject", "role"], made.subjects
+    schema = {"model": pl.String, "parameter": pl.String, "subject": pl.Int64, "role": pl.String}
+    frames = [
+        pl.DataFrame(
+            schema=schema | {"true": pl.Float64, "fitted": pl.Float64, "on_bound": pl.Boolean}
+        )
+    ]
+    for rival in rivals:
+        theirs = subjects.filter(group=rival.name)
+        for name in (name for name in rival.free if name in theirs and theirs[name].n_unique() > 1):
+            bound = pl.col("on_bound").str.split(" ").list.contains(name)
+            both = own.join(theirs.select(*who, true=name), who, maintain_order="left")
+            columns = pl.lit(name).alias("parameter"), "subject", "role", "true"
+            frames.append(both.select("model", *columns, fitted=name, on_bound=bound))
+    return pl.concat(frames)
+
+
+def _confusions(estimates: pl.DataFrame, who: list[str], names: list[str]) -> pl.DataFrame:
+    # Models that fit a subject equally well share it.
+    best = estimates.filter(pl.col("bic") < pl.min("bic").over(who) + 1e-6)
+    won = best.with_columns(share=1 / pl.len().over(who)).group_by(
+        simulated="group", fitted="model"
+    )
+    cells = pl.DataFrame(
+        [(a, b) for a in names for b in names], ["simulated", "fitted"], orient="row"
+    )
+    table = cells.join(
+        won.agg(subjects=pl.sum("share")), cells.columns, "left", maintain_order="left"
+    )
+    count, confusion = pl.col("subjects").fill_null(0), pl.col("confusion")
+    table = table.with_columns(
+        count, confusion=(count / count.sum().over("simulated")).fill_nan(None)
+    )
+    return table.with_columns(inversion=(confusion / confusion.sum().over("fitted")).fill_nan(None))
+
+
+def _headline(parameters: pl.DataFrame, models: pl.DataFrame) -> str:
+    right = models.filter(pl.col("simulated") == pl.col("fitted")).drop_nulls("confusion")
+    said = []
+    if len(right) > 1:
+        worst = right.sort("confusion", maintain_order=True).row(0, named=True)
+        said.append(
+            f"The generating model fitted best for {right['confusion'].to_numpy().mean():.0%} of "
+            f"subjects, and least often for “{worst['simulated']}” ({worst['confusion']:.0%})."
+        )
+    if len(known := parameters.drop_nulls("r").sort("r")):
+        weakest = known.row(0, named=True)
+        said.append(
+            f"Estimates correlate with the true values at {weakest['r']:.2f}{' or more' * (len(known) > 1)}"
+            f" ({weakest['parameter']} of “{weakest['model']}”{' is the weakest' * (len(known) > 1)})."
+        )
+    return " ".join(said) or "There is nothing to recover: add a second group, or draw a parameter."

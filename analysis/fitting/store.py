@@ -1,0 +1,55 @@
+"""Fits, kept in the folder `fits` beside the run's tables."""
+
+from dataclasses import dataclass, fields
+from os import PathLike
+from pathlib import Path
+from uuid import uuid4
+
+import polars as pl
+
+from ...environments import InputError
+from ...scenarios.log import Run, open_run
+
+
+@dataclass(frozen=True)
+class Fits:
+    """The latest fit of a run."""
+
+    estimates: pl.DataFrame  # A row for each participant and model.
+    latents: pl.LazyFrame  # A row for each of those, and each trial and quantity.
+    check: pl.DataFrame  # The best model's simulations beside the data.
+    models: pl.DataFrame  # A row for each model, the best first.
+
+    def write(self, run: Run) -> None:
+        (run.folder / "fits/models.parquet").unlink(missing_ok=True)  # It marks a whole fit.
+        for name, table in vars(self).items():
+            write_whole(table.lazy(), run.folder / f"fits/{name}.parquet")
+
+
+def fits(run: str | PathLike[str]) -> Fits:
+    """The latest fit of a run: its `models`, `estimates`, `latents` (lazy) and `check`."""
+    found = stored_fits(open_run(run))
+    if found is None:
+        raise InputError(f"{run} has not been fitted; see `epicycle fit`")
+    return found
+
+
+def stored_fits(run: Run) -> Fits | None:
+    paths = [run.folder / f"fits/{field.name}.parquet" for field in fields(Fits)]
+    if not paths[-1].exists():
+        return None
+    try:
+        estimates, latents, check, models = (pl.scan_parquet(path, glob=False) for path in paths)
+        return Fits(estimates.collect(), latents, check.collect(), models.collect())
+    except (OSError, pl.exceptions.PolarsError):
+        raise InputError(f"{paths[0].parent} is damaged; fit again to mend it") from None
+
+
+def write_whole(table: pl.LazyFrame, path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid4().hex}.draft")
+    try:
+        table.sink_parquet(draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,188 @@
+"""How many yoked sets an experiment needs."""
+
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from scipy.special import stdtrit
+
+from ..environments import TIE, Floats, InputError, Ints
+from ..scenarios import Run, Scenario, load, run
+from ..scenarios.files import Source
+from ..scenarios.log import MANIFEST, Sample
+from .comparison import advantages
+from .plots.power import power_curves
+from .reporting import write_page
+from .summaries import labelled, totals
+from .views.view import Section
+
+POOL = 2000  # Yoked sets to simulate, unless the scenario has more.
+STUDIES = 4000  # Drawn from the pool at each size.
+SIZES = np.unique(np.geomspace(2, 10_000, 70).round().astype(int))
+MOST_VALUES = 200  # Differences are pooled into this many, if there are more.
+
+
+@dataclass(frozen=True)
+class Power:
+    table: pl.DataFrame  # For each comparison: the `sets` needed, from `low` to `high`.
+    curves: pl.DataFrame  # Its `power` at each number of `sets`, from `low` to `high`.
+    headline: str
+    page: Path
+
+
+def power(
+    scenario: Source,
+    out: str | PathLike[str] | None = None,
+    *,
+    target: float = 0.8,
+    alpha: float = 0.05,
+    subjects: int | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    replace: bool = False,
+) -> Power:
+    """The yoked sets with which a two-sided paired t-test detects each leader's advantage.
+
+    Studies of each size are drawn from a pool of `subjects` simulated sets, or from the sets of a
+    finished run, such as a pilot. The 95% interval is what the pool leaves unknown about the effect.
+    """
+    if not 0 < alpha < target < 1:
+        raise InputError(f"alpha ({alpha}) and target ({target}) should rise from 0 to 1, in turn")
+    if isinstance(scenario, str | PathLike) and Path(scenario, MANIFEST).is_file():
+        pool = Run(scenario)
+    else:
+        scenario = scenario if isinstance(scenario, Scenario) else load(scenario)
+        if not any(
+            len(group.roles or ()) > 1 or group.follows for group in scenario.groups.values()
+        ):
+            raise InputError(
+                "no group has a follower or an observer, so there is no effect to find"
+            )
+        count = max(scenario.subjects, POOL) if subjects is None else subjects
+        groups = {
+            name: g.model_copy(update={"subjects": None}) for name, g in scenario.groups.items()
+        }
+        larger = load(
+            scenario.model_copy(update={"groups": groups}), subjects=count, log="judgements"
+        )
+        pool = run(larger, out, workers=workers, scheduler=scheduler, replace=replace)
+
+    found = [each for sample in pool.samples for each in _comparisons(sample, target, alpha)]
+    if not found:
+        raise InputError("no group has two or more yoked sets, so there is no effect to find")
+    table, curves = (pl.concat(frames) for frames in zip(*found, strict=True))
+    headline = _headline(table, pool.swept, target, alpha)
+    text = (
+        f"Each point is the share of {STUDIES:,} studies, drawn from the pool, that found the effect. "
+        "Bands show the 95% interval of the effect's size. Effects of exactly zero are not drawn."
+    )
+    figure = power_curves(curves, pool.swept, target) if len(curves) else None
+    sections = [
+        Section("power", "", text, figure),
+        Section("sets", "Yoked sets needed", BLANKS, table=table),
+    ]
+    return Power(table, curves, headline, write_page(pool, "power", headline, sections))
+
+
+BLANKS = f"A blank means more than {SIZES[-1]:,}: the pool does not tell the effect from none."
+
+
+def power_at(values: Floats, counts: Ints, alpha: float, shifts: Floats) -> Floats:
+    """(sizes, shifts): how often a t-test rejects, on samples of differences that are shifted."""
+    generator, shares = np.random.default_rng(0), counts / counts.sum()
+    sums, squares, rejected = np.zeros(STUDIES), np.zeros(STUDIES), []
+    for size, more in zip(SIZES, np.diff(SIZES, prepend=0), strict=True):
+        # Each study grows from the last, so that the curve is smooth.
+        if more < len(values):
+            added = generator.choice(values, (STUDIES, more), p=shares)
+            sums, squares = sums + added.sum(1), squares + (added**2).sum(1)
+        else:
+            times = generator.multinomial(more, shares, STUDIES)
+            sums, squares = sums + times @ values, squares + times @ values**2
+        error = np.sqrt(np.maximum(squares - sums**2 / size, 0) / (size - 1) / size)
+        means = abs(sums / size + shifts[:, None])
+        rejected.append((means > np.maximum(stdtrit(size - 1, 1 - alpha / 2) * error, TIE)).mean(1))
+    return np.array(rejected)
+
+
+def needed(powers: Floats, target: float) -> int | None:
+    """The smallest size from which the power stays at the target or above."""
+    short = np.flatnonzero(powers < target)
+    if not len(short):
+        return int(SIZES[0])
+    if short[-1] == len(SIZES) - 1:
+        return None
+    around = slice(short[-1], short[-1] + 2)
+    return int(np.ceil(np.interp(target, powers[around], SIZES[around])))
+
+
+def _comparisons(
+    sample: Sample, target: float, alpha: float
+) -> list[tuple[pl.DataFrame, pl.DataFrame]]:
+    def rows(part: Sample) -> pl.LazyFrame:
+        return (
+            advantages(part).drop_nulls("difference").with_columns(pl.col("difference").round(12))
+        )
+
+    found = []
+    for (role,), own in (
+        totals(sample, rows, ["role", "difference"]).partition_by("role", as_dict=True).items()
+    ):
+        values, counts = own["difference"].to_numpy(), own["count"].to_numpy()
+        if (pool := counts.sum()) < 2:
+            continue
+        mean = np.average(values, weights=counts)
+        sd = np.sqrt(counts @ (values - mean) ** 2 / (pool - 1))
+        margin = (
+            stdtrit(pool - 1, 0.975) * sd / np.sqrt(pool) * np.sqrt(1 + (mean / (sd or 1)) ** 2 / 2)
+        )
+        shifts = np.sign(mean or 1) * np.array([0, -min(margin, abs(mean)), margin])
+        powers = power_at(*_fewer(values, counts), alpha, shifts)
+        sets, high, low = (needed(column, target) for column in powers.T)
+        size = mean / sd if sd > TIE else np.inf * mean if abs(mean) > TIE else 0.0
+        row = {"role": role, "pool": pool, "difference": mean, "effect_size": size}
+        table = pl.DataFrame([row]).with_columns(
+            pl.lit(value, pl.Int64).alias(name)
+            for name, value in [("sets", sets), ("low", low), ("high", high)]
+        )
+        curve = pl.DataFrame(
+            {
+                "role": role,
+                "sets": SIZES,
+                **dict(zip(["power", "low", "high"], powers.T, strict=True)),
+            }
+        )
+        found.append(
+            (
+                labelled(table, sample.labels),
+                labelled(curve if size else curve.clear(), sample.labels),
+            )
+        )
+    return found
+
+
+def _fewer(values: Floats, counts: Ints) -> tuple[Floats, Ints]:
+    if len(values) <= MOST_VALUES:
+        return values, counts
+    bins = np.unique(
+        ((values - values[0]) / np.ptp(values) * MOST_VALUES).round(), return_inverse=True
+    )[1]
+    merged = np.bincount(bins, counts)
+    return np.bincount(bins, counts * values) / merged, merged.astype(int)
+
+
+def _headline(table: pl.DataFrame, swept: list[str], target: float, alpha: float) -> str:
+    clear = table.drop_nulls("high").sort("sets", maintain_order=True)
+    terms = f"{target:.0%} power at α = {alpha:g}"
+    if clear.is_empty():
+        return f"No effect here is clear enough to say how many yoked sets give {terms}."
+    row = clear.row(0, named=True)
+    cell = "".join(f" with {key} = {row[key]}" for key in swept)
+    return (
+        f"For {terms}, {row['sets']} yoked sets (95% interval {row['low']} to {row['high']}) detect "
+        f"the difference between leaders and {row['role']}s in “{row['group']}”{cell}"
+        + ", the easiest of the effects to find" * (len(clear) > 1)
+        + "."
+    )

@@ -1,0 +1,196 @@
+"""Commands for human data, and for planning experiments."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+from .output import Json, Scheduler, Workers, say, show, tell
+from .simulating import Changes, overrides
+
+Target = Annotated[
+    Literal["judgements", "interventions", "both"], Parameter(help="What the likelihood is of.")
+]
+Starts = Annotated[int, Parameter(help="Starting points for each participant's search.")]
+Replace = Annotated[bool, Parameter(help="Delete the run that is in the folder already.")]
+
+
+def import_(*files: Path, out: Path, map: str | None = None, replace: Replace = False) -> None:
+    """Make a run folder from people's data.
+
+    Args:
+        files: CSV, TSV or xlsx files, or folders of them.
+        out: The folder for the run.
+        map: A TOML file that says what the columns hold, or the name of a bundled one. Without
+            it, the files must come from `epicycle export`.
+    """
+    from .. import analysis
+    from ..analysis.views.view import view
+
+    run = analysis.import_data(files, out, map=map, replace=replace)
+    tell(f"Read {'; '.join(run.manifest['imported'])}.\n")
+    show(view(run).table, False)
+    tell(f"\nRun: {out}")
+
+
+def fit(
+    run: Path,
+    /,
+    *,
+    models: str,
+    to: Target = "judgements",
+    fix: list[str] | None = None,
+    free: list[str] | None = None,
+    held_out: bool = False,
+    starts: Starts = 3,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    no_report: bool = False,
+    json: Json = False,
+) -> None:
+    """Fit models to each participant, and compare them.
+
+    Args:
+        run: The folder of a run.
+        models: With commas between. For interventions, bayes/positive_test names a policy.
+        fix: A parameter's value, as in lapse=0.1 or neurath.sharpness=4. May be repeated.
+        free: A further parameter to fit, as in edge_prior or decay=0:5. May be repeated.
+        held_out: Also score each problem under a fit that left it out.
+        no_report: Do not rewrite report.html.
+    """
+    from .. import analysis
+    from ..analysis.fitting.candidates import named_bounds
+    from ..analysis.views.fits import failed, fit_headline
+
+    opened, fixed, freed = (
+        analysis.open_run(run),
+        overrides(fix),
+        dict(map(named_bounds, free or ())),
+    )
+    table = analysis.fit(
+        opened,
+        models,
+        to=to,
+        fix=fixed,
+        free=freed,
+        held_out=held_out,
+        starts=starts,
+        workers=workers,
+        scheduler=scheduler,
+    )
+    fits = analysis.fits(opened)
+    if not json:
+        say(fit_headline(fits))
+        print()
+    show(table, json)
+    for row in failed(fits).iter_rows(named=True):
+        who = row.get("participant") or f"{row['group']} {row['subject']} ({row['role']})"
+        tell(f"Left out of the totals: {who}, whom {row['model']} cannot fit: {row['failure']}")
+    tell(f"\nEstimates: {run / 'fits'}" if no_report else f"\nReport: {analysis.report(opened)}")
+
+
+def recover(
+    scenario: str,
+    /,
+    *,
+    out: Path | None = None,
+    to: Target = "judgements",
+    seed: int | None = None,
+    subjects: int | None = None,
+    changes: Changes = None,
+    starts: Starts = 3,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    replace: Replace = False,
+    json: Json = False,
+) -> None:
+    """Simulate a scenario and fit it, to see if its parameters and models can be found again.
+
+    Args:
+        scenario: A TOML file, or the name of a bundled scenario.
+        out: The folder for the run. By default, runs/ and the scenario's name with -recovery.
+        seed: Use this seed.
+        subjects: Use this many yoked sets in each group that has no size of its own.
+    """
+    import polars as pl
+
+    from .. import analysis, scenarios
+
+    loaded = scenarios.load(scenario, overrides(changes, seed=seed, subjects=subjects))
+    folder = out or Path("runs", f"{Path(scenario).stem}-recovery")
+    found = analysis.recover(
+        loaded, folder, to=to, starts=starts, workers=workers, scheduler=scheduler, replace=replace
+    )
+    tables = {name: getattr(found, name) for name in ("parameters", "correlations", "models")}
+    if json:
+        named = (
+            table.select(pl.lit(name).alias("table"), pl.all())
+            for name, table in tables.items()
+            if len(table)
+        )
+        show(pl.concat(named, how="diagonal"), json)
+    else:
+        say(found.headline)
+        for table in filter(len, tables.values()):
+            print()
+            show(table, json)
+    tell(f"\nReport: {found.page}")
+
+
+def power(
+    scenario: str,
+    /,
+    *,
+    out: Path | None = None,
+    target: float = 0.8,
+    alpha: float = 0.05,
+    seed: int | None = None,
+    subjects: int | None = None,
+    changes: Changes = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    replace: Replace = False,
+    json: Json = False,
+) -> None:
+    """Find by simulation how many yoked sets detect the autonomy effect.
+
+    Args:
+        scenario: A TOML file, the name of a bundled scenario, or the folder of a pilot run.
+        out: The folder for the run. By default, runs/ and the scenario's name with -power.
+        target: The power wanted.
+        alpha: The level of the two-sided paired t-test.
+        seed: Use this seed.
+        subjects: The yoked sets to simulate in each group. By default, 2,000 or the scenario's.
+    """
+    from .. import analysis, scenarios
+
+    source = (
+        scenario
+        if Path(scenario, "manifest.json").is_file()
+        else scenarios.load(scenario, overrides(changes, seed=seed))
+    )
+    folder = out or Path("runs", f"{Path(scenario).stem}-power")
+    found = analysis.power(
+        source,
+        folder,
+        target=target,
+        alpha=alpha,
+        subjects=subjects,
+        workers=workers,
+        scheduler=scheduler,
+        replace=replace,
+    )
+    if not json:
+        say(found.headline)
+        print()
+    show(found.table, json)
+    tell(f"\nReport: {found.page}")
+
+
+COMMANDS: dict[str, Callable[..., None]] = {
+    "import": import_,
+    "fit": fit,
+    "recover": recover,
+    "power": power,
+}
