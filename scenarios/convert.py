@@ -85,7 +85,9 @@ def convert(file: str | PathLike[str]) -> str:
 def _calmr(path: Path) -> Draft:
     """A row for each group and a column for each phase. Old versions add one to shuffle by."""
     header = [name.strip() for name in read_sheet(path, ["Group"]).header]
-    columns = [name for name in header if name and name.casefold() != "group"]
+    first, *columns = filter(None, header)
+    if first.casefold() != "group":
+        raise InputError(f"{path}: Group should be the first column, and then the phases in order")
     sheet, draft = read_sheet(path, ["Group"], columns), Draft()
     for index, (group, *cells) in enumerate(sheet.cells.fill_null("").rows()):
         phases: list[str] = []

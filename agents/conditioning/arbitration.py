@@ -38,7 +38,7 @@ class ArbitratedKalman(Kalman):
         self.cheap.elapse(seconds)
 
     def trust(self, x: Floats) -> Floats:
-        """(subjects, compounds): the full filter's share. x is everyone's, or each subject's own."""
+        """(subjects, compounds): the full filter's share. x may have a subject axis first."""
         if self.arbitration == "switch":
             largest = abs(np.triu(self.covariance, 1)).max((1, 2))
             return np.outer(largest >= self.threshold, np.ones(x.shape[-2]))

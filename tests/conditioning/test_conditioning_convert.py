@@ -22,7 +22,7 @@ CALMR = "Group,P1,Test\nBlocking,10A>(US)/10B,1#A\nControl,,1#A\n"
 @pytest.fixture
 def converted(tmp_path):
     def from_text(text, name=None, encoding="utf-8"):
-        name = name or ("design.csv" if text.startswith("Group") else "design.rw")
+        name = name or ("design.csv" if "Group," in text else "design.rw")
         (tmp_path / name).write_bytes(text.encode(encoding))
         return tomllib.loads(convert(tmp_path / name))
 
@@ -58,7 +58,6 @@ def test_what_a_palms_file_leaves_out_or_does_not_use_is_remarked(tmp_path):
     "text",
     [
         CALMR,
-        "P1,Test,Group\n10A>(US)/10B,1#A,Blocking\n,1#A,Control\n",
         "\ufeff" + CALMR.replace("\n", "\r\n"),
         CALMR.replace(",", ";"),
         CALMR.replace(",", "\t"),
@@ -101,6 +100,7 @@ def test_calmrs_outcomes_are_found(converted):
         ("Group,P1\nG,A+,B+", "row 2 has 3 cells"),
         ("Group,P1,R1\nG,A+,maybe", "TRUE or FALSE"),
         ("Group,P1\n", "no groups"),
+        ("P1,Group,P2\nA+,G,B+", "the first column"),
         ("", "no groups"),
         ("Name,P1", "if this is a calmr table"),
     ],
