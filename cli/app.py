@@ -1,5 +1,6 @@
 """The `epicycle` command. Commands import what they need when they run, so that help is quick."""
 
+import errno
 import os
 import sys
 from collections.abc import Sequence
@@ -8,6 +9,8 @@ from importlib.metadata import version
 from cyclopts import App, CycloptsError, Parameter
 
 from . import analysing, simulating
+
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 app = App(
     name="epicycle",
@@ -25,20 +28,32 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         app(arguments, exit_on_error=False, print_error=False)
     except KeyboardInterrupt:
-        _leave("Stopped. Finished work is kept; give the same command again to resume.", 130)
+        _leave(f"Stopped. {_how_to_resume(arguments)}", 130)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except CycloptsError as error:
         _leave(f"error: {error}", 2)
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
-        _leave(f"error: {place}{error.strerror or error}", 2)
-    except ValueError as error:
+        passing = error.errno in NO_ROOM or isinstance(error, ChildProcessError | ConnectionError)
+        advice = f". {_how_to_resume(arguments)}" * passing
+        _leave(f"error: {place}{error.strerror or error}{advice}", 2)
+    except Exception as error:
+        from polars.exceptions import PolarsError
+
         from ..environments import InputError
 
-        if not isinstance(error, InputError):
+        # polars passes some of the system's errors on as its own.
+        from_disk = isinstance(error, PolarsError) and "(os error " in str(error)
+        if not (from_disk or isinstance(error, InputError)):
             raise
         _leave(f"error: {error}", 2)
+
+
+def _how_to_resume(arguments: Sequence[str] | None) -> str:
+    replacing = "--replace" in (sys.argv if arguments is None else arguments)
+    command = "the same command " + ("without --replace" if replacing else "again")
+    return f"Finished work is kept; give {command} to resume."
 
 
 def _leave(message: str, status: int) -> None:

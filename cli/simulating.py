@@ -6,7 +6,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from .output import Json, Workers, say, show, tell
+from .output import Json, Scheduler, Workers, say, show, tell
 
 Changes = Annotated[
     list[str] | None,
@@ -22,6 +22,8 @@ def run(
     seed: int | None = None,
     subjects: int | None = None,
     workers: Workers = None,
+    scheduler: Scheduler = None,
+    shard: str | None = None,
     changes: Changes = None,
     no_report: bool = False,
     replace: bool = False,
@@ -34,20 +36,31 @@ def run(
         out: The folder for the run. By default, runs/ and the scenario's name.
         seed: Use this seed.
         subjects: Use this many yoked sets in each group that has no size of its own.
+        shard: Do only this share of the work, as in 2/8. The last to end completes the run.
         no_report: Do not write report.html.
         replace: Delete the run that is in the folder already.
     """
     from .. import analysis, scenarios
     from ..analysis.views.view import view
+    from ..scenarios.folder import locked
 
     loaded = scenarios.load(scenario, overrides(changes, seed=seed, subjects=subjects))
     folder = out or Path("runs", Path(scenario).stem)
-    result = view(scenarios.run(loaded, folder, workers=workers, replace=replace))
-    if not json:
-        say(result.headline())
-        print()
-    show(result.table, json)
-    tell(f"\nRun: {folder}" if no_report else f"\nReport: {analysis.report(result.run)}")
+    done = scenarios.run(
+        loaded, folder, workers=workers, scheduler=scheduler, shard=shard, replace=replace
+    )
+    if done is None:
+        tell(f"Shard {shard} is done. The last shard to end will complete {folder}.")
+        if json:
+            print("[]")
+        return
+    with locked(folder):  # Two shards may end together, and both come to write the report.
+        result = view(done)
+        if not json:
+            say(result.headline())
+            print()
+        show(result.table, json)
+        tell(f"\nRun: {folder}" if no_report else f"\nReport: {analysis.report(done)}")
 
 
 def list_(name: str | None = None, /, *, json: Json = False) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
+from time import time
 from typing import Any
 from zlib import crc32
 
@@ -18,6 +19,8 @@ from .tables import TABLES
 
 FORMAT = 1
 MANIFEST = "manifest.json"
+
+_checksums: dict[tuple[int, ...], int] = {}
 
 
 def part_path(folder: Path, table: str, number: int) -> Path:
@@ -44,6 +47,8 @@ def read_manifest(folder: Path) -> dict[str, Any]:
         raise InputError(
             f"{folder} has format {version}, and this Epicycle reads up to {FORMAT}; upgrade it"
         )
+    if missing := {"complete", "scenario", "conditions", "versions", "code"} - set(manifest):
+        raise InputError(f"{folder} is not a run: its {MANIFEST} lacks {min(missing)!r}")
     return manifest
 
 
@@ -186,14 +191,24 @@ def open_run(folder: str | PathLike[str]) -> Run:
 def damaged_file(folder: Path, number: int) -> Path | None:
     """The first of a part's files that is absent, or is not as it was written."""
     try:
-        sums = json.loads(receipt_path(folder, number).read_bytes())
-    except (OSError, ValueError):
+        receipt = json.loads(receipt_path(folder, number).read_bytes())
+        sums = {part_path(folder, table, number): receipt[table] for table in TABLES}
+    except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
         return receipt_path(folder, number)
-    for table in TABLES:
-        path = part_path(folder, table, number)
-        if not path.is_file() or crc32(path.read_bytes()) != sums.get(table):
-            return path
-    return None
+    return next((p for p, crc in sums.items() if not p.is_file() or _checksum(p) != crc), None)
+
+
+def _checksum(path: Path) -> int:
+    """A process reads a file once, and again only if the system says that it has changed."""
+    stat = path.stat()
+    stamp = stat.st_dev, stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+    if (crc := _checksums.get(stamp)) is None:
+        # Clocks tick coarsely, so a file that has just changed could change again unnoticed.
+        settled = stat.st_ino and time() - max(stat.st_mtime, stat.st_ctime) > 2
+        crc = crc32(path.read_bytes())
+        if settled:
+            _checksums[stamp] = crc
+    return crc
 
 
 def _scan(folder: Path, table: str, parts: range) -> pl.LazyFrame:

@@ -42,6 +42,7 @@ class Condition:
     leaders: Leaders | None
     cohort: int = 1  # Yoked sets that move through SimPy together,
     part: int = 1  # and that are written together.
+    trials: int = 1  # The most that one yoked set makes, over all its roles and problems.
 
     @property
     def own_code(self) -> list[type]:
@@ -78,6 +79,10 @@ class Part:
     condition: Condition
     subjects: range
     parameters: tuple[str, ...]  # The columns of the subjects table, the same for a whole run.
+
+    @property
+    def trials(self) -> int:
+        return len(self.subjects) * self.condition.trials
 
 
 def plan(scenario: Scenario) -> list[Condition]:
@@ -190,4 +195,5 @@ def _sized(condition: Condition) -> Condition:
     cohort = 1 if scenario.timing.individual else min(cohort, max(1, 2_000_000 // longest))
     most = max(1, min(PART_ROWS // rows, PART_TRIALS // max(trials, 1), max(16 * cohort, 64)))
     part = ceil(condition.subjects / ceil(condition.subjects / most))
-    return replace(condition, cohort=ceil(part / ceil(part / cohort)), part=part)
+    cohort = ceil(part / ceil(part / cohort))
+    return replace(condition, cohort=cohort, part=part, trials=max(trials, 1))

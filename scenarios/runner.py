@@ -1,35 +1,71 @@
 """Running a scenario into a folder."""
 
+import re
+from contextlib import closing, suppress
 from os import PathLike
 from pathlib import Path
 from tempfile import mkdtemp
+from typing import overload
 
 from ..environments import InputError
+from .estimate import announce
 from .experiment import simulate
 from .files import Source, load
-from .folder import claim, finish, identity, new_manifest, write_part
-from .log import Run, damaged_file
-from .plan import Part, parts, plan
+from .folder import claim, encoded, finish, identity, new_manifest, vacancy, write_files
+from .log import Run, damaged_file, read_manifest
+from .plan import Condition, Part, parts, plan
 from .scenario import Scenario
-from .workers import spread
+from .tables import TABLES
+from .workers import check_workers, cores, spread
+
+Folder = str | PathLike[str] | None
+
+
+@overload
+def run(
+    scenario: Source,
+    out: Folder = None,
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    shard: None = None,
+    replace: bool = False,
+) -> Run: ...
+
+
+@overload
+def run(
+    scenario: Source,
+    out: Folder = None,
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    shard: str,
+    replace: bool = False,
+) -> Run | None: ...
 
 
 def run(
     scenario: Source,
-    out: str | PathLike[str] | None = None,
+    out: Folder = None,
     *,
     workers: int | None = None,
+    scheduler: str | None = None,
+    shard: str | None = None,
     replace: bool = False,
-) -> Run:
+) -> Run | None:
     """Run a scenario into the folder `out`, or a temporary one, and open the result.
 
     `workers` is the number of processes. By default a short run stays in this one, and a longer
-    one uses every core. Running again into the same folder does only what is left to do. A folder
-    with another run is refused, unless `replace` is set.
+    one uses every core. `scheduler` is the address of a Dask scheduler to use instead.
+
+    Running again into the same folder does only what is left to do. A folder with another run is
+    refused, unless `replace` is set. With `shard="2/8"`, only the second of eight shares is done,
+    and the result is None until the folder has them all.
     """
     scenario = scenario if isinstance(scenario, Scenario) else load(scenario)
-    if workers is not None and workers < 1:
-        raise InputError(f"workers: should be 1 or more, not {workers}")
+    check_workers(workers, scheduler)
+    share = slice(None) if shard is None else _share(shard, out, replace)
     conditions = plan(scenario)
     manifest, work = new_manifest(scenario, conditions), parts(conditions)
     folder = Path(mkdtemp(prefix="epicycle-") if out is None else out).resolve()
@@ -39,14 +75,53 @@ def run(
                 f"{out} is the run that {condition.group} follows; choose a new folder"
             )
 
+    def unfinished() -> list[Part]:
+        return [part for part in work[share] if damaged_file(folder, part.number)]
+
+    # Whatever can refuse the run comes before the folder is touched.
+    vacancy(folder, manifest, replace=replace)
+    freed = sum(f.stat().st_size for t in TABLES for f in folder.glob(f"{t}/*")) if replace else 0
+    announce(work if replace else unfinished(), folder, 1 if scheduler else cores(workers), freed)
     claim(folder, manifest, replace=replace)
-    left = [part for part in work if damaged_file(folder, part.number)]
-    jobs = [(part, folder, identity(manifest)) for part in left]
+
+    left, ours = unfinished(), identity(manifest)
+    followed = {id(condition): _followed(condition) for condition in conditions}
+    jobs = [(part, followed[id(part.condition)]) for part in left]
+    sizes = [part.trials for part in left]
     own_code = {model for condition in conditions for model in condition.own_code}
-    list(spread(_do, jobs, [len(part.subjects) for part in left], workers, own_code))
-    finish(folder, manifest, len(work))
-    return Run(folder if out is None else out)
+    with closing(spread(_do, jobs, sizes, workers, own_code, scheduler)) as results:
+        for job, files in results:
+            write_files(folder, left[job].number, files, ours)
+    if finish(folder, manifest, len(work)) or shard is None:
+        return Run(folder if out is None else out)
+    return None
 
 
-def _do(part: Part, folder: Path, run: str) -> None:
-    write_part(folder, part.number, simulate(part), run)
+def _share(shard: str, out: Folder, replace: bool) -> slice:
+    """Parts are dealt out in turn, so that every shard has some of each group."""
+    match = re.fullmatch(r"(\d+)/(\d+)", str(shard))
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise InputError(f"shard: should be i/n with i from 1 to n, as in '2/8', not {shard!r}")
+    if out is None:
+        raise InputError("shard: needs `out`, the folder that all the shards share")
+    if replace:
+        raise InputError("shard: with replace, each shard would delete the others' work")
+    return slice(int(match[1]) - 1, None, int(match[2]))
+
+
+def _do(part: Part, followed: str | None) -> dict[str, bytes]:
+    """A part's files. Only the caller writes them, so workers need not share its disk."""
+    if part.condition.leaders and _followed(part.condition) != followed:
+        raise InputError(
+            f"groups.{part.condition.group}.follows: a worker does not find that run in "
+            f"{part.condition.leaders.sample.folder}; every worker must read it at that path"
+        )
+    return encoded(simulate(part))
+
+
+def _followed(condition: Condition) -> str | None:
+    """The identity of the run that this process finds where a group's leaders should be."""
+    with suppress(InputError):
+        if condition.leaders:
+            return identity(read_manifest(condition.leaders.sample.folder))
+    return None
