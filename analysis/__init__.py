@@ -7,8 +7,8 @@ from .exporting import export
 from .fitting.fit import fit
 from .fitting.recovery import recover
 from .fitting.store import fits
-from .planning import power
 from .importing import import_data
+from .planning import power
 from .replication import replicate
 from .reporting import figures, report
 from .tracing import timeline, trace

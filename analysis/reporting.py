@@ -14,8 +14,8 @@ from pydantic_core import to_json
 from ..environments.errors import unknown
 from ..scenarios.log import Run, open_run
 from .display import cells
-from .plots.style import Plot, save
 from .fitting.store import stored_fits
+from .plots.style import Plot, save
 from .views.fits import fit_headline, fit_sections
 from .views.view import Section, view
 

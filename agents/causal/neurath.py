@@ -9,8 +9,8 @@ from ...environments import Bools, Floats, Ints, Parameter
 from ...environments.causal import GraphTrial
 from ...environments.draws import pick
 from .gibbs import Evidence, pair_states, tempered
-from .walk import Walk
 from .one_graph import OneGraph, require_small_steps
+from .walk import Walk
 
 
 class Neurath(OneGraph):

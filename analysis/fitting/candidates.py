@@ -26,6 +26,10 @@ class Candidate:
     free: Mapping[str, Bounds]
     target: Target
 
+    @property
+    def own_code(self) -> list[type]:
+        return [model for model in (self.cast.learner, *self.cast.policies) if ":" in label(model)]
+
     def values(self, points: Floats) -> dict[str, Floats]:
         """The free parameters at some points of the unit cube, which is what the search sees.
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from hashlib import sha256
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,11 +9,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ...agents.catalogue import label
 from ...environments import InputError
 from ...environments.errors import at, unknown
 from ...scenarios.blame import blamed
-from ...scenarios.folder import code_digest
+from ...scenarios.fingerprint import digest, our_code, source
 from ...scenarios.log import Run, open_run
 from ...scenarios.workers import spread
 from .candidates import Bounds, Candidate, Target, candidates
@@ -77,12 +75,7 @@ def fit_candidates(
 ) -> Fits:
     if not 1 <= starts <= 100:
         raise InputError(f"starts: should be from 1 to 100, not {starts}")
-    own_code = {
-        model
-        for rival in rivals
-        for model in (rival.cast.learner, *rival.cast.policies)
-        if ":" in label(model)
-    }
+    own_code = {model for rival in rivals for model in rival.own_code}
     with blamed(list(own_code)):
         samples = [_comparable(Histories.read(sample), rivals) for sample in run.samples]
         for rival in rivals:
@@ -163,13 +156,14 @@ def _check(rival: Candidate, histories: Histories) -> None:
 
 def _path(run: Run, rival: Candidate, chunk: Histories, *options: object) -> Path:
     """Where a unit of work is kept. Whatever could change its result changes its name."""
-    code = code_digest([rival.cast.learner, *rival.cast.policies], analysis=True)
+    fitting = (path.read_text("utf-8") for path in sorted(Path(__file__).parent.glob("*.py")))
+    code = digest([our_code(), *fitting, *map(source, rival.own_code)])
     described = [code, rival.name, rival.cast.describe(), rival.free, rival.target, options]
     tables = (
         frame.write_csv() for frame in vars(chunk).values() if isinstance(frame, pl.DataFrame)
     )
-    text = "\0".join([repr(described), chunk.task.model_dump_json(), *tables])
-    return run.folder / "fits/parts" / f"{sha256(text.encode()).hexdigest()[:32]}.estimates"
+    name = digest([repr(described), chunk.task.model_dump_json(), *tables])
+    return run.folder / "fits/parts" / f"{name}.estimates"
 
 
 def _finished(path: Path) -> bool:

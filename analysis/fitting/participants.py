@@ -21,9 +21,7 @@ def fit_participants(
     """The estimates and the latent values. One participant's failure costs nobody else theirs."""
     count = len(histories.participants)
     try:
-        with blamed(
-            [candidate.cast.learner, *candidate.cast.policies] if ":" in candidate.name else []
-        ):
+        with blamed(candidate.own_code):
             return _fit(candidate, histories, starts, held_out)
     except (InputError, np.linalg.LinAlgError) as error:
         if count == 1:
