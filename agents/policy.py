@@ -82,7 +82,7 @@ class Choice(Parameterised):
             for policy, own in zip(self.policies, focus, strict=True):
                 policy.fixed_focus = own
             total = total + self.probabilities(learner)
-        return np.asarray(total) / len(focuses)
+        return np.asarray(total / len(focuses))
 
     def choose(self, learner: Any) -> Ints:
         return self.draws.pick("choice", self.probabilities(learner))

@@ -50,4 +50,4 @@ def _text(column: str, value: object) -> str:
         return f"{value:.10g}"  # A swept key reads as it was typed.
     if abs(value) >= 1000 or column in ("nll", "aic", "bic", "held_out_nll"):
         return f"{value:.1f}"
-    return f"{value:z.2f}" if column == "effect_size" else f"{value:z.4f}"
+    return f"{value:z.2f}" if column in ("effect_size", "subjects") else f"{value:z.4f}"

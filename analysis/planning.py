@@ -46,7 +46,7 @@ def power(
     """The yoked sets with which a two-sided paired t-test detects each leader's advantage.
 
     Studies of each size are drawn from a pool of `subjects` simulated sets, or from the sets of a
-    finished run, such as a pilot. The 95% interval is what the pool leaves unknown about the effect.
+    finished run, such as a pilot. The 95% interval is what the pool leaves unknown.
     """
     if not 0 < alpha < target < 1:
         raise InputError(f"alpha ({alpha}) and target ({target}) should rise from 0 to 1, in turn")
@@ -75,7 +75,7 @@ def power(
     table, curves = (pl.concat(frames) for frames in zip(*found, strict=True))
     headline = _headline(table, pool.swept, target, alpha)
     text = (
-        f"Each point is the share of {STUDIES:,} studies, drawn from the pool, that found the effect. "
+        f"Each point is the share of {STUDIES:,} studies from the pool that found the effect. "
         "Bands show the 95% interval of the effect's size. Effects of exactly zero are not drawn."
     )
     figure = power_curves(curves, pool.swept, target) if len(curves) else None
@@ -89,11 +89,11 @@ def power(
 BLANKS = f"A blank means more than {SIZES[-1]:,}: the pool does not tell the effect from none."
 
 
-def power_at(values: Floats, counts: Ints, alpha: float, shifts: Floats) -> Floats:
-    """(sizes, shifts): how often a t-test rejects, on samples of differences that are shifted."""
-    generator, shares = np.random.default_rng(0), counts / counts.sum()
-    sums, squares, rejected = np.zeros(STUDIES), np.zeros(STUDIES), []
-    for size, more in zip(SIZES, np.diff(SIZES, prepend=0), strict=True):
+def power_at(values: Floats, weights: Floats, alpha: float) -> Floats:
+    """For each of SIZES, how often a t-test rejects on a sample of these differences."""
+    generator, shares = np.random.default_rng(0), weights / weights.sum()
+    sums, squares, rejected = np.zeros(STUDIES), np.zeros(STUDIES), np.ones(len(SIZES))
+    for at, (size, more) in enumerate(zip(SIZES, np.diff(SIZES, prepend=0), strict=True)):
         # Each study grows from the last, so that the curve is smooth.
         if more < len(values):
             added = generator.choice(values, (STUDIES, more), p=shares)
@@ -102,9 +102,11 @@ def power_at(values: Floats, counts: Ints, alpha: float, shifts: Floats) -> Floa
             times = generator.multinomial(more, shares, STUDIES)
             sums, squares = sums + times @ values, squares + times @ values**2
         error = np.sqrt(np.maximum(squares - sums**2 / size, 0) / (size - 1) / size)
-        means = abs(sums / size + shifts[:, None])
-        rejected.append((means > np.maximum(stdtrit(size - 1, 1 - alpha / 2) * error, TIE)).mean(1))
-    return np.array(rejected)
+        bar = np.maximum(stdtrit(size - 1, 1 - alpha / 2) * error, TIE)
+        rejected[at] = (abs(sums / size) > bar).mean()
+        if rejected[at] == 1:
+            break
+    return rejected
 
 
 def needed(powers: Floats, target: float) -> int | None:
@@ -135,13 +137,11 @@ def _comparisons(
             continue
         mean = np.average(values, weights=counts)
         sd = np.sqrt(counts @ (values - mean) ** 2 / (pool - 1))
-        margin = (
-            stdtrit(pool - 1, 0.975) * sd / np.sqrt(pool) * np.sqrt(1 + (mean / (sd or 1)) ** 2 / 2)
-        )
-        shifts = np.sign(mean or 1) * np.array([0, -min(margin, abs(mean)), margin])
-        powers = power_at(*_fewer(values, counts), alpha, shifts)
-        sets, high, low = (needed(column, target) for column in powers.T)
         size = mean / sd if sd > TIE else np.inf * mean if abs(mean) > TIE else 0.0
+        values, weights = _fewer(values, counts)
+        tilts = _tilts((values - mean) / sd, weights, size) if sd > TIE else np.ones((3, 1))
+        powers = np.array([power_at(values, weights * tilt, alpha) for tilt in tilts]).T
+        sets, high, low = (needed(column, target) for column in powers.T)
         row = {"role": role, "pool": pool, "difference": mean, "effect_size": size}
         table = pl.DataFrame([row]).with_columns(
             pl.lit(value, pl.Int64).alias(name)
@@ -163,14 +163,24 @@ def _comparisons(
     return found
 
 
-def _fewer(values: Floats, counts: Ints) -> tuple[Floats, Ints]:
+def _tilts(z: Floats, weights: Floats, size: float) -> Floats:
+    """Factors on the pool's weights: none, and those that move the effect size to each end of its
+    95% interval, or to zero if that comes first."""
+    influence = z - size / 2 * (z**2 - 1)  # Of each difference on the effect size.
+    variance = max(float(np.average(influence**2, weights=weights)), TIE)
+    margin = stdtrit(weights.sum() - 1, 0.975) * np.sqrt(variance / weights.sum())
+    moves = np.sign(size or 1) * np.array([0, -min(margin, abs(size)), margin])
+    return np.asarray(np.exp(np.clip(np.outer(moves, influence) / variance, -30, 30)))
+
+
+def _fewer(values: Floats, counts: Ints) -> tuple[Floats, Floats]:
     if len(values) <= MOST_VALUES:
-        return values, counts
+        return values, counts.astype(float)
     bins = np.unique(
         ((values - values[0]) / np.ptp(values) * MOST_VALUES).round(), return_inverse=True
     )[1]
     merged = np.bincount(bins, counts)
-    return np.bincount(bins, counts * values) / merged, merged.astype(int)
+    return np.bincount(bins, counts * values) / merged, merged.astype(float)
 
 
 def _headline(table: pl.DataFrame, swept: list[str], target: float, alpha: float) -> str:
@@ -181,8 +191,8 @@ def _headline(table: pl.DataFrame, swept: list[str], target: float, alpha: float
     row = clear.row(0, named=True)
     cell = "".join(f" with {key} = {row[key]}" for key in swept)
     return (
-        f"For {terms}, {row['sets']} yoked sets (95% interval {row['low']} to {row['high']}) detect "
-        f"the difference between leaders and {row['role']}s in “{row['group']}”{cell}"
+        f"For {terms}, {row['sets']} yoked sets (95% interval {row['low']} to {row['high']}) "
+        f"detect the difference between leaders and {row['role']}s in “{row['group']}”{cell}"
         + ", the easiest of the effects to find" * (len(clear) > 1)
         + "."
     )

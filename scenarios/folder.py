@@ -22,7 +22,11 @@ from .tables import TABLES
 
 OWNER = ".run"  # Holds the run's identity, which is quicker to read than its manifest.
 PARTS = ("checksums", *TABLES)  # The checksums go first, so that no part outlasts its files.
-DERIVED = ("report.html", "recovery.html", "power.html", "figures", "fits")
+DERIVED = (
+    *("report.html", "recovery.html", "power.html", "figures", "fits"),
+    *("csv/run.json", *(f"csv/{name}.csv" for name in TABLES)),
+    *(f"csv/{name}.csv" for name in ("estimates", "latents", "check", "models")),
+)
 
 
 def new_manifest(scenario: Scenario, conditions: list[Condition]) -> dict[str, Any]:

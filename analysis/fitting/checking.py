@@ -17,11 +17,13 @@ def simulated_beside_observed(
     candidate: Candidate, histories: Histories, estimates: pl.DataFrame
 ) -> pl.DataFrame:
     """Sums over participants, by `kind` (response, accuracy or intervention), problem and item."""
-    frames = []
+    frames: list[pl.DataFrame] = []
     for batch in histories.batches():
         theirs = estimates[batch.episodes["who"]]
         episodes = np.flatnonzero(theirs["failure"].is_null())
-        free = {name: theirs[name].to_numpy()[episodes] for name in candidate.free}
+        # A parameter with no estimate made no difference, and takes the middle of its range.
+        middle = candidate.values(np.full((1, len(candidate.free)), 0.5))
+        free = {n: theirs[n].fill_null(middle[n][0]).to_numpy()[episodes] for n in candidate.free}
         if len(episodes):
             with np.errstate(all="ignore"):
                 frames += _rows(candidate, histories, batch, episodes, free)
@@ -60,7 +62,7 @@ def _rows(
                 first = own.bundle[episodes][asked, None] * own.said.shape[1]
                 where = which[asked, None], first + np.arange(own.said.shape[1])
                 for sums, added in zip(responses, [1.0, *pair], strict=True):
-                    np.add.at(sums, where, np.divide(added, REPEATS))
+                    np.add.at(sums, where, np.asarray(added) / REPEATS)
                 if batch.truth is not None:
                     truth = batch.truth[episodes][asked]
                     right = (replay.response.score(r > 0.5, truth).mean(1) for r in pair)
@@ -74,11 +76,14 @@ def _rows(
     if candidate.target != "judgements":
         moves = np.zeros((3, len(problems), len(batch.rules.interventions)))
         replay = Replay(candidate, histories.task, batch, episodes, free)
-        for trial, _ in enumerate(replay.steps()):
+
+        def watch(trial: int) -> None:
             if trial and replay.chances is not None:
                 chosen = batch.choices[trial - 1, episodes]
                 chose = chosen >= 0
                 np.add.at(moves[0], which[chose], 1)
                 np.add.at(moves[1], (which[chose], chosen[chose]), 1)
                 np.add.at(moves[2], which[chose], replay.chances[chose])
+
+        replay.by_trial(watch)
         yield table("intervention", list(batch.rules.interventions), moves)

@@ -1,6 +1,7 @@
 """Fitting several models to everyone in a run, and comparing them."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -10,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from ...environments import InputError
-from ...environments.errors import at, unknown
+from ...environments.errors import ModelError, at, unknown
 from ...scenarios.blame import blamed
 from ...scenarios.fingerprint import digest, our_code, source
 from ...scenarios.log import Run, open_run
@@ -151,7 +152,10 @@ def _check(rival: Candidate, histories: Histories) -> None:
             "has no tractable likelihood unless a graph is reported after most trials; "
             "for simulated data, run with log = 'beliefs'"
         )
-    check_tractable(rival, histories.between(0, 4))
+    for some in ((0, 4), *((who, who + 1) for who in range(min(len(histories.participants), 32)))):
+        with suppress(ModelError), blamed(rival.own_code):  # It may fail on some people only.
+            return check_tractable(rival, histories.between(*some))
+    return check_tractable(rival, histories.between(0, 1))
 
 
 def _path(run: Run, rival: Candidate, chunk: Histories, *options: object) -> Path:
@@ -177,7 +181,7 @@ def _finished(path: Path) -> bool:
 
 def _summary(estimates: pl.DataFrame, rivals: list[Candidate], keys: list[str]) -> pl.DataFrame:
     """Totals over those whom every model fits, since totals over different people mean nothing."""
-    sound = estimates.filter(pl.col("failure").is_null().all().over(pl.selectors.by_name(keys)))
+    sound = estimates.filter(pl.col("failure").is_null().all().over(keys))
     if sound.is_empty():
         first = estimates.drop_nulls("failure").row(0, named=True)
         raise InputError(

@@ -1,6 +1,6 @@
 """Putting a model through participants' own histories, with the learner that also simulates."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -38,35 +38,36 @@ class Replay:
             self.choice = candidate.cast.choice(self.rules, params, self.draws)
         self.chances: Floats | None = None  # Of each intervention on the present trial.
 
-    def steps(self) -> Iterator[Floats]:
-        """The log likelihood of what was done on each trial, from trial 0, given all before it."""
-        lengths = self.batch.lengths[self.episodes]
+    def by_trial(self, watch: Callable[[int], None] = lambda trial: None) -> Floats:
+        """(trials from 0, subjects): the log likelihood of what was done, given all before it.
+
+        `watch` is called after each trial.
+        """
+        logs = np.zeros((self.batch.lengths[self.episodes].max() + 1, len(self.rows)))
         follow = getattr(self.learner, "follow", None)
-        for trial in range(lengths.max() + 1):
-            self.draws.trial, rounds = trial, self.batch.rounds.get(trial, [])
-            total = self._chosen(trial) if trial and self.choice else np.zeros(len(self.rows))
-            if trial and follow:
-                report = self._report(rounds)
-                chance = follow(self._trial(trial), *report)
-                if self.judging:
-                    total += np.where(
-                        report[1], self.response.with_lapses(chance, report[0], self.rules), 0
-                    )
-            elif trial:
-                self.learner.observe(self._trial(trial))
-            self._let_time_pass(trial)
-            if self.judging and not (trial and follow):
-                values = self.values() if rounds else None
-                for own in rounds:
-                    total += self._judged(own, values)
-            self.failed |= np.isnan(total)
-            yield total
+        asked: list[tuple[int, Round, Floats]] = []
+        with np.errstate(all="ignore"):
+            for trial in range(len(logs)):
+                self.draws.trial, rounds = trial, self.batch.rounds.get(trial, [])
+                if trial and self.choice:
+                    logs[trial] += self._chosen(trial)
+                if trial and follow:
+                    logs[trial] += self._followed(follow, trial, rounds)
+                elif trial:
+                    self.learner.observe(self._trial(trial))
+                self._let_time_pass(trial)
+                if rounds and self.judging and not (trial and follow):
+                    values = self.values()
+                    asked += [(trial, own, self.asked(own, values)) for own in rounds]
+                watch(trial)
+            for start in range(0, len(asked), step := max(1, 8192 // len(self.rows))):
+                self._score(asked[start : start + step], logs)
+        return logs
 
     def log_likelihood(self) -> Floats:
         """Minus infinity for a candidate that breaks down, which therefore just loses."""
-        with np.errstate(all="ignore"):
-            total = np.asarray(sum(self.steps()))
-        return np.where(self.failed, -np.inf, total)
+        total = self.by_trial().sum(0)
+        return np.where(self.failed | np.isnan(total), -np.inf, total)
 
     def on_its_own(self) -> Iterator[tuple[Round, Array]]:
         """What the model says by itself, on the same trials, wherever a participant answered."""
@@ -101,17 +102,30 @@ class Replay:
         self.chances = self.choice.marginal(self.learner)
         return np.where(chosen < 0, 0, np.log(self.chances[self.rows, chosen]))
 
-    def _report(self, rounds: list[Round]) -> tuple[Floats, Array]:
-        if not rounds:
-            return np.zeros((len(self.rows), len(self.rules.questions))), np.zeros(
-                len(self.rows), bool
-            )
-        return rounds[-1].said[self.episodes], rounds[-1].bundle[self.episodes] >= 0
+    def _followed(self, follow: Callable[..., Floats], trial: int, rounds: list[Round]) -> Floats:
+        said: Floats = np.zeros((len(self.rows), len(self.rules.questions)))
+        answered = np.zeros(len(self.rows), bool)
+        if rounds:
+            said, answered = rounds[-1].said[self.episodes], rounds[-1].bundle[self.episodes] >= 0
+        chance = follow(self._trial(trial), said, answered)
+        return np.where(
+            answered & self.judging, self.response.with_lapses(chance, said, self.rules), 0
+        )
 
-    def _judged(self, own: Round, values: Any) -> Floats:
-        said = own.said.take(self.episodes, 0)
-        logs = self.response.log_likelihood(self.asked(own, values), said, self.rules)
-        return np.where(own.bundle.take(self.episodes) < 0, 0, logs)
+    def _score(self, asked: list[tuple[int, Round, Floats]], logs: Floats) -> None:
+        """Many rounds at once, since a step in Python costs more than a judgement."""
+        trials, rounds, values = zip(*asked, strict=True)
+        given = np.array([own.bundle for own in rounds]).take(self.episodes, 1) >= 0
+        if not len(at := np.flatnonzero(given)):
+            return
+        which, rows = np.divmod(at, len(self.rows))
+        said = np.concatenate([own.said for own in rounds])
+        said = said.take(which * len(self.batch.lengths) + self.episodes.take(rows), 0)
+        params = {name: self.response.params[name].take(rows) for name in self.response.settings()}
+        each = type(self.response)(params).log_likelihood(
+            np.concatenate(values).take(at, 0), said, self.rules
+        )
+        np.add.at(logs.reshape(-1), np.take(trials, which) * len(self.rows) + rows, each)
 
 
 class Likelihood:

@@ -1,9 +1,11 @@
 """Fitting one model to some participants."""
 
+from itertools import product
+
 import numpy as np
 import polars as pl
 
-from ...environments import Array, Floats, InputError, Ints
+from ...environments import Array, Bools, Floats, InputError, Ints
 from ...scenarios.blame import blamed
 from .candidates import Candidate
 from .episodes import Batch, Histories
@@ -76,7 +78,8 @@ def _fit(
     likelihood = Likelihood(candidate, histories.task, batches, _members(batches, everyone))
     points, nll = minimise(likelihood, len(people), size, starts)
     scored = observations(candidate, batches, len(people))
-    edges = (points < 1e-3) | (points > 1 - 1e-3)
+    flat = _undetermined(likelihood, points, nll)
+    edges = ((points < 1e-3) | (points > 1 - 1e-3)) & ~flat
     failure = np.select(
         [scored == 0, ~np.isfinite(nll)], ["there is nothing to fit", NO_CHANCE], ""
     )
@@ -91,11 +94,12 @@ def _fit(
                 if held_out
                 else {}
             ),
-            **candidate.values(points),
+            **candidate.values(np.where(flat, np.nan, points)),
             "on_bound": [
                 " ".join(np.compress(row, list(candidate.free))) if size else "" for row in edges
             ],
-        }
+        },
+        nan_to_null=True,
     )
     sound = pl.Series(failure == "")
     estimates = people.drop("who").with_columns(
@@ -106,6 +110,15 @@ def _fit(
     latents = pl.concat(_latents(candidate, histories, batch, points) for batch in batches)
     named = people.filter(sound).with_columns(model=pl.lit(candidate.name))
     return estimates, named.join(latents, "who", maintain_order="left_right").drop("who")
+
+
+def _undetermined(likelihood: Likelihood, points: Floats, nll: Floats) -> Bools:
+    """The parameters on which a participant's likelihood does not depend. They get no estimate."""
+    flat = np.ones(points.shape, bool)
+    for which, value in product(range(points.shape[1]), (0.0, 0.5, 1.0)):
+        moved = np.where(np.arange(points.shape[1]) == which, value, points)
+        flat[:, which] &= np.isclose(likelihood(np.arange(len(nll)), moved), nll, 0, 1e-9)
+    return flat
 
 
 def _members(batches: list[Batch], who: Ints) -> list[Array]:
@@ -135,7 +148,7 @@ def _held_out(
         for side in (False, True)
     )
     points, _ = minimise(training, len(who), len(candidate.free), starts)
-    return np.bincount(who, test(np.arange(len(who)), points), len(met))
+    return np.asarray(np.bincount(who, test(np.arange(len(who)), points), len(met)), float)
 
 
 def _latents(
@@ -146,16 +159,16 @@ def _latents(
     free = candidate.values(points[batch.episodes["who"].to_numpy()])
     replay = Replay(candidate, histories.task, batch, episodes, free)
     questions = batch.rules.questions if len(batch.rules.questions) <= MOST_QUESTIONS else ()
-    steps, names = [], []
-    with np.errstate(all="ignore"):
-        for total in replay.steps():
-            quantities = {"nll": -total, **replay.learner.state()}
-            quantities |= zip(questions, np.transpose(replay.learner.answer()), strict=False)
-            names = list(quantities)
-            steps.append(
-                np.column_stack([np.broadcast_to(v, len(episodes)) for v in quantities.values()])
-            )
-    values = np.stack(steps, 1).astype(float)
+    steps: list[dict[str, Floats]] = []
+
+    def watch(trial: int) -> None:
+        answers = zip(questions, np.transpose(replay.learner.answer()), strict=False)
+        quantities = {**replay.learner.state(), **dict(answers)}
+        steps.append({name: value + np.zeros(len(episodes)) for name, value in quantities.items()})
+
+    logs, names = replay.by_trial(watch), ["nll", *steps[0]]
+    values = np.array([[-log, *step.values()] for log, step in zip(logs, steps, strict=True)])
+    values = values.transpose(2, 0, 1)
     episode, trial, name = np.indices(values.shape).reshape(3, -1)
     rows = batch.episodes.select("who", "problem", "trials")[episode].with_columns(
         trial=trial,

@@ -57,7 +57,7 @@ def recover(
     points = _points(made, own, rivals)
     error = pl.col("fitted") - pl.col("true")
     parameters = points.group_by("model", "parameter", maintain_order=True).agg(
-        n=pl.len(),
+        n=pl.count("fitted"),
         r=pl.corr("true", "fitted").fill_nan(None),
         bias=error.mean(),
         rmse=(error**2).mean().sqrt(),
@@ -153,14 +153,15 @@ def _headline(parameters: pl.DataFrame, models: pl.DataFrame) -> str:
     said = []
     if len(right) > 1:
         worst = right.sort("confusion", maintain_order=True).row(0, named=True)
+        least = f", and least often for “{worst['simulated']}” ({worst['confusion']:.0%})"
         said.append(
             f"The generating model fitted best for {right['confusion'].to_numpy().mean():.0%} of "
-            f"subjects, and least often for “{worst['simulated']}” ({worst['confusion']:.0%})."
+            f"subjects{least * (worst['confusion'] < 1)}."
         )
     if len(known := parameters.drop_nulls("r").sort("r")):
         weakest = known.row(0, named=True)
         said.append(
-            f"Estimates correlate with the true values at {weakest['r']:.2f}{' or more' * (len(known) > 1)}"
-            f" ({weakest['parameter']} of “{weakest['model']}”{' is the weakest' * (len(known) > 1)})."
+            f"The {'weakest ' * (len(known) > 1)}correlation of estimates with true values is "
+            f"{weakest['r']:.2f}, for {weakest['parameter']} in “{weakest['model']}”."
         )
     return " ".join(said) or "There is nothing to recover: add a second group, or draw a parameter."

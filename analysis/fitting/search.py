@@ -9,14 +9,14 @@ from itertools import combinations
 
 import numpy as np
 
-from ...environments import Floats, Ints
+from ...environments import Bools, Floats, Ints
 
 Objective = Callable[[Ints, Floats], Floats]  # Of some cases, at a point for each.
 
 STEP = 1e-4  # Of the finite differences.
-DAMPINGS = np.array([0, 0.02, 0.3, 5])
-TOLERANCE = 1e-6
-MOST_ROUNDS = 100
+DAMPINGS = np.array([0.01, 0.2, 1, 5, 30])  # Times the slope, so that a step is under 1/damping.
+TOLERANCE = 1e-4  # A smaller gain ends the search.
+MOST_ROUNDS = 50
 
 
 def minimise(objective: Objective, cases: int, size: int, starts: int) -> tuple[Floats, Floats]:
@@ -41,7 +41,8 @@ def minimise(objective: Objective, cases: int, size: int, starts: int) -> tuple[
         gain = value[rows] - found[pick]
         points[rows[gain > 0]], value[rows[gain > 0]] = tried[pick][gain > 0], found[pick][gain > 0]
         # No gain at all may only mean that every step was too long.
-        caution[rows] *= np.where(gain <= 0, 100, np.where(pick[1] == 0, 0.3, 1))
+        caution[rows] *= np.where(gain <= 0, 100, 1)
+        caution[rows[gain > 0]] = 1
         tiny = abs(tried - points[rows, None]).max((1, 2)) < 1e-7
         going[rows] = (gain > TOLERANCE) | ((gain <= 0) & (caution[rows] < 1e5) & ~tiny)
         going &= ~_overtaken(points.reshape(cases, starts, size), value.reshape(cases, starts))
@@ -75,13 +76,13 @@ def _newton_points(objective: Objective, cases: Ints, points: Floats, caution: F
     slope = slope * loose
     scales, axes = np.linalg.eigh(curvature * loose[:, :, None] * loose[:, None, :])
     along = np.einsum("sij,si->sj", axes, slope)
-    damping = np.linalg.norm(slope, axis=1)[:, None] * (1 + 30 * DAMPINGS) * caution[:, None]
+    damping = np.linalg.norm(slope, axis=1)[:, None] * DAMPINGS * caution[:, None]
     steps = along[:, None] / (abs(scales)[:, None] + damping[:, :, None] + 1e-9)
     start = np.where(loose, centre, points)[:, None]
-    return np.clip(start - np.einsum("sij,skj->ski", axes, steps), 0, 1)
+    return np.asarray(np.clip(start - np.einsum("sij,skj->ski", axes, steps), 0, 1))
 
 
-def _overtaken(points: Floats, values: Floats) -> Floats:
+def _overtaken(points: Floats, values: Floats) -> Bools:
     """Starts that have come close to a better one of the same case, and would only follow it."""
     close = abs(points[:, :, None] - points[:, None]).max(-1) < 0.05
     ranks = values.argsort(1, kind="stable").argsort(1)

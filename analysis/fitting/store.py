@@ -1,7 +1,7 @@
 """Fits, kept in the folder `fits` beside the run's tables."""
 
 from dataclasses import dataclass, fields
-from os import PathLike
+from os import PathLike, fspath
 from pathlib import Path
 from uuid import uuid4
 
@@ -30,7 +30,7 @@ def fits(run: str | PathLike[str]) -> Fits:
     """The latest fit of a run: its `models`, `estimates`, `latents` (lazy) and `check`."""
     found = stored_fits(open_run(run))
     if found is None:
-        raise InputError(f"{run} has not been fitted; see `epicycle fit`")
+        raise InputError(f"{fspath(run)} has not been fitted; see `epicycle fit`")
     return found
 
 

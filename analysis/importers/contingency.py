@@ -72,4 +72,4 @@ class ContingencyImporter(Importer):
         present, effect = (
             self.rows.required(self.needs(name), 0, 1, whole=True) for name in ("present", "effect")
         )
-        return np.eye(len(CELLS), dtype=int)[(3 - 2 * present - effect).astype(int)]
+        return np.asarray(np.eye(len(CELLS), dtype=int)[(3 - 2 * present - effect).astype(int)])

@@ -95,7 +95,7 @@ class LightsImporter(Importer):
     def _graphs(self, texts: list[str], column: str) -> Bools:
         matrices = {text: adjacency(parse(text, self.lights, "light")) for text in set(texts)}
         graphs = np.array([matrices[text] for text in texts])
-        self._within_size(graphs.any(1) | graphs.any(2), column)
+        self._within_size(np.asarray((graphs | graphs.swapaxes(1, 2)).any(1)), column)
         return graphs
 
     def _rate(self, name: str, usual: object) -> Floats:
@@ -143,9 +143,7 @@ class LightsImporter(Importer):
 
     def _within_size(self, used: Bools, column: str) -> None:
         beyond = np.arange(len(self.lights)) >= self.sizes[:, None]
-        self.rows.refuse(
-            np.asarray((used & beyond).any(1)), column, "names a light that the problem lacks"
-        )
+        self.rows.refuse((used & beyond).any(1), column, "names a light that the problem lacks")
 
     def _check(
         self, rules: LightsRules, here: Bools, truth: Bools, trial: LightsTrial, rates: list[Floats]
@@ -158,12 +156,8 @@ class LightsImporter(Importer):
         self.rows.refuse(
             here & ~allowed, moved, "is not a move that task.pushes and task.covers allow"
         )
-        self.rows.refuse(
-            np.asarray((trial.push & ~trial.lit).any(1)), lit, "a pushed light must be on"
-        )
-        self.rows.refuse(
-            np.asarray((trial.cover & trial.lit).any(1)), lit, "a covered light must be off"
-        )
+        self.rows.refuse((trial.push & ~trial.lit).any(1), lit, "a pushed light must be on")
+        self.rows.refuse((trial.cover & trial.lit).any(1), lit, "a covered light must be off")
         size = len(rules.names)
         small = LightsTrial(*(lights[:, :size] for lights in vars(trial).values()))
         # A sensor with a reliability of its own may have failed, whatever the common one is.

@@ -101,14 +101,14 @@ class Rows:
         self.refuse(self.cells[name].is_null().to_numpy(), name, "has no value")
         return self.numbers(name, *bounds, whole=whole)
 
-    def refuse(self, wrong: Bools, name: str, message: str) -> None:
+    def refuse(self, wrong: Bools | np.bool_, name: str, message: str) -> None:
         """Stop at the first of some rows, if there are any."""
         for row in np.flatnonzero(wrong)[:1].tolist():
             value = self.cells[name][row] if name in self.cells else None
             raise self.fault(row, name, message + f" (it is {value!r})" * (value is not None))
 
     def fault(self, row: int, name: str, message: str) -> InputError:
-        sheet, index = self._sheets[self.cells["_file"][row]], self.cells["_index"][row]
+        sheet, index = self._sheets[int(self.cells["_file"][row])], self.cells["_index"][row]
         if name := name if name in self._sources else next(iter(self.several(name)), ""):
             return sheet.fault(index, self._sources[name][0], message)
         return InputError(f"{sheet.path}, row {sheet.rows[index]}: {message}")

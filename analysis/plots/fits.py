@@ -1,6 +1,7 @@
 """Figures of fits and of their recovery."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -9,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from .style import GREY, PALETTE, WIDTH, Plot, legend, panels, short, styled
 
 MOST_POINTS, MOST_PANELS = 1000, 12
-DOTS = {"s": 12, "color": PALETTE[0], "alpha": 0.5, "linewidths": 0}
+DOTS: dict[str, Any] = {"s": 12, "color": PALETTE[0], "alpha": 0.5, "linewidths": 0}
 
 
 @styled
@@ -60,7 +61,10 @@ def check(table: pl.DataFrame, model: str) -> Plot:
         if kind == "accuracy":
             weighted = (pl.col("observed", "simulated") * pl.col("n")).sum() / pl.sum("n") * 100
             means = rows.group_by(trial=pl.col("item").cast(int)).agg(weighted).sort("trial")
-            keys = {"data": {"color": "k", "marker": "o", "ls": ""}, model: {"color": PALETTE[0]}}
+            keys: dict[str, dict[str, Any]] = {
+                "data": {"color": "k", "marker": "o", "ls": ""},
+                model: {"color": PALETTE[0]},
+            }
             for column, style in zip(("observed", "simulated"), keys.values(), strict=True):
                 ax.plot(means["trial"], means[column], **style)
             ax.set(xlabel="Trials seen", ylabel="Accuracy (%)")

@@ -12,7 +12,10 @@ MOST_PANELS = 12
 
 @styled
 def power_curves(curves: pl.DataFrame, swept: Sequence[str], target: float) -> Plot:
-    table = curves.with_columns(pl.col("power", "low", "high") * 100)
+    rising = curves.filter(pl.col("low") < 0.999)["sets"].to_numpy().max(initial=10)
+    table = curves.filter(pl.col("sets") <= 2 * rising).with_columns(
+        pl.col("power", "low", "high") * 100
+    )
     table = table.rename({"low": "power_low", "high": "power_high"})
     parts = list(table.partition_by(pl.selectors.by_name("group", *swept), as_dict=True).items())[
         :MOST_PANELS

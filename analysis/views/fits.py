@@ -17,11 +17,11 @@ def fit_headline(fits: Fits) -> str:
             f"likelihood of {best['nll']:,.1f}."
         )
     commonest = fits.models.sort("protected_exceedance").row(-1, named=True)
-    same = commonest["model"] == best["model"]
+    rival = f"but {commonest['model']} is likelier to be the commonest: it"
+    link = "and" if commonest["model"] == best["model"] else rival
     return (
         f"{best['model']} has the lowest summed BIC, by {fits.models['bic'][1] - best['bic']:,.0f}"
-        f"{', and' if same else ', but ' + commonest['model'] + ' is likelier to be the commonest: it'} "
-        f"fits {commonest['best_fitted']} of {best['participants']} participants best "
+        f", {link} fits {commonest['best_fitted']} of {best['participants']} participants best "
         f"(protected exceedance probability {commonest['protected_exceedance']:.2f})."
     )
 
@@ -42,7 +42,7 @@ def fit_sections(fits: Fits) -> Iterator[Section]:
     ]
     if free:
         table = pl.concat(_spread(fits.estimates, *pair) for pair in free)
-        text = "Each participant's estimates. One that is on a bound is not well determined."
+        text = "Each participant's estimates. One that makes no difference to the fit is left out."
         yield Section("estimates", "Estimates", text, plots.histograms(fits.estimates, free), table)
     text = (
         f"{winner}, with each participant's estimates, run by itself on that participant's trials. "
@@ -65,4 +65,5 @@ def _spread(estimates: pl.DataFrame, model: str, name: str) -> pl.DataFrame:
         median=pl.median(name),
         upper_quartile=pl.quantile(name, 0.75, "linear"),
         on_bound=pl.col("on_bound").str.split(" ").list.contains(name).sum(),
+        undetermined=(pl.col(name).is_null() & pl.col("failure").is_null()).sum(),
     )

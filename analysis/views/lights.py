@@ -98,7 +98,7 @@ def blocking_shares(part: Sample) -> pl.LazyFrame:
     # For each end y: a path that avoids y reaches a covered light, from which an edge leads to y.
     before = reach(truth[:, None], push[:, None], np.eye(len(names), dtype=bool))
     ends = (before & cover[:, None] & truth.swapaxes(1, 2)).any(-1) & ~push & ~cover
-    moves = moves.with_columns(blocks=pl.Series(ends.any(-1)))
+    moves = moves.with_columns(blocks=pl.Series(np.asarray(ends.any(-1))))
     return made.join(moves, move).lazy().group_by("role", "subject").agg(share=pl.mean("blocks"))
 
 

@@ -69,7 +69,7 @@ class AliensRules(GraphRules):
         return normalised(self.hypotheses.matches(graphs))
 
     def graphs(self, said: Floats) -> Bools:
-        return self.hypotheses.graphs.take(said.argmax(1), 0)
+        return np.asarray(self.hypotheses.graphs.take(said.argmax(1), 0))
 
     def report_chance(self, held: Bools, reported: Bools) -> Floats:
         return np.asarray((self.answers(held) * self.answers(reported)).sum(-1))

@@ -40,7 +40,9 @@ class OutcomeChoice(Response):
         return len(cast(ConditioningRules, rules).outcomes)
 
     def log_likelihood(self, values: Floats, said: Floats, rules: Rules) -> Floats:
-        return np.log(np.einsum("so,so->s", self.probabilities(values, rules)[:, 0], said))
+        return np.asarray(
+            np.log(np.einsum("so,so->s", self.probabilities(values, rules)[:, 0], said))
+        )
 
     def respond(self, values: Floats, rules: Rules, draws: Draws) -> Bools:
         chances = self.probabilities(values, rules)

@@ -77,7 +77,8 @@ class LightsRules(GraphRules):
 
     def graphs(self, said: Floats) -> Bools:
         graphs = np.zeros((len(said), len(self.names), len(self.names)), bool)
-        graphs[:, *self.edges] = said > 0.5
+        x, y = self.edges
+        graphs[:, x, y] = said > 0.5
         return graphs
 
     def chances(self) -> Floats:
@@ -172,9 +173,11 @@ class LightsRules(GraphRules):
         """The lights that each of some texts names."""
         sets = texts.unique()
         which = texts.replace_strict(sets, range(len(sets)), return_dtype=pl.Int64).to_numpy()
-        return np.array([self._members(text) for text in sets], bool).reshape(-1, len(self.names))[
-            which
-        ]
+        return np.asarray(
+            np.array([self._members(text) for text in sets], bool).reshape(-1, len(self.names))[
+                which
+            ]
+        )
 
     def _text(self, lights: Bools) -> pl.Series:
         return self._set_names.gather(pack(lights))
