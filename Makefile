@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint types benchmark
+.PHONY: demo test lint types wheel docs benchmark
 
 demo: .venv/installed
 	$(BIN)/epicycle run autonomy --out runs/autonomy --replace
@@ -18,6 +18,17 @@ types: .venv/installed
 	rm -rf build
 	$(BIN)/pip install --quiet --no-deps --no-compile --target build/site .
 	cd build/site && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache
+
+# The built wheel, in an empty environment, from a folder whose files could shadow ours.
+wheel: .venv/installed
+	rm -rf build dist
+	$(BIN)/pip wheel --quiet --no-deps --wheel-dir dist .
+	$(PYTHON) -m venv build/empty
+	build/empty/bin/pip install --quiet dist/*.whl
+	build/empty/bin/python tests/installed.py
+
+docs: .venv/installed
+	$(BIN)/python docs/generate.py
 
 benchmark: .venv/installed
 	$(BIN)/python benchmarks/run.py

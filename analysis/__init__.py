@@ -2,6 +2,7 @@
 
 from ..scenarios.log import Run, open_run
 from .comparison import compare
+from .conditioning import effect_sizes
 from .example import example
 from .exporting import export
 from .fitting.fit import fit
@@ -16,6 +17,7 @@ from .tracing import timeline, trace
 __all__ = [
     "Run",
     "compare",
+    "effect_sizes",
     "example",
     "export",
     "figures",

@@ -1,5 +1,6 @@
 """Tables as people read them, in a terminal or on a page."""
 
+from html import escape
 from math import isinf
 
 import polars as pl
@@ -33,6 +34,10 @@ def cells(table: pl.DataFrame) -> tuple[list[str], list[list[str]], list[bool]]:
     headings = [HEADINGS.get(name, name) for name in columns]
     rows = [list(row) for row in zip(*columns.values(), strict=True)]
     return headings, rows, [numeric.get(name, True) for name in columns]
+
+
+def in_notebook(headline: str, *tables: pl.DataFrame) -> str:
+    return f"<p>{escape(headline)}</p>" + "".join(table._repr_html_() for table in tables)
 
 
 def _text(column: str, value: object) -> str:

@@ -13,6 +13,7 @@ from ..scenarios import Run, Scenario, load, run
 from ..scenarios.files import Source
 from ..scenarios.log import MANIFEST, Sample
 from .comparison import advantages
+from .display import in_notebook
 from .plots.power import power_curves
 from .reporting import write_page
 from .summaries import labelled, totals
@@ -30,6 +31,9 @@ class Power:
     curves: pl.DataFrame  # Its `power` at each number of `sets`, from `low` to `high`.
     headline: str
     page: Path
+
+    def _repr_html_(self) -> str:
+        return in_notebook(self.headline, self.table)
 
 
 def power(

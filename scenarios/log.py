@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from html import escape
 from os import PathLike
 from pathlib import Path
 from time import time
@@ -145,6 +146,15 @@ class Run:
     def __repr__(self) -> str:
         groups = ", ".join(dict.fromkeys(sample.group for sample in self.samples))
         return f"<Run of {self.task.kind} in {self.folder}: {groups}>"
+
+    def _repr_html_(self) -> str:
+        rows = [
+            {**sample.labels, "role": role, "model": cast["model"], "subjects": sample.subjects}
+            for sample in self.samples
+            for role, cast in sample.roles.items()
+        ]
+        heading = f"<p><b>{escape(self.title)}</b><br>{escape(str(self.folder))}</p>"
+        return heading + pl.DataFrame(rows)._repr_html_()
 
     @property
     def title(self) -> str:

@@ -11,6 +11,7 @@ from ...environments import InputError, Parameter
 from ...scenarios import Run, Scenario, load, run
 from ...scenarios.files import Source
 from ...scenarios.scenario import Group
+from ..display import in_notebook
 from ..plots.fits import confusion_matrices, recovered
 from ..reporting import write_page
 from ..views.view import Section
@@ -26,6 +27,9 @@ class Recovery:
     points: pl.DataFrame  # Each subject's true and fitted values.
     headline: str
     page: Path
+
+    def _repr_html_(self) -> str:
+        return in_notebook(self.headline, self.parameters, self.models)
 
 
 def recover(

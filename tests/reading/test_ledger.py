@@ -1,4 +1,6 @@
 import json
+import re
+from pathlib import Path
 
 import pytest
 
@@ -27,6 +29,8 @@ EXCEPTIONS = {
 
 def test_the_whole_ledger_on_smaller_populations():
     table = replicate(subjects=2000, workers=1)
+    page = (Path(__file__).parents[2] / "docs/replication.md").read_text("utf-8")
+    assert re.findall(r"^### (\w+): (.+)", page, re.M) == table.select("claim", "verdict").rows()
     assert (
         dict(table.select("claim", "verdict").rows())
         == dict.fromkeys(ledger(), "holds") | EXCEPTIONS

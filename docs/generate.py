@@ -1,0 +1,160 @@
+"""Fill in the docs' tables that follow from the code: python docs/generate.py"""
+
+import inspect
+import re
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from epicycle import analysis, scenarios
+from epicycle.agents import learners, policies
+from epicycle.agents.policy import MixedChoice
+from epicycle.analysis.importers.map import Map
+from epicycle.analysis.importers.people import COLUMNS, importers
+from epicycle.cli.app import app
+from epicycle.environments import tasks
+from epicycle.environments.conditioning.responses import OutcomeChoice
+from epicycle.environments.responses import Rating, YesOrNo
+from epicycle.scenarios.cast import Traits
+from epicycle.scenarios.listing import described, keys
+from epicycle.scenarios.scenario import Group, Scenario, Timing
+
+DOCS = Path(__file__).parent
+BLOCK = re.compile(r"(<!-- generated: (.+?) -->\n).*?(<!-- end -->)", re.S)
+
+
+def table(headings, rows):
+    lines = [headings, ["---"] * len(headings), *rows]
+    cells = ([str(cell).replace("|", "\\|") for cell in line] for line in lines)
+    return "".join(f"| {' | '.join(line)} |\n" for line in cells)
+
+
+def code(text):
+    return f"`{text}`" if text and text not in ("required", "the task's") else text
+
+
+def key_table(model):
+    rows = [(code(name), code(default), meaning) for name, default, _, meaning in keys(model)]
+    return table(["Key", "Default", "Meaning"], rows)
+
+
+def settings_table(settings, defaults=None):
+    rows = [
+        (code(name), code(default), allowed, " to ".join(f"{end:g}" for end in bounds), meaning)
+        for name, default, allowed, meaning in described(settings, defaults)
+        for bounds in [getattr(settings[name], "fit", None) or ()]
+    ]
+    return table(["Parameter", "Default", "Allowed", "Fitted", "Meaning"], rows) if rows else ""
+
+
+def parameters():
+    common = {
+        "Every subject": Traits.settings(),
+        "A leader who chooses": MixedChoice.settings(),
+        "Answers in the lights and the aliens": YesOrNo.settings(),
+        "Ratings": Rating.settings(),
+        "A choice among outcomes": OutcomeChoice.settings(),
+    }
+    common |= {
+        f"Beliefs about the {kind}": task.rules_type.rates
+        for kind, task in tasks().items()
+        if task.rules_type.rates
+    }
+    parts = ["## Shared\n"]
+    parts += [f"### {name}\n\n{settings_table(settings)}" for name, settings in common.items()]
+    listed = scenarios.catalogue()
+    for kind, heading, classes in [
+        ("model", "Models", learners()),
+        ("policy", "Policies", policies()),
+    ]:
+        parts.append(f"## {heading}\n")
+        for _, name, served, summary in listed.filter(kind=kind).rows():
+            own = classes[name]
+            facts = [summary, f"Source: {own.citation}." * bool(own.citation)]
+            if kind == "model":
+                defaults = "".join(f", `{key}` {value}" for key, value in own.defaults.items())
+                chooses = f"By default: policy `{own.policy}`{defaults}."
+                facts += [f"For: {served}.", chooses * ("lights" in served)]
+                facts.append("It takes the beliefs above." * own.uses_rates)
+            text = " ".join(filter(None, facts))
+            parts.append(
+                f"### {name}\n\n{text}\n\n{settings_table(own.settings())}".rstrip() + "\n"
+            )
+    return "\n".join(parts)
+
+
+def commands():
+    parts = []
+    for name in (name for name in app if not name.startswith("-")):
+        arguments = app[name].assemble_argument_collection(parse_docstring=True)
+        rows = [(code(a.names[0]), " ".join((a.parameter.help or "").split())) for a in arguments]
+        summary = inspect.getdoc(app[name].default_command).partition("\n")[0]
+        parts.append(f"## {name}\n\n{summary}\n\n{table(['Argument', 'Meaning'], rows)}")
+    return "\n".join(parts)
+
+
+def python():
+    parts = []
+    for module in (scenarios, analysis):
+        parts.append(f"## {module.__name__}\n")
+        for name in module.__all__:
+            if inspect.isfunction(function := getattr(module, name)):
+                signature = inspect.signature(function)
+                bare = [p.replace(annotation=p.empty) for p in signature.parameters.values()]
+                plain = signature.replace(parameters=bare, return_annotation=signature.empty)
+                parts.append(f"### {name}\n\n`{name}{plain}`\n\n{inspect.getdoc(function)}\n")
+    return "\n".join(parts)
+
+
+def columns():
+    owners = {"Every task": COLUMNS}
+    owners |= {kind.capitalize(): importers()[task].columns for kind, task in tasks().items()}
+    rows = [
+        (owner, code(name), text) for owner, own in owners.items() for name, text in own.items()
+    ]
+    return table(["For", "Column", "Holds"], rows)
+
+
+def ledger():
+    parts = []
+    for row in analysis.replicate().iter_rows(named=True):
+        checks = zip(row["check"], row["expected"], row["measured"], row["passed"], strict=True)
+        rows = [
+            (what, hope, f"{value:z.4g}", "yes" if ok else "**no**")
+            for what, hope, value, ok in checks
+        ]
+        parts.append(
+            f"### {row['claim']}: {row['verdict']}\n\n{row['statement']} "
+            f"({row['source']}; scenario `{row['scenario']}`)\n\n"
+            + table(["Check", "Expected", "Measured", "Passes"], rows)
+        )
+    return "\n".join(parts)
+
+
+def bundled():
+    rows = scenarios.catalogue().filter(kind="scenario").rows()
+    return table(["Name", "Task", "Asks"], [(code(name), *rest) for _, name, *rest in rows])
+
+
+TABLES = {
+    "scenario": lambda: key_table(Scenario),
+    "group": lambda: key_table(Group),
+    "timing": lambda: key_table(Timing),
+    "map": lambda: key_table(Map),
+    **{f"task {kind}": lambda task=task: key_table(task) for kind, task in tasks().items()},
+    **{make.__name__: make for make in (parameters, commands, python, columns, ledger, bundled)},
+}
+
+
+def filled(text, leave=()):
+    def block(match):
+        return match[0] if match[2] in leave else match[1] + TABLES[match[2]]() + match[3]
+
+    return BLOCK.sub(block, text)
+
+
+if __name__ == "__main__":
+    for page in DOCS.rglob("*.md"):
+        page.write_text(filled(page.read_text("utf-8")), "utf-8")
+    with TemporaryDirectory() as folder:
+        figure = analysis.figures(scenarios.run("autonomy", folder))["effects"]
+        (DOCS / "autonomy.svg").write_bytes(figure.svg())
