@@ -11,7 +11,7 @@ from epicycle.scenarios import load
 
 ROOT = Path(__file__).parents[2]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
-FENCE = re.compile(r'^```(\w+)(?: title="(.+)")?\n(.*?)^```', re.M | re.S)
+FENCE = re.compile(r'^```(\w+)(?: title="([^"]+)")?\n(.*?)^```', re.M | re.S)
 
 
 def name(page):
