@@ -21,7 +21,11 @@ class AliensImporter(Importer):
         rows, given = self.rows, self.settings(blocks=None)
         for row in self.problem.is_first_distinct().arg_true():
             if original(self.problem[row]) not in given.structures:
-                raise rows.fault(row, "problem", f"should be one of {', '.join(given.structures)}")
+                raise rows.fault(
+                    row,
+                    "problem",
+                    f"should be one of {', '.join(given.structures)}, or have a code",
+                )
         task: Aliens = self.settings(
             blocks=[original(name) for name in sorted(self.names, key=len)]
         )

@@ -39,7 +39,7 @@ class ConditioningImporter(Importer):
             for ending, teaching in zip(endings, teaches, strict=True)
         ]
 
-        labels = pl.DataFrame({"episode": self.episode, "label": rows.text("phase", "1")})
+        labels = pl.DataFrame({"episode": self.episode, "label": rows.labels("phase", "1")})
         phase = labels.select(pl.col("label").rle_id().over("episode") + 1).to_series().to_numpy()
         designs = rows.map.task.get("designs")
         if isinstance(designs, dict):
@@ -81,7 +81,12 @@ class ConditioningImporter(Importer):
             present = np.column_stack([rows.required(name, 0, 1, whole=True) for name in several])
             cues = [tuple(np.compress(row, names).tolist()) for row in present]
         else:
-            cues = [tuple(words(text)) for text in rows.text(column)]
+            # Tone is tone, but designs may tell A from a.
+            typed: dict[str, str] = {}
+            cues = [
+                tuple(typed.setdefault(w.casefold() if w[1:] else w, w) for w in words(text))
+                for text in rows.text(column)
+            ]
         rows.refuse(np.array([not shown for shown in cues]), column, "no cue is present")
         rows.refuse(np.array([len(set(c)) < len(c) for c in cues]), column, "a cue is repeated")
         return cues

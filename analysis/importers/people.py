@@ -87,13 +87,16 @@ def _in_order(rows: Rows) -> pl.DataFrame:
     keys = pl.DataFrame(
         {
             "participant": rows.text("participant") if "participant" in rows else rows.files(),
-            "problem": rows.text("problem", "main"),
+            "problem": rows.labels("problem", "main"),
             "order": rows.required("order") if "order" in rows else np.zeros(len(rows)),
             "trial": rows.required("trial", whole=True)
             if "trial" in rows
             else np.arange(len(rows)),
         }
     ).with_row_index("row")
+    folded = keys.with_columns(folded=pl.col("participant").str.to_lowercase())
+    what = "the ids that differ from it only in letter case"
+    _same_throughout(rows, folded, "participant", "folded", "participant", what)
     episode = ["participant", "order", "problem"]
     first = keys.select(pl.min("row").over(*episode, "trial"))["row"].to_numpy()
     for row in np.flatnonzero(first != np.arange(len(rows)))[:1].tolist():
@@ -143,7 +146,7 @@ def _with_roles(rows: Rows, keys: pl.DataFrame, reading: Reading) -> pl.DataFram
         ]
     leader = rows.cells["leader"] if "leader" in rows else pl.lit(None, pl.String)
     keys = keys.with_columns(
-        group=rows.text("group", "people"), role=pl.Series(roles), leader=leader
+        group=rows.labels("group", "people"), role=pl.Series(roles), leader=leader
     )
     leads = pl.col("role") == offered[0]
     keys = keys.with_columns(leader=pl.when(~leads).then("leader").fill_null(pl.col("participant")))

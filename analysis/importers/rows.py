@@ -64,6 +64,12 @@ class Rows:
         self.refuse(self.cells[name].is_null().to_numpy(), name, "has no value")
         return self.cells[name]
 
+    def labels(self, name: str, default: str) -> pl.Series:
+        """The same, with each label in the letter case in which it was first typed."""
+        label = pl.col("label")
+        labels = self.text(name, default).to_frame("label")
+        return labels.select(label.first().over(label.str.to_lowercase())).to_series()
+
     def parsed(self, name: str, parse: Callable[[str], T]) -> list[T | None]:
         """Each value as a function reads it. Its InputError is told at the first row concerned."""
         column = self.cells[name]

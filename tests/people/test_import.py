@@ -48,6 +48,10 @@ def test_a_real_yoked_pair(read):
     assert "6 rows of 2 participants, 5 of them with a judgement" in report(run).read_text("utf-8")
 
 
+def test_whoever_skips_the_last_answer_stands_by_the_one_before(read):
+    assert compare(read(ROWS.replace("A>B B>C", "")))["accuracy"][0] == pytest.approx(11 / 12)
+
+
 @pytest.mark.parametrize(
     "change",
     [
@@ -55,6 +59,7 @@ def test_a_real_yoked_pair(read):
         lambda text: "My study\n\n" + text.replace(",", ";").replace("\n7", "\n\n7", 1),
         lambda text: text.replace(",", "\t").replace("id", " ID ").replace("follower", "Follower"),
         lambda text: text.replace("A>B B>C", "a -> b; b -> c").replace("0010,\n", "0010,NA\n"),
+        lambda text: text.replace("chain,2", "CHAIN,2"),
         lambda text: "\n".join(text.splitlines()[i] for i in (0, 3, 1, 5, 2, 4, 6)),
     ],
 )
