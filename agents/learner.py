@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 
-from ..environments import TIE, Bools, Draws, Floats, InputError, Rules, Trial
+from ..environments import TIE, Bools, Draws, Floats, InputError, Ints, Rules, Trial
 from ..environments.parameters import Parameterised, Params
 
 R = TypeVar("R", bound=Rules)
@@ -53,6 +53,10 @@ class Learner(Parameterised, ABC, Generic[R, T]):
     @abstractmethod
     def answer(self) -> Floats:
         """A value for each of `rules.questions`, as (subjects, questions). It changes nothing."""
+
+    def answer_only(self, questions: Ints) -> Floats:
+        """Some columns of `answer`. Worth defining if they can be found for less than all."""
+        return np.asarray(self.answer(), float).take(questions, 1)
 
     def as_reported(self, values: Floats) -> Floats:
         """Values on the scale on which the subject is asked to respond."""

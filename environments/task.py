@@ -92,7 +92,7 @@ class Rules(ABC):
 
     def read(self, events: pl.DataFrame) -> tuple[Ints, Trial]:
         """The interventions and trials in some outcome rows: the inverse of `columns`."""
-        raise InputError("this task has no interventions to follow")
+        raise InputError("this task's trials cannot be read back, to follow or to fit")
 
 
 class Apparatus(ABC):
@@ -158,7 +158,7 @@ class Task(Strict, ABC):
 
     def restore(self, problems: pl.DataFrame) -> Apparatus:
         """Set up again what some rows of a problems table describe."""
-        raise InputError("this task has no interventions to follow")
+        raise InputError("this task's problems cannot be read back, to follow or to fit")
 
     def __getstate__(self) -> dict[str, Any]:
         """Only the settings travel to a worker, not the tables worked out from them."""

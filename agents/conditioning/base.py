@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ...environments import Draws, Floats, InputError, Parameter
+from ...environments import Draws, Floats, InputError, Ints, Parameter
 from ...environments.conditioning import ConditioningRules, ConditioningTrial
 from ...environments.conditioning.design import MAX_CUES
 from ...environments.errors import at, unknown
@@ -76,7 +76,17 @@ class ConditioningLearner(Learner[ConditioningRules, ConditioningTrial]):
         self.learn(self.rules.patterns.take(trial.compound, 0), trial.reward)
 
     def answer(self) -> Floats:
-        return self.predict(self.rules.patterns[1:]).swapaxes(1, 2).reshape(self.subjects, -1)
+        return self._about(self.rules.patterns[1:])
+
+    def answer_only(self, questions: Ints) -> Floats:
+        """The questions must cover whole compounds, as judgements do."""
+        if type(self).answer is not ConditioningLearner.answer:
+            return super().answer_only(questions)
+        outcomes = len(self.rules.outcomes)
+        return self._about(self.rules.patterns[1 + questions[::outcomes] // outcomes])
+
+    def _about(self, x: Floats) -> Floats:
+        return self.predict(x).swapaxes(1, 2).reshape(self.subjects, -1)
 
     def state(self) -> dict[str, Floats]:
         return self.by_cue("weight", self.weights) | self.by_outcome("error", self.error)

@@ -39,6 +39,17 @@ class Batch:
     rounds: Mapping[int, list[Round]]
 
     @cached_property
+    def wanted(self) -> dict[int, tuple[Ints, Ints]]:
+        """By trial: the questions put to anyone, and each round's bundles counted among those."""
+        wanted = {}
+        for trial, rounds in self.rounds.items():
+            bundles, size = np.array([own.bundle for own in rounds]), rounds[0].said.shape[1]
+            asked = np.unique(bundles[bundles >= 0])
+            questions = (asked[:, None] * size + np.arange(size)).ravel()
+            wanted[trial] = questions, asked.searchsorted(bundles)
+        return wanted
+
+    @cached_property
     def lengths(self) -> Ints:
         return self.episodes["trials"].to_numpy()
 

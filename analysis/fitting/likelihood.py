@@ -1,15 +1,18 @@
 """Putting a model through participants' own histories, with the learner that also simulates."""
 
 from collections.abc import Callable, Iterator, Mapping
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 
+from ...agents.causal.walk import MAX_GRAPHS
 from ...environments import Array, Draws, Floats, Ints, Task
+from ...environments.causal import GraphRules
 from .candidates import Candidate
 from .episodes import Batch, Round
 
-BYTES = 2**23  # For one learner's state.
+BYTES = 2**25  # For one learner.
 
 
 class Replay:
@@ -57,8 +60,9 @@ class Replay:
                     self.learner.observe(self._trial(trial))
                 self._let_time_pass(trial)
                 if rounds and self.judging and not (trial and follow):
-                    values = self.values()
-                    asked += [(trial, own, self.asked(own, values)) for own in rounds]
+                    asked += zip(
+                        repeat(trial), rounds, self._values(trial, rounds[0].said.shape[1])
+                    )
                 watch(trial)
             for start in range(0, len(asked), step := max(1, 8192 // len(self.rows))):
                 self._score(asked[start : start + step], logs)
@@ -77,16 +81,27 @@ class Replay:
                 self.learner.observe(self._trial(trial))
             self._let_time_pass(trial)
             if rounds := self.batch.rounds.get(trial, []):
-                responses = self.response.respond(self.values(), self.rules, self.draws)
+                values = self.learner.as_reported(np.asarray(self.learner.answer(), float))
+                responses = self.response.respond(values, self.rules, self.draws)
                 yield from ((own, responses) for own in rounds)
-
-    def values(self) -> Floats:
-        return self.learner.as_reported(np.asarray(self.learner.answer(), float))
 
     def asked(self, own: Round, values: Array) -> Array:
         """Each subject's values for the questions of its judgement in one round."""
         bundles = values.reshape(len(self.rows), -1, own.said.shape[1])
         return bundles[self.rows, own.bundle.take(self.episodes)]
+
+    def _values(self, trial: int, size: int) -> Floats:
+        """(rounds, subjects, size): the model's values for each judgement after a trial."""
+        questions, places = self.batch.wanted[trial]
+        values = self.learner.as_reported(self.learner.answer_only(questions)).reshape(-1, size)
+        return values.take(self.rows * (len(questions) // size) + places.take(self.episodes, 1), 0)
+
+    def footprint(self) -> float:
+        """Roughly the bytes that one subject takes."""
+        rules, size = self.rules, 32 * np.max(self.learner.memory()) + 64 * len(self.batch.trials)
+        if isinstance(rules, GraphRules):  # A likelihood may list graphs that the learner does not.
+            size += 32 * min(rules.hypotheses.count, MAX_GRAPHS) + 16 * rules.cell_count
+        return float(size + 64 * len(rules.interventions))
 
     def _trial(self, number: int) -> Any:
         return self.batch.trials[number - 1].take(self.episodes)
@@ -138,10 +153,7 @@ class Likelihood:
         self.candidate, self.task, self.batches, self.members = candidate, task, batches, members
         middle = candidate.values(np.full((1, len(candidate.free)), 0.5))
         one = (Replay(candidate, task, batch, np.zeros(1, int), middle) for batch in batches)
-        sizes = (
-            r.learner.footprint() + 64 * len(r.rules.interventions) * bool(r.choice) for r in one
-        )
-        self.steps = [int(np.clip(BYTES // max(size, 1), 64, 4096)) for size in sizes]
+        self.steps = [int(np.clip(BYTES // replay.footprint(), 16, 4096)) for replay in one]
 
     def __call__(self, cases: Ints, points: Floats, seed: int = 0) -> Floats:
         """The negative log likelihood of each case, at a point of the unit cube for each."""

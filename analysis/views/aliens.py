@@ -28,6 +28,12 @@ class AliensView(CausalView):
     def asserted(self, sample: Sample, question: str) -> str:
         return _aliens(sample).edges[question]
 
+    def remark(self) -> str:
+        if self.run.swept:
+            return ""
+        together = self.table.select((pl.col("accuracy") * pl.col("n")).sum() / pl.sum("n")).item()
+        return f" All together it was {together:.1%}."
+
     def curves(self) -> pl.DataFrame:
         """Each group, and the population that they make up."""
         cell = [sample for sample in self.run.samples if sample.cell == self.shown[0].cell]

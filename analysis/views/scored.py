@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import groupby
 from typing import Any
 
@@ -33,6 +34,24 @@ class ScoredView(View, ABC):
 
     def curves(self) -> pl.DataFrame:
         return across(self.shown, accuracy_by_trial)
+
+    @cached_property
+    def costs(self) -> pl.DataFrame:
+        return costs(self.shown).drop_nulls("operations")
+
+    def remark(self) -> str:
+        """What follows a ranking: the cheapest group that comes within ten points of the best."""
+        if self.run.swept or len(self.costs) < 2:
+            return ""
+        best = self.costs.sort("accuracy").row(-1, named=True)
+        near = self.costs.filter(pl.col("accuracy") > best["accuracy"] - 0.1)
+        cheap = near.sort("operations", maintain_order=True).row(0, named=True)
+        if cheap["operations"] > best["operations"] / 10:
+            return ""
+        return (
+            f" “{cheap['group']}” reached {cheap['accuracy']:.1%} with {cheap['operations']:,.0f} "
+            f"operations a trial, against {best['operations']:,.0f}."
+        )
 
     def headline(self) -> str:
         tests = self.table.drop_nulls("difference").sort("difference", descending=True)
@@ -68,8 +87,8 @@ class ScoredView(View, ABC):
         yield from self.beliefs()
         if self.run.task.offers_choice:
             yield self._interventions()
-        if (spent := costs(self.shown).drop_nulls("operations")).height > 1:
-            figure = accuracy_against_cost(spent)
+        if len(self.costs) > 1:
+            figure = accuracy_against_cost(self.costs)
             yield Section("cost", "Accuracy against cost", COST + self.shown_note, figure)
         if len(self.run.task.problems) > 1:
             table = compare(self.run, by_structure=True)
@@ -84,7 +103,7 @@ class ScoredView(View, ABC):
         if len(self.run.swept) != 1:
             return (
                 f"Accuracy ran from {worst['accuracy']:.1%} for {self._who(worst)} "
-                f"to {best['accuracy']:.1%} for {self._who(best)}."
+                f"to {best['accuracy']:.1%} for {self._who(best)}.{self.remark()}"
             )
         (key,) = self.run.swept
         cells = self.table.partition_by(pl.selectors.by_name(key))
