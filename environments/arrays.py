@@ -56,11 +56,34 @@ def normalised(weights: Array) -> Floats:
 
 def softmax(values: Floats, gain: Floats) -> Floats:
     """Each subject's chance of taking each option. An infinite gain shares it among the best."""
-    shortfall = values - values.max(-1, keepdims=True)
-    weights: Floats = (shortfall >= -TIE).astype(float)
-    noisy = np.isfinite(gain)
-    if noisy.any():
-        # A gain of 0 is indifferent even to an option whose log probability is minus infinity.
-        weights[noisy] = np.exp(gain[noisy, None] * np.maximum(shortfall[noisy], -1e200))
+    noisy = np.isfinite(gain).nonzero()[0]
+    if len(noisy) == len(values):
+        return _noisily(values, gain)
+    chances = _among_the_best(values)
+    if len(noisy):
+        chances[noisy] = _noisily(values[noisy], gain[noisy])
+    return chances
+
+
+def _noisily(values: Floats, gain: Floats) -> Floats:
+    weights: Floats = np.subtract(values, values.max(-1, keepdims=True), dtype=float)
+    # A gain of 0 is indifferent even to an option whose log probability is minus infinity.
+    np.maximum(weights, -1e200, out=weights)
+    weights *= gain[:, None]
+    np.exp(weights, out=weights)
     weights /= weights.sum(-1, keepdims=True)
     return weights
+
+
+@kernel
+def _among_the_best(values: Floats) -> Floats:
+    chances = np.empty(values.shape)
+    for subject in range(len(values)):
+        best, tied = -np.inf, 0
+        for option in range(values.shape[1]):
+            best = max(best, values[subject, option])
+        for option in range(values.shape[1]):
+            tied += values[subject, option] - best >= -TIE
+        for option in range(values.shape[1]):
+            chances[subject, option] = (values[subject, option] - best >= -TIE) / tied
+    return chances

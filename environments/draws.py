@@ -2,11 +2,12 @@
 
 from hashlib import blake2b
 from math import prod
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
 
-from .arrays import Bools, Floats, Ints
+from .arrays import Array, Bools, Floats, Ints, broadcasting
 
 
 class Draws:
@@ -27,8 +28,9 @@ class Draws:
         self._rows = slice(None) if in_order else subjects - self._first
         self._philox = np.random.Philox(0)
         self._generator = np.random.Generator(self._philox)
-        self._state = self._philox.state
-        self._keys: dict[tuple[str, str], Ints] = {}
+        # A state of lists is set several times faster than one of arrays.
+        self._state: Any = {**self._philox.state, "buffer": [0] * 4}
+        self._keys: dict[tuple[str, str], list[int]] = {}
 
     def __len__(self) -> int:
         return len(self.subjects)
@@ -43,11 +45,10 @@ class Draws:
         """Numbers in [0, 1), with the subject axis first; if `yoked`, the same in every role."""
         if (use := ("" if yoked else self._role, purpose)) not in self._keys:
             digest = blake2b(ascii((*self._address, *use)).encode(), digest_size=16).digest()
-            self._keys[use] = np.frombuffer(digest, "<u8")
+            self._keys[use] = np.frombuffer(digest, "<u8").tolist()
         width = prod(shape)
         block, skip = divmod(self._first * width, 4)  # Philox gives four numbers for each count.
-        self._state["state"]["key"][:] = self._keys[use]
-        self._state["state"]["counter"][:2] = block, self.trial
+        self._state["state"] = {"key": self._keys[use], "counter": [block, self.trial, 0, 0]}
         self._philox.state = self._state
         numbers = self._generator.random(skip + self._span * width)[skip:]
         return numbers.reshape(self._span, *shape)[self._rows]
@@ -71,6 +72,14 @@ class Draws:
 
 def pick(weights: Floats, uniform: Floats) -> Ints:
     """The index into the last axis at which the cumulative weight passes a uniform draw."""
-    cumulative = weights.cumsum(-1)
-    index: Ints = (cumulative > uniform[..., None] * cumulative[..., -1:]).argmax(-1)
-    return index
+    return _pick(weights, uniform)
+
+
+@broadcasting("void(f8[:], f8, i8[:])", "(n),()->()")
+def _pick(weights: Array, uniform: float, index: Array) -> None:
+    mark, cumulative, index[0] = uniform * weights.sum(), 0.0, 0
+    for i in range(len(weights)):
+        cumulative += weights[i]
+        if cumulative > mark:
+            index[0] = i
+            break

@@ -8,6 +8,7 @@ import numpy as np
 from .arrays import Array, Floats, Ints, kernel, surprise
 from .causal import GraphRules, Rates
 from .errors import InputError
+from .lanes import aligned
 
 MAX_ENTRIES = 2**25  # Graphs times cells. The tables then take about 250 MB in all.
 BLOCK = 2**20  # Entries to work on at once.
@@ -68,7 +69,7 @@ class Space:
         `values` is (subjects, forms), or has one row for all.
         """
         if len(values) == 1 and self.form.size <= BLOCK:
-            return self._keep("table", values, lambda: values[0].take(self.form)), cell
+            return self._keep("table", values, lambda: aligned(values[0].take(self.form))), cell
         return _look_up(values, self.form, cell), np.arange(len(cell))
 
     def predict(self, belief: Floats, values: Floats) -> tuple[Floats, Floats]:

@@ -8,23 +8,27 @@ import polars as pl
 
 from ..environments import Array, Bools, Draws, Floats, InputError, Rules, Task, Trial
 
+EVERYONE = slice(None)  # As the rows of a cohort.
+
 
 class Rows:
     """Rows that arrive a cohort at a time, and become columns only once, at the end."""
 
     def __init__(self) -> None:
         self._subjects: list[Array] = []
-        self._columns: dict[str, list[Any]] = {}
+        self._trials: list[int] = []
+        self._values: list[dict[str, Any]] = []
 
     def __bool__(self) -> bool:
         return bool(self._subjects)
 
     def add(self, draws: Draws, rows: Any, **values: Any) -> None:
         """Each value is one for all the rows, or an array with one for each of the cohort."""
+        if rows is not EVERYONE:
+            values = {name: v[rows] if _is_each(v) else v for name, v in values.items()}
         self._subjects.append(draws.subjects[rows])
-        for name, value in {"trial": draws.trial, **values}.items():
-            each = isinstance(value, Trial) or (isinstance(value, np.ndarray) and value.ndim)
-            self._columns.setdefault(name, []).append(value[rows] if each else value)
+        self._trials.append(draws.trial)
+        self._values.append(values)
 
     def columns(self) -> dict[str, Any]:
         """By subject, and then in order of arrival."""
@@ -32,10 +36,11 @@ class Rows:
         offsets = subjects - subjects.min()
         order = offsets.astype(np.min_scalar_type(offsets.max())).argsort(kind="stable")
         columns = {"subject": subjects.take(order)}
-        for name, values in self._columns.items():
+        given = {name: [values[name] for values in self._values] for name in self._values[0]}
+        for name, values in {"trial": self._trials, **given}.items():
             if isinstance(values[0], Trial):
                 columns[name] = values[0].join(values).take(order)
-            elif isinstance(values[0], np.ndarray) and values[0].ndim:
+            elif _is_each(values[0]):
                 columns[name] = np.concatenate(values).take(order, 0)
             else:
                 columns[name] = np.repeat(values, lengths).take(order)
@@ -53,10 +58,8 @@ class Record:
         self._sequence = 0
 
     def problem(self, draws: Draws, rows: Bools, **columns: Any) -> None:
-        arrays = {name: np.asarray(value) for name, value in columns.items()}
-        self._problems.add(
-            draws, rows, **{n: np.broadcast_to(a, len(draws)) for n, a in arrays.items()}
-        )
+        each = {name: _for_each(value, draws) for name, value in columns.items()}
+        self._problems.add(draws, rows, **each)
 
     def outcome(self, draws: Draws, rows: Any, time: float, trial: Trial) -> None:
         self._sequence += 1
@@ -84,7 +87,7 @@ class Record:
             if self._quantities not in ([], list(state)):
                 raise InputError("a learner's state must have the same quantities on every trial")
             self._quantities = list(state)
-            values = np.column_stack([np.broadcast_to(v, len(draws)) for v in state.values()])
+            values = np.column_stack([_for_each(v, draws) for v in state.values()])
             self._states.add(draws, rows, value=values.astype(float))
 
     def tables(self, rules: Rules) -> dict[str, pl.DataFrame]:
@@ -109,6 +112,15 @@ class Record:
             frames.append(pl.DataFrame(self._events.columns()))
             return pl.concat(frames, how="diagonal").sort("subject", "sequence").drop("sequence")
         return frames[0].drop("sequence")
+
+
+def _for_each(value: Any, draws: Draws) -> Array:
+    array = np.asarray(value)
+    return array if array.shape == (len(draws),) else np.full(len(draws), array)
+
+
+def _is_each(value: object) -> bool:
+    return isinstance(value, Trial) or (isinstance(value, np.ndarray) and value.ndim > 0)
 
 
 def _long(columns: dict[str, Array], name: str, labels: Sequence[str]) -> pl.DataFrame:

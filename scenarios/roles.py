@@ -56,7 +56,7 @@ def lead(subject: Subject, choice: Choice | None, yokes: Sequence[Yoke]) -> Step
     env, apparatus, scenario = subject.env, subject.apparatus, subject.scenario
     moves, due = np.zeros(len(subject.draws), int), 0.0
     yield from subject.interlude()
-    while (playing := _playing(subject)).any():
+    while np.count_nonzero(playing := _playing(subject)):
         if due > env.now + TIE:
             subject.note("wait", playing)
             yield env.timeout(due - env.now)

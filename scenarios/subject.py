@@ -9,7 +9,7 @@ import simpy
 from ..agents.catalogue import label
 from ..environments import TIE, Apparatus, Bools, Draws, Floats, InputError, Trial
 from .cast import Cast, Traits
-from .record import Record
+from .record import EVERYONE, Record
 from .scenario import Scenario
 
 Steps = Generator[simpy.Event, Any, None]
@@ -37,7 +37,7 @@ class Subject:
         self.response = scenario.task.response(params)
         self.traits = Traits(params)
         self.playing = np.ones(len(draws), bool)
-        self.rows: Any = slice(None)  # Those playing, as an index.
+        self.rows: Any = EVERYONE  # Those playing, as an index.
         self.busy_until = 0.0
         self._inattentive = bool(self.traits.inattention.any())
         self._clock = 0.0  # How far time has passed for the learner.
@@ -106,7 +106,7 @@ class Subject:
                 self.catch_up()
 
     def note(self, event: str, who: Bools | None = None, time: float | None = None) -> None:
-        if self.scenario.log != "judgements" and (who is None or who.any()):
+        if self.scenario.log != "judgements" and (who is None or np.count_nonzero(who)):
             rows = self.playing if who is None else self.playing & who
             self.record.event(self.draws, rows, self.env.now if time is None else time, event)
 

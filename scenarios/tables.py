@@ -55,7 +55,8 @@ def assemble(
 
     def column(frame: pl.DataFrame, name: str) -> pl.Series:
         if name in frame.columns and name not in labels:
-            return frame[name].cast(types[name])
+            given = frame[name]
+            return given if given.dtype == types[name] else given.cast(types[name])
         return pl.Series(name, [labels.get(name)], types[name]).new_from_index(0, len(frame))
 
     whole = [pl.DataFrame([column(frame, name) for name in types]) for frame in frames]

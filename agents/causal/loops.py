@@ -3,6 +3,7 @@
 import numpy as np
 
 from ...environments.arrays import Array, kernel
+from ...environments.lanes import load, store, total, zeros
 
 FLOOR = 1e-250  # What is merely very unlikely must not underflow into being impossible.
 
@@ -16,12 +17,12 @@ def _floored(weight: float) -> float:
 def weigh(weights: Array, likelihoods: Array, row: Array) -> Array:
     impossible = np.zeros(len(weights), np.bool_)
     for subject in range(len(weights)):
-        belief, likelihood, total = weights[subject], likelihoods[row[subject]], 0.0
+        belief, likelihood, mass = weights[subject], likelihoods[row[subject]], 0.0
         for graph in range(len(belief)):
-            total += belief[graph] * likelihood[graph]
-        impossible[subject] = total == 0
-        if total > 0:
-            scale = 1 / total
+            mass += belief[graph] * likelihood[graph]
+        impossible[subject] = mass == 0
+        if mass > 0:
+            scale = 1 / mass
             for graph in range(len(belief)):
                 belief[graph] = _floored(belief[graph] * likelihood[graph] * scale)
     return impossible
@@ -41,7 +42,7 @@ def weigh_cases(
                 break
         if impossible[subject]:
             continue
-        total = 0.0
+        mass = 0.0
         for graph in range(len(belief)):
             if belief[graph] > 0:
                 likelihood, at = 0.0, forms[graph]
@@ -52,9 +53,9 @@ def weigh_cases(
                     for case in range(given.shape[1]):
                         given[graph, case] = _floored(given[graph, case] * value[at, case] * scale)
                 belief[graph] = belief[graph] * likelihood
-                total += belief[graph]
+                mass += belief[graph]
         for graph in range(len(belief)):
-            belief[graph] = _floored(belief[graph] / total)
+            belief[graph] = _floored(belief[graph] / mass)
     return impossible
 
 
@@ -64,51 +65,76 @@ def distinct_cases(cases: Array, live: Array) -> tuple[Array, Array]:
 
     Beliefs that differ by rounding alone are found by a hash of their mean case.
     """
-    slots, _, count = cases.shape
-    firsts, rows, found = np.empty(len(live), np.intp), np.empty(len(live), np.intp), 0
-    seen = np.full(4093, -1, np.int32)
+    slots, graphs, count = cases.shape
+    given, rows = np.empty((len(live), slots, count)), np.empty(len(live), np.intp)
+    seen, ranks, found = np.full(4096, -1, np.int32), np.arange(1.0, count + 1), 0
     for i, graph in enumerate(live):
         mean = 0.0
         for slot in range(slots):
-            for case in range(count):
-                mean += cases[slot, graph, case] * (case + 1.0) * (slot + 1.3)
-        key = np.uint64(mean * 1e8) % np.uint64(4093)
-        distance = 1.0
-        if seen[key] >= 0:
-            distance, other = 0.0, firsts[seen[key]]
+            mean += _dot(cases, (slot * graphs + graph) * count, ranks, count) * (slot + 1.3)
+        key = int(mean * 1e8) & 4095
+        row, distance = seen[key], 0.0
+        for slot in range(slots if row >= 0 else 0):
+            at, to = (slot * graphs + graph) * count, (row * slots + slot) * count
+            distance += _squared_distance(cases, at, given, to, count)
+        if row < 0 or distance > 1e-27:
             for slot in range(slots):
                 for case in range(count):
-                    distance += abs(cases[slot, graph, case] - cases[slot, other, case])
-        if distance > 1e-13:
-            seen[key], firsts[found] = found, graph
+                    given[found, slot, case] = cases[slot, graph, case]
+            seen[key] = found
             found += 1
         rows[i] = seen[key]
-    given = np.empty((found, slots, count))
-    for row in range(found):
-        for slot in range(slots):
-            for case in range(count):
-                given[row, slot, case] = cases[slot, firsts[row], case]
-    return given, rows
+    return given[:found], rows
 
 
 @kernel
-def expect(live: Array, weights: Array, terms: Array, rows: Array, forms: Array) -> Array:
-    """The weighted sum over graphs of each cell's term.
+def _dot(x: Array, at: int, y: Array, count: int) -> float:
+    sums = zeros(4)
+    for k in range(0, count - 3, 4):
+        sums += load(x, at + k, 4) * load(y, k, 4)
+    result: float = total(sums)
+    for k in range(count & -4, count):
+        result += x.flat[at + k] * y[k]
+    return result
 
-    A term is a probability and its surprise, as the two parts of a complex number, so that one
-    look-up and one addition serve for both.
+
+@kernel
+def _squared_distance(x: Array, at: int, y: Array, to: int, count: int) -> float:
+    sums = zeros(4)
+    for k in range(0, count - 3, 4):
+        gaps = load(x, at + k, 4) - load(y, to + k, 4)
+        sums += gaps * gaps
+    result: float = total(sums)
+    for k in range(count & -4, count):
+        result += (x.flat[at + k] - y.flat[to + k]) ** 2
+    return result
+
+
+@kernel
+def expect(
+    live: Array, weights: Array, values: Array, logs: Array, rows: Array, forms: Array
+) -> Array:
+    """The weighted sums over graphs of each cell's probability and of its surprise, as (cells, 2).
+
+    The two lie side by side, so that one look-up and one addition serve for both.
     """
-    sums = np.zeros(forms.shape[1], np.complex128)
-    for i in range(0, len(live), 2):
-        # Graphs come in pairs, which halves the stores.
-        j = min(i + 1, len(live) - 1)
-        first, second = weights[i], weights[j] if j > i else 0.0
-        row, other, graph, next_graph = rows[i], rows[j], live[i], live[j]
+    terms, sums = np.empty(2 * values.size), np.zeros((forms.shape[1], 2))
+    for i in range(values.size):
+        terms[2 * i], terms[2 * i + 1] = values.flat[i], -values.flat[i] * logs.flat[i]
+
+    def nth(i: int) -> tuple[float, Array, Array]:
+        j = min(i, len(live) - 1)
+        return weights[j] * (i == j), terms[2 * rows[j] * values.shape[1] :], forms[live[j]]
+
+    # Graphs come four at a time, which saves most of the stores.
+    for i in range(0, len(live), 4):
+        (w1, t1, f1), (w2, t2, f2) = nth(i), nth(i + 1)
+        (w3, t3, f3), (w4, t4, f4) = nth(i + 2), nth(i + 3)
         for cell in range(len(sums)):
-            x, y = terms[row, forms[graph, cell]], terms[other, forms[next_graph, cell]]
-            sums[cell] += complex(
-                first * x.real + second * y.real, first * x.imag + second * y.imag
-            )
+            both = load(sums, 2 * cell, 2)
+            both += load(t1, 2 * f1[cell], 2) * w1 + load(t2, 2 * f2[cell], 2) * w2
+            both += load(t3, 2 * f3[cell], 2) * w3 + load(t4, 2 * f4[cell], 2) * w4
+            store(sums, 2 * cell, both)
     return sums
 
 

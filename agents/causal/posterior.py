@@ -7,6 +7,7 @@ import numpy as np
 from ...environments import Bools, Floats, Ints
 from ...environments.arrays import surprise
 from ...environments.draws import pick
+from ...environments.lanes import aligned
 from ...environments.space import Space
 from . import loops
 from .forecast import Forecast
@@ -24,7 +25,7 @@ class Posterior(Forecast):
         self.space = space
         self.prior = prior
         self.values = values
-        self.weights = np.broadcast_to(prior, (subjects, prior.shape[1])).copy()
+        self.weights = aligned(np.broadcast_to(prior, (subjects, prior.shape[1])))
 
     @property
     def size(self) -> int:
@@ -71,12 +72,12 @@ class Posterior(Forecast):
     def _predict(self) -> tuple[Floats, Floats]:
         if self.values.shape == (1, self.values.size):
             return self.space.predict(self.weights, self.values[0])
-        sums = np.empty((len(self.weights), self.space.rules.cell_count), complex)
+        forms = self.space.form_by_graph
+        sums = np.empty((len(self.weights), forms.shape[1], 2))
         for subject, (live, weights, values, rows) in enumerate(self._outlooks()):
-            terms = np.empty(values.shape, complex)
-            terms.real, terms.imag = values, surprise(values)
-            sums[subject] = loops.expect(live, weights, terms, rows, self.space.form_by_graph)
-        return sums.real, self.space.rules.by_intervention(sums.imag)
+            logs = np.log2(values + 1e-300)
+            sums[subject] = loops.expect(live, weights, values, logs, rows, forms)
+        return sums[..., 0], self.space.rules.by_intervention(sums[..., 1])
 
     def _outlooks(self) -> Iterator[tuple[Ints, Floats, Floats, Ints]]:
         """For each subject: the graphs that count, their weights, and how to find P(cell | graph).
@@ -84,7 +85,7 @@ class Posterior(Forecast):
         For graph `live[i]`, that is `values[rows[i], form]`.
         """
         for subject, weights in enumerate(self.weights):
-            live = np.flatnonzero(weights > NEGLIGIBLE)
+            live = (weights > NEGLIGIBLE).nonzero()[0]
             yield live, weights[live], *self._values(subject, live)
 
     def _values(self, subject: int, live: Ints) -> tuple[Floats, Ints]:
@@ -115,7 +116,7 @@ class MarginalPosterior(Posterior):
         self.chances = chances[:, None, None, :]
         # P(case | graph, trials), as (subjects, slots, graphs, cases).
         shape = subjects, self.slots.max() + 1, len(space.graphs), chances.shape[1]
-        self.cases = np.broadcast_to(self.chances, shape).copy()
+        self.cases = aligned(np.broadcast_to(self.chances, shape))
 
     @property
     def size(self) -> int:

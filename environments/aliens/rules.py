@@ -15,6 +15,7 @@ from ..errors import InputError
 from ..graphs import find
 from ..hypotheses import ListedGraphs
 from ..parameters import Parameter
+from .likelihood import likelihood, pattern_code
 
 MAX_VOCABULARY = 10**9
 HIDDEN, ZAPPED = 0, -1  # Words of the vocabulary count from 1.
@@ -110,28 +111,17 @@ class AliensRules(GraphRules):
         return _moves(completions.zap), self.hide(completions)
 
     def cell(self, trial: AliensTrial) -> Ints:
-        return np.where(trial.seen, self._patterns[0].searchsorted(_code(trial)), self.cell_count)
+        codes = self._patterns[0]
+        return np.where(
+            trial.seen, codes.searchsorted(pattern_code(trial.zap, trial.words)), len(codes)
+        )
 
     def hide(self, trial: AliensTrial) -> AliensTrial:
         return AliensTrial(trial.zap, np.where(self.masked, HIDDEN, trial.words))
 
     def likelihood(self, graphs: Bools, trial: AliensTrial, rates: Rates) -> Floats:
-        """A sum over the patterns that the masked aliens could complete."""
         _, completions, real = self._patterns
-        cell = self.cell(trial)
-        zap, words = vars(completions.take(cell)).values()
-        transmission, vocabulary = (np.asarray(rate, float)[..., None, None] for rate in rates)
-        graphs = graphs[..., None, :, :]
-        parents = graphs.sum(-2)
-        agreeing = (graphs & (words[..., :, None] == words[..., None, :])).sum(-2)
-        # By symmetry, an alien who hears any parent is as likely to echo one as another.
-        deaf = (1 - transmission) ** parents
-        echo = (1 - deaf) * agreeing / np.maximum(parents, 1)
-        each = np.where(zap, 1, echo + deaf * (words != ZAPPED) / vocabulary)
-        # A pattern with k different words stands for V(V − 1)…(V − k + 1) choices of them.
-        used = np.arange(len(self.names))
-        choices = np.where(used < words.max(-1, keepdims=True), (vocabulary - used).clip(0), 1)
-        return np.where(trial.seen, ((each * choices).prod(-1) * real[cell]).sum(-1), 1.0)
+        return likelihood(graphs, self.cell(trial), *vars(completions).values(), real, *rates)
 
     def columns(self, trials: AliensTrial) -> Mapping[str, pl.Series]:
         def token(name: str) -> pl.Expr:
@@ -166,7 +156,7 @@ class AliensRules(GraphRules):
         # Whoever shares the zapped alien's word has the zap word, and the rest count from 1.
         theirs = np.where(zap.any(1), (words * zap).sum(1), len(self.names) + 1)[:, None]
         complete = AliensTrial(zap, np.where(words == theirs, ZAPPED, words - (words > theirs)))
-        codes, cell = np.unique(_code(self.hide(complete)), return_inverse=True)
+        codes, cell = np.unique(pattern_code(zap, self.hide(complete).words), return_inverse=True)
         counts = np.append(np.bincount(cell), 0)
         real = np.arange(counts.max()) < counts[:, None]
         rows = np.zeros(real.shape, int)
@@ -176,12 +166,3 @@ class AliensRules(GraphRules):
 
 def _moves(zap: Bools) -> Ints:
     return np.where(zap.any(-1), zap.argmax(-1) + 1, 0)
-
-
-def _code(trial: AliensTrial) -> Ints:
-    """A number for each intervention and pattern, in order of intervention."""
-    words, size = trial.words, trial.words.shape[-1]
-    first_alike = (words[..., :, None] == words[..., None, :]).argmax(-1)
-    digits = np.where(words == ZAPPED, size, first_alike)
-    code: Ints = digits @ (size + 1) ** np.arange(size) + _moves(trial.zap) * (size + 1) ** size
-    return code

@@ -11,10 +11,12 @@ import numpy as np
 
 from ..arrays import Array, Bools, Floats, kernel
 from ..causal import GraphRules
+from ..lanes import aligned, load, pairs, room, store, total, zeros
 from ..space import Space
 
 MARGINALS = [*combinations(range(4), 3), *combinations(range(4), 2)]
 STARTS = np.cumsum([0] + [8 ** len(axes) for axes in MARGINALS])
+SIZE = int(STARTS[-1])
 
 
 class FactorisedSpace(Space):
@@ -28,7 +30,7 @@ class FactorisedSpace(Space):
         self._marginal = np.array([*np.take(smallest, rules.cells[0]), *smallest])
 
     def predict(self, belief: Floats, values: Floats) -> tuple[Floats, Floats]:
-        read = _read(belief, self.readouts(values), self._marginal, STARTS)
+        read = _read(belief, self.readouts(values), self._marginal)
         return read[:, : self.rules.cell_count], read[:, self.rules.cell_count :]
 
     def _new_readouts(self, values: Floats) -> Floats:
@@ -37,46 +39,42 @@ class FactorisedSpace(Space):
             row[tuple(slice(None) if axis in MARGINALS[marginal] else 0 for axis in range(4))]
             for row, marginal in zip(rows.reshape(-1, 8, 8, 8, 8), self._marginal, strict=True)
         ]
-        return np.concatenate(kept, axis=None)
+        return aligned(np.concatenate(kept, axis=None))
 
 
 @kernel
-def _read(beliefs: Array, readouts: Array, marginal: Array, starts: Array) -> Array:
+def _read(beliefs: Array, readouts: Array, marginal: Array) -> Array:
     """Four subjects at a time, so that each readout is fetched once for all four."""
-    read = np.empty((len(beliefs) + 3, len(marginal)))
-    sums, scratch = np.zeros((4, starts[-1])), np.empty(3072)
+    read, sums = np.empty((len(beliefs) + 3, len(marginal))), room(4 * SIZE)
+    if len(beliefs) < 4:
+        sums[:] = 0
     for first in range(0, len(beliefs), 4):
         for i in range(min(4, len(beliefs) - first)):
-            _marginalise(beliefs[first + i], sums[i], scratch)
-        at = np.uint64(0)
+            _marginalise(beliefs[first + i], sums[i * SIZE :])
+        at = 0
         for row in range(len(marginal)):
-            start = np.uint64(starts[marginal[row]])
-            size = np.uint64(starts[marginal[row] + 1]) - start
-            a = b = c = d = 0.0
-            for k in range(size):
-                weight = readouts[at + k]
-                a += sums[0, start + k] * weight
-                b += sums[1, start + k] * weight
-                c += sums[2, start + k] * weight
-                d += sums[3, start + k] * weight
-            read[first, row], read[first + 1, row] = a, b
-            read[first + 2, row], read[first + 3, row] = c, d
-            at += size
+            a = b = c = d = zeros(16)
+            for k in range(STARTS[marginal[row]], STARTS[marginal[row] + 1], 16):
+                weights = load(readouts, at, 16)
+                a += weights * load(sums, k, 16)
+                b += weights * load(sums, k + SIZE, 16)
+                c += weights * load(sums, k + 2 * SIZE, 16)
+                d += weights * load(sums, k + 3 * SIZE, 16)
+                at += 16
+            read[first, row], read[first + 1, row] = total(a), total(b)
+            read[first + 2, row], read[first + 3, row] = total(c), total(d)
     return read[: len(beliefs)]
 
 
 @kernel
-def _marginalise(abcd: Array, sums: Array, scratch: Array) -> None:
+def _marginalise(abcd: Array, sums: Array) -> None:
     """Fill in the marginals, end to end, in the order of MARGINALS."""
     abc, abd, acd, bcd = sums[:512], sums[512:1024], sums[1024:1536], sums[1536:2048]
     _sum_axis(abcd, bcd, 512)
     _sum_axis(abcd, acd, 64)
     _sum_axis(abcd, abd, 8)
-    for whole, out in ((abcd, abc), (abc, sums[2048:2112])):
-        halves, quarters = scratch[: 4 * len(out)], scratch[2048 : 2048 + 2 * len(out)]
-        _sum_pairs(whole, halves)
-        _sum_pairs(halves, quarters)
-        _sum_pairs(quarters, out)
+    _sum_last(abcd, abc)
+    _sum_last(abc, sums[2048:2112])
     _sum_axis(abc, sums[2112:2176], 8)
     _sum_axis(abd, sums[2176:2240], 8)
     _sum_axis(abc, sums[2240:2304], 64)
@@ -84,22 +82,18 @@ def _marginalise(abcd: Array, sums: Array, scratch: Array) -> None:
     _sum_axis(acd, sums[2368:2432], 64)
 
 
-# These sums take the shapes that the compiler turns into vector instructions.
-
-
 @kernel
 def _sum_axis(x: Array, out: Array, stride: int) -> None:
-    s = np.uint64(stride)
-    for i in range(len(out) // stride):
-        to, at = np.uint64(i) * s, np.uint64(8 * i) * s
-        for k in range(s):
-            a = at + k
-            b = a + s + s + s + s
-            half = x[a] + x[a + s] + x[a + s + s] + x[a + s + s + s]
-            out[to + k] = half + x[b] + x[b + s] + x[b + s + s] + x[b + s + s + s]
+    for to in range(0, len(out), 8):
+        within = to & (stride - 1)
+        at = 8 * (to - within) + within
+        lanes = load(x, at, 8)
+        for step in range(1, 8):
+            lanes += load(x, at + step * stride, 8)
+        store(out, to, lanes)
 
 
 @kernel
-def _sum_pairs(x: Array, out: Array) -> None:
-    for i in range(len(out)):
-        out[i] = x[2 * i] + x[2 * i + 1]
+def _sum_last(x: Array, out: Array) -> None:
+    for to in range(0, len(out), 8):
+        store(out, to, pairs(pairs(pairs(load(x, 8 * to, 64)))))
