@@ -10,6 +10,8 @@ from scipy.special import stdtrit
 from ..scenarios.log import Sample
 from ..scenarios.tables import SWEPT_TYPES
 
+PILE = 32  # Parts whose summaries are held at once.
+
 
 def means(
     sample: Sample, rows: Callable[[Sample], pl.LazyFrame], by: Sequence[str], *columns: str
@@ -32,19 +34,12 @@ def means(
         rows(part).group_by(by, maintain_order=True).agg(each).collect()
         for part in sample.each_part()
     )
-    return pooled(pl.concat(parts), by, *columns)
+    return pooled(_folded(parts, lambda table: _merged(table, by, columns)), by, *columns)
 
 
 def pooled(table: pl.DataFrame, by: Sequence[str], *columns: str) -> pl.DataFrame:
     """Rows of means for separate subjects, merged into one for each key."""
-    merged = []
-    for x in columns:
-        n, variance = pl.col(f"{x}_n"), pl.col(f"{x}_sd").fill_null(0) ** 2
-        mean = (n * pl.col(x)).sum() / n.sum()
-        squares = ((n - 1) * variance + n * (pl.col(x) - mean) ** 2).sum()
-        sd = pl.when(n.sum() > 1).then((squares / (n.sum() - 1)).sqrt())
-        merged += [n.sum(), mean.fill_nan(None).alias(x), sd.alias(f"{x}_sd")]
-    table = table.group_by(by, maintain_order=True).agg(merged)
+    table = _merged(table, by, columns)
     for x in columns:
         quantile = pl.Series(stdtrit(np.maximum(table[f"{x}_n"].to_numpy() - 1, 1), 0.975))
         margin = pl.col(f"{x}_sd") / pl.col(f"{x}_n").sqrt() * quantile
@@ -58,8 +53,12 @@ def totals(
     sample: Sample, rows: Callable[[Sample], pl.LazyFrame], by: Sequence[str]
 ) -> pl.DataFrame:
     """How many of the rows that the parts give have each key, as the column `count`."""
+
+    def summed(table: pl.DataFrame) -> pl.DataFrame:
+        return table.group_by(by).agg(pl.col("count").cast(pl.Int64).sum())
+
     parts = (rows(part).group_by(by).len("count").collect() for part in sample.each_part())
-    return pl.concat(parts).group_by(by).agg(pl.col("count").cast(pl.Int64).sum()).sort(by)
+    return summed(_folded(parts, summed)).sort(by)
 
 
 def labelled(table: pl.DataFrame, labels: Mapping[str, Any]) -> pl.DataFrame:
@@ -79,3 +78,26 @@ def in_order(table: pl.DataFrame, **orders: Sequence[str]) -> pl.DataFrame:
     """Sorted so that each named column follows its list of values."""
     keys = (pl.col(column).cast(pl.Enum(list(values))) for column, values in orders.items())
     return table.sort(keys, maintain_order=True)
+
+
+def _merged(table: pl.DataFrame, by: Sequence[str], columns: Sequence[str]) -> pl.DataFrame:
+    merged = []
+    for x in columns:
+        n, variance = pl.col(f"{x}_n"), pl.col(f"{x}_sd").fill_null(0) ** 2
+        mean = (n * pl.col(x)).sum() / n.sum()
+        squares = ((n - 1) * variance + n * (pl.col(x) - mean) ** 2).sum()
+        sd = pl.when(n.sum() > 1).then((squares / (n.sum() - 1)).sqrt())
+        merged += [n.sum(), mean.fill_nan(None).alias(x), sd.alias(f"{x}_sd")]
+    return table.group_by(by, maintain_order=True).agg(merged)
+
+
+def _folded(
+    tables: Iterable[pl.DataFrame], merge: Callable[[pl.DataFrame], pl.DataFrame]
+) -> pl.DataFrame:
+    """Tables end to end, merged whenever enough have piled up."""
+    pile: list[pl.DataFrame] = []
+    for table in tables:
+        pile.append(table)
+        if len(pile) == PILE:
+            pile = [merge(pl.concat(pile, how="vertical_relaxed"))]
+    return pl.concat(pile, how="vertical_relaxed")

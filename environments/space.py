@@ -17,7 +17,7 @@ BLOCK = 2**20  # Entries to work on at once.
 class Space:
     """The likelihood of each cell under each graph, for any rates.
 
-    As functions of the rates, these likelihoods take few distinct forms (39 in the classic lights
+    As functions of the rates, these likelihoods take few distinct forms (126 in the classic lights
     game). The space stores which form each entry has, so that subjects who believe in different
     rates share one table and differ only in a short list of values.
 
@@ -39,24 +39,43 @@ class Space:
         self.answers = rules.answers(self.graphs)
         cells = rules.cell_count + 1
         self.confounder = rules.confounder(rules.trials) if suspicious else np.zeros(cells, int)
-        self._kept: dict[str, tuple[bytes, Floats]] = {}
+        self._kept: dict[str, tuple[bytes, Array]] = {}
 
     @property
     def form(self) -> Ints:
         """`[cell, graph]` indexes the result of `values`. The last cell is the blank trial."""
         return self._forms[0]
 
-    @cached_property
-    def form_by_graph(self) -> Ints:
-        """`[graph, cell]` indexes the values of all the confounders, laid end to end."""
-        if not self.suspicious:
-            return np.ascontiguousarray(self.form[:-1].T)
-        offsets = self.confounder[:-1] * (int(self.form.max()) + 1)
-        return np.ascontiguousarray(self.form[:-1].T + offsets, np.uint32)
+    def by_graph(self, values: Floats) -> tuple[Floats, Ints]:
+        """Values without repeats, and `[graph, cell]`, which indexes them.
+
+        `values` is (subjects, forms, …). Forms can agree at given rates: with no background, the
+        126 of the classic game come to 39. The table indexes those of all the confounders, laid
+        end to end.
+        """
+        rows = values.swapaxes(0, 1).reshape(values.shape[1], -1).round(14)
+        keys = np.ascontiguousarray(rows).view(f"V{rows[0].nbytes}")[:, 0]
+        _, first, alike = np.unique(keys, return_index=True, return_inverse=True)
+        # They are numbered in order of appearance, so that other rates can share the table.
+        kept = np.sort(first)
+        numbers = kept.searchsorted(first[alike])
+
+        def table() -> Ints:
+            offsets = self.confounder[:-1] * len(kept)
+            whole = np.empty(self.form[:-1].T.shape, np.min_scalar_type(offsets.max() + len(kept)))
+            for cell, offset in enumerate(offsets):
+                whole[:, cell] = (numbers + offset).take(self.form[cell])
+            return whole
+
+        return values.take(kept, 1), self._keep("by graph", numbers, table)
 
     @cached_property
     def exercised(self) -> Floats:
-        return self.rules.exercised(self.graphs)
+        blocks = np.array_split(self.graphs, 1 + self.form.size // BLOCK)
+        shares = np.empty((len(self.graphs), len(self.rules.interventions)))
+        for block, rows in zip(blocks, np.array_split(shares, len(blocks)), strict=True):
+            rows[:] = self.rules.exercised(block)
+        return shares
 
     def values(self, rates: Rates) -> Floats:
         """The likelihood of each form, as (*the axes of the rates, forms, sets of causes)."""
@@ -86,7 +105,7 @@ class Space:
         """What `predict` works out from the values alone, kept until they change."""
         return self._keep("readouts", values, lambda: self._new_readouts(values))
 
-    def _keep(self, what: str, values: Floats, work: Callable[[], Floats]) -> Floats:
+    def _keep(self, what: str, values: Array, work: Callable[[], Array]) -> Array:
         kept = self._kept.get(what)
         if kept is None or kept[0] != values.tobytes():
             kept = self._kept[what] = values.tobytes(), work()

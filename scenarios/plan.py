@@ -183,17 +183,21 @@ def _sized(condition: Condition) -> Condition:
         for cast in condition.casts:
             draws = condition.draws(first, cast.role, problem)
             params = with_told(cast.draw(draws), apparatus)
-            size += cast.learner(rules, params, draws, horizon).footprint()
+            learner = cast.learner(rules, params, draws, horizon)
+            size += learner.footprint()
             if cast.choice(rules, params, draws):
                 size += 32 * len(rules.interventions)
-            questions = len(rules.questions)
-            each = {"judgements": 0, "events": 1, "beliefs": 2 + 2 * questions}[scenario.log]
+            questions, each = len(rules.questions), int(scenario.log != "judgements")
+            if scenario.log == "beliefs":
+                each += questions + len(learner.state())
             trials, rows = trials + horizon, rows + horizon * each + questions + 1
         footprint, longest = max(footprint, size), max(longest, horizon)
 
     cohort = int(np.clip(COHORT_BYTES // footprint, 1, COHORT_SUBJECTS))
     cohort = 1 if scenario.timing.individual else min(cohort, max(1, 2_000_000 // longest))
-    most = max(1, min(PART_ROWS // rows, PART_TRIALS // max(trials, 1), max(16 * cohort, 64)))
+    # Long logs would leave a part so few subjects that the steps in Python took all the time.
+    logged = max(PART_ROWS // rows, min(2 * PART_ROWS // rows, 64))
+    most = max(1, min(logged, PART_TRIALS // max(trials, 1), max(16 * cohort, 64)))
     part = ceil(condition.subjects / ceil(condition.subjects / most))
     cohort = ceil(part / ceil(part / cohort))
     return replace(condition, cohort=cohort, part=part, trials=max(trials, 1))

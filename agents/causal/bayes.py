@@ -14,7 +14,7 @@ from .base import Fading, GraphLearner
 from .forecast import Forecast, alike_for_all
 from .posterior import MarginalPosterior, Posterior
 
-NODES = 1.95  # Enough for edge probabilities that are right to 1e-6, even in dense graphs.
+NODES = 1.97  # Enough for edge probabilities that are right to 1e-6, even in dense graphs.
 
 
 class Bayes(GraphLearner, Fading[GraphRules, GraphTrial]):

@@ -147,3 +147,15 @@ def joint(live: Array, weights: Array, values: Array, rows: Array, forms: Array)
         for cell in range(len(form)):
             joints[i, cell] = weights[i] * value[form[cell]]
     return joints
+
+
+@kernel
+def greatest(weights: Array, shares: Array) -> Array:
+    """For each subject, the largest in each column of `shares` over the graphs still open."""
+    best = np.zeros((len(weights), shares.shape[1]))
+    for subject in range(len(weights)):
+        for graph in range(len(shares)):
+            if weights[subject, graph] > 0:
+                for column in range(shares.shape[1]):
+                    best[subject, column] = max(best[subject, column], shares[graph, column])
+    return best

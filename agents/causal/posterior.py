@@ -1,6 +1,7 @@
 """An exact posterior over the graphs of a hypothesis space."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
@@ -62,17 +63,17 @@ class Posterior(Forecast):
         return self.space.rules.by_intervention(surprise(cells)) - noise
 
     def joints(self) -> Iterator[tuple[Floats, Floats]]:
-        forms = self.space.form_by_graph
+        forms = self._by_graph[1]
         for live, weights, values, rows in self._outlooks():
             yield self.space.answers[live], loops.joint(live, weights, values, rows, forms)
 
     def exercised(self) -> Floats:
-        return np.array([self.space.exercised[weights > 0].max(0) for weights in self.weights])
+        return loops.greatest(self.weights, self.space.exercised)
 
     def _predict(self) -> tuple[Floats, Floats]:
         if self.values.shape == (1, self.values.size):
             return self.space.predict(self.weights, self.values[0])
-        forms = self.space.form_by_graph
+        forms = self._by_graph[1]
         sums = np.empty((len(self.weights), forms.shape[1], 2))
         for subject, (live, weights, values, rows) in enumerate(self._outlooks()):
             logs = np.log2(values + 1e-300)
@@ -88,8 +89,12 @@ class Posterior(Forecast):
             live = (weights > NEGLIGIBLE).nonzero()[0]
             yield live, weights[live], *self._values(subject, live)
 
+    @cached_property
+    def _by_graph(self) -> tuple[Floats, Ints]:
+        return self.space.by_graph(self.values)
+
     def _values(self, subject: int, live: Ints) -> tuple[Floats, Ints]:
-        return self.values[None, subject % len(self.values)], np.zeros_like(live)
+        return self._by_graph[0][None, subject % len(self.values)], np.zeros_like(live)
 
     def _reweigh(self, weights: Floats) -> None:
         self.weights = weights / weights.sum(1, keepdims=True)
@@ -142,5 +147,5 @@ class MarginalPosterior(Posterior):
     def _values(self, subject: int, live: Ints) -> tuple[Floats, Ints]:
         # Most graphs leave the unknown just as some other graph does: 1,200 come to about 180.
         given, rows = loops.distinct_cases(self.cases[subject], live)
-        values = self.values[subject % len(self.values)]
+        values = self._by_graph[0][subject % len(self.values)]
         return (given.reshape(-1, given.shape[2]) @ values.T).reshape(len(given), -1), rows
