@@ -1,5 +1,7 @@
 """The lights game, against a bare NumPy loop and model by model."""
 
+from math import ceil
+
 import plain_numpy
 from harness import table, whole_run
 from threadpoolctl import threadpool_limits
@@ -14,10 +16,12 @@ STRUCTURES = {
     "diamond": "A>B A>C B>D C>D",
     "loop": "A>B B>C C>D D>A",
 }
+DIAMOND = {"diamond": STRUCTURES["diamond"]}
+SECONDS = 0.4  # A run that would take longer is cut into shards, as far as its parts allow.
 
 
-def scenario(subjects, structures=STRUCTURES, **group):
-    task = {"kind": "lights", "trials": 25, "structures": structures}
+def scenario(subjects, structures=STRUCTURES, trials=25, **group):
+    task = {"kind": "lights", "trials": trials, "structures": structures}
     return {"subjects": subjects, "log": "events", "task": task, "groups": {"timed": group}}
 
 
@@ -28,30 +32,45 @@ def ideal():
     unknown = whole_run(scenario(200, model="bayes", params={"reliability": "unknown"}))
     rows = [
         ("plain_numpy.py: a bare loop, no log", bare, 1.0),
+        ("memo-lang: a compiled loop, no log", *memo_lang(bare)),
         ("Epicycle: 6,000 subjects, events on disk", known, known / bare),
         ("Epicycle: reliability unknown, 200 subjects", unknown, unknown / bare),
     ]
     table("Exact inference with information gain", ["", "Subject-trials per CPU s", "Ratio"], rows)
 
 
+def memo_lang(bare):
+    try:
+        import peer_memo
+    except ModuleNotFoundError as missing:
+        return f"skipped: {missing.name} is not installed", ""
+    rate = peer_memo.lights()
+    return rate, rate / bare
+
+
 def every_pairing():
-    """Each learner under the random policy, and each policy with a learner that it suits."""
-    pairs = [(name, "random") for name, learner in learners().items() if serves(learner, Lights)]
+    """Each learner under the random policy and its own, and each policy with one that it suits."""
+    able = {name: learner for name, learner in learners().items() if serves(learner, Lights)}
+    pairs = {(name, policy) for name in able for policy in ("random", able[name].policy)}
     for name, policy in policies().items():
-        suited = (m for m in ("bayes", "edge_tester", "counting") if policy.suits(learners()[m]))
-        pairs += [(next(suited), name)] * (name != "random")
+        pairs.add((next(m for m in ("bayes", "edge_tester", *able) if policy.suits(able[m])), name))
 
     def rates(model, policy):
         params = {"script": ["push A", "push B cover C"]} if policy == "script" else {}
-        for self_paced in (False, True):
-            for subjects in (100, 10_000):
-                group = {"model": model, "policy": policy, "params": params}
-                group["timing"] = {"self_paced": self_paced}
-                yield whole_run(scenario(subjects, {"diamond": STRUCTURES["diamond"]}, **group))
+        for self_paced, trials in [(False, 25), (True, 10)]:
+            group = {"model": model, "policy": policy, "params": params}
+            group["timing"] = {"self_paced": self_paced}
+            small, large = (scenario(n, DIAMOND, trials, **group) for n in (100, 10_000))
+            yield (rate := whole_run(small))
+            yield whole_run(large, shard=f"1/{ceil(10_000 * trials / rate / SECONDS)}")
 
     headings = ["Model", "Policy", "Paced, 100", "10,000", "Self-paced, 100", "10,000"]
-    rows = ((*pair, *rates(*pair)) for pair in pairs)
-    table("Every learner and policy, in subject-trials per CPU second", headings, rows)
+    rows = ((*pair, *rates(*pair)) for pair in sorted(pairs))
+    table(
+        "Every learner and policy of the lights, in subject-trials per CPU second", headings, rows
+    )
+    print("\nPaced subjects make 25 trials, and self-paced ones 10. Of a slow run of 10,000")
+    print("subjects, one shard is timed.")
 
 
 def main():

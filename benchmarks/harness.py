@@ -1,7 +1,11 @@
 """What the benchmarks share: timing by CPU seconds, and printing Markdown tables."""
 
+import json
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -9,6 +13,34 @@ import polars as pl
 from threadpoolctl import threadpool_limits
 
 from epicycle.scenarios import load, run
+
+# A child's peak memory starts from its parent's, so a small process stands between.
+WATCHER = """
+import json, os, subprocess, sys, time
+start = time.perf_counter()
+child = subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL)
+_, status, used = os.wait4(child.pid, 0)
+peak = used.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+print(json.dumps([time.perf_counter() - start, used.ru_utime + used.ru_stime, peak]))
+sys.exit(bool(status))
+"""
+
+
+@dataclass(frozen=True)
+class Usage:
+    seconds: float  # By the clock.
+    cpu_seconds: float
+    megabytes: float  # The peak of the largest process.
+
+
+def command(*arguments: object, **changes: object) -> Usage:
+    """What an `epicycle` command takes in a new process. `changes` are set in its scenario."""
+    settings = [f"--set={key}={value}" for key, value in changes.items()]
+    line = [sys.executable, "-m", "epicycle.cli", *map(str, arguments), *settings]
+    done = subprocess.run([sys.executable, "-c", WATCHER, *line], capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(done.stderr)
+    return Usage(*json.loads(done.stdout))
 
 
 def cpu_seconds(work: Callable[[], object], repeats: int = 1) -> float:
@@ -22,15 +54,13 @@ def cpu_seconds(work: Callable[[], object], repeats: int = 1) -> float:
     return min(times)
 
 
-def whole_run(scenario: Mapping[str, Any], repeats: int = 1) -> float:
+def whole_run(scenario: Mapping[str, Any], repeats: int = 1, shard: str = "1/1") -> float:
     """Subject-trials per CPU second, from loading a scenario to its log on disk, in one process."""
-    with TemporaryDirectory() as folder:
-        run(load(scenario, subjects=2), folder, workers=1)  # Start-up is not counted.
-        runs = []
-        seconds = cpu_seconds(
-            lambda: runs.append(run(scenario, folder, workers=1, replace=True)), repeats
-        )
-        return runs[-1].scan("problems").select(pl.sum("trials")).collect().item() / seconds
+    with TemporaryDirectory() as root:
+        run(load(scenario, subjects=2), f"{root}/small", workers=1)  # Start-up is not counted.
+        folders = (f"{root}/{repeat}" for repeat in range(repeats))
+        seconds = cpu_seconds(lambda: run(scenario, next(folders), workers=1, shard=shard), repeats)
+        return pl.read_parquet(f"{root}/0/problems", columns=["trials"])["trials"].sum() / seconds
 
 
 def table(title: str, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
