@@ -40,6 +40,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         passing = error.errno in NO_ROOM or isinstance(error, ChildProcessError | ConnectionError)
         advice = f". {_how_to_resume(arguments)}" * passing
         _leave(f"error: {place}{error.strerror or error}{advice}", 2)
+    except MemoryError:
+        _leave(f"error: out of memory. {_how_to_resume(arguments)}", 2)
     except Exception as error:
         from polars.exceptions import PolarsError
 

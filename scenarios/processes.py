@@ -5,11 +5,12 @@ import signal
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import BrokenExecutor, as_completed
 from contextlib import contextmanager
+from functools import lru_cache
 from threading import Thread, current_thread, main_thread
 from time import sleep
 from typing import Any, TypeVar
 
-from joblib.externals.loky import get_reusable_executor
+from joblib.externals.loky import ProcessPoolExecutor
 
 T = TypeVar("T")
 
@@ -19,28 +20,33 @@ IDLE_SECONDS = 300  # Workers wait this long for the next call, which then need 
 
 
 def on_processes(
-    function: Callable[..., T], jobs: Mapping[int, tuple[Any, ...]], workers: int
+    function: Callable[..., T], jobs: Mapping[int, tuple[Any, ...]], workers: int, *, fresh: bool
 ) -> Iterator[tuple[int, T]]:
-    with _deaf():
-        executor = get_reusable_executor(
-            min(workers, len(jobs)),
-            timeout=IDLE_SECONDS,
-            initializer=_die_with,
-            initargs=(os.getpid(),),
-            env=ONE_THREAD,
-        )
-        executor.submit(int)  # The first job starts the processes.
+    """Use the last call's processes, unless `fresh` ones are needed to import a user's code."""
+    if fresh:
+        _pool.cache_clear()
+    pool = _pool(min(workers, len(jobs)))
     try:
-        numbers = {executor.submit(function, *job): number for number, job in jobs.items()}
+        with _deaf():
+            pool.submit(int)  # The first job starts the processes.
+        numbers = {pool.submit(function, *job): number for number, job in jobs.items()}
         for future in as_completed(numbers):
             yield numbers.pop(future), future.result()
-    except BrokenExecutor as error:
-        raise ChildProcessError(
-            "a worker process died, perhaps for want of memory, which fewer workers would spare"
-        ) from error
-    except BaseException:
-        executor.shutdown(kill_workers=True)
+    except BaseException as error:
+        _pool.cache_clear()
+        pool.shutdown(kill_workers=True)
+        if isinstance(error, BrokenExecutor):
+            raise ChildProcessError(
+                "a worker process died, perhaps for want of memory; fewer workers need less"
+            ) from error
         raise
+
+
+@lru_cache(maxsize=1)
+def _pool(workers: int) -> Any:
+    """Our own pool, because joblib cannot take over a shared one that it did not start."""
+    watchful = {"initializer": _die_with, "initargs": (os.getpid(),)}
+    return ProcessPoolExecutor(workers, timeout=IDLE_SECONDS, env=ONE_THREAD, **watchful)
 
 
 @contextmanager

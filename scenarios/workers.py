@@ -84,6 +84,6 @@ def _results(
         if module and "site-packages" not in str(getattr(module, "__file__", "")):
             cloudpickle.register_pickle_by_value(module)
     if scheduler is None:
-        yield from on_processes(function, dict(left), workers or cpu_count())
+        yield from on_processes(function, dict(left), workers or cpu_count(), fresh=bool(own_code))
     else:
         yield from on_cluster(function, dict(left), scheduler)

@@ -9,6 +9,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
+import joblib
 import pytest
 from building import lights
 from disturbing import PARTS, assert_same_tables, finished, started, until, waiting, write_study
@@ -52,6 +53,15 @@ def dask(folder, workers):
 def test_two_workers(tmp_path, one_worker):
     scenario = load(write_study(tmp_path), EXACT)
     assert_same_tables(run(scenario, tmp_path / "run", workers=2), one_worker)
+
+
+def test_workers_are_kept_for_the_next_call_and_leave_joblib_its_own():
+    def processes():
+        return {number for _, number in spread(os.getpid, [()] * 8, [1] * 8, 2)}
+
+    first = processes()
+    assert joblib.Parallel(2)(joblib.delayed(abs)(n) for n in (-1, -2)) == [1, 2]
+    assert os.getpid() not in first and len(first | processes() | processes()) <= 2
 
 
 def test_three_shards_in_any_order(tmp_path, one_worker):
