@@ -1,5 +1,6 @@
 """The lights game, against a bare NumPy loop and model by model."""
 
+from importlib.util import find_spec
 from math import ceil
 
 import plain_numpy
@@ -40,10 +41,10 @@ def ideal():
 
 
 def memo_lang(bare):
-    try:
-        import peer_memo
-    except ModuleNotFoundError as missing:
-        return f"skipped: {missing.name} is not installed", ""
+    if not find_spec("memo"):
+        return "skipped: it is not installed, and needs Python 3.12", ""
+    import peer_memo
+
     rate = peer_memo.lights()
     return rate, rate / bare
 

@@ -4,6 +4,8 @@ Lanes add, subtract and multiply, with lanes or with a number. LLVM fits them to
 units the processor has. Positions count floats from the start of an array, and are not checked.
 """
 
+# mypy: disable-error-code="import-untyped, misc, untyped-decorator"
+
 import operator
 from collections.abc import Callable
 from typing import Any

@@ -3,12 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from ...environments import Bools, Floats, Ints
 from ...environments.arrays import surprise
 from ...environments.causal import GraphRules
+from ...environments.graphs import pack, unpack
+from ...environments.hypotheses import AllGraphs
 from ...environments.space import BLOCK
 
 
@@ -57,17 +60,7 @@ class Sample(Forecast):
 
     def _information(self, rows: slice) -> Floats:
         weights = self.weights[rows]
-        graphs = self.graphs[rows].reshape(-1, *self.graphs.shape[2:])
-        rates = [rate[rows].repeat(weights.shape[1]) for rate in self.rates]
-        # Subjects who believe in the same rates need each graph worked out only once.
-        first: Ints = np.arange(len(graphs))
-        which = first
-        if all(alike_for_all(rate) for rate in rates):
-            first, which = distinct(graphs)
-        which = which.reshape(weights.shape)
-        cells = self.rules.likelihood(
-            graphs[first, None], self.rules.cells[1], [rate[first, None] for rate in rates]
-        )
+        cells, which = self._likelihoods(rows)
         if self.alike is None:
             noise = self.rules.by_intervention(surprise(cells))[which]
         else:
@@ -77,6 +70,33 @@ class Sample(Forecast):
         outcomes = surprise(np.einsum("sg,sgc->sc", weights, cells[which]))
         expected_noise: Floats = np.einsum("sg,sgi->si", weights, noise)
         return self.rules.by_intervention(outcomes) - expected_noise
+
+    def _likelihoods(self, rows: slice) -> tuple[Floats, Ints]:
+        """Rows of the cells' probabilities, and which row each graph of some subjects has."""
+        *shape, size, _ = self.graphs[rows].shape
+        graphs = self.graphs[rows].reshape(-1, size, size)
+        rates = [rate[rows] for rate in self.rates]
+        if not all(alike_for_all(rate) for rate in rates):
+            each = [rate.repeat(shape[1])[:, None] for rate in rates]
+            cells = self.rules.likelihood(graphs[:, None], self.rules.cells[1], each)
+            return cells, np.arange(len(graphs)).reshape(shape)
+        # Subjects who believe in the same rates need each graph worked out only once.
+        shared = tuple(float(rate[0]) for rate in rates)
+        if 8 * len(graphs) >= AllGraphs(size).count:
+            which = pack(graphs[:, ~np.eye(size, dtype=bool)])
+            return _for_every_graph(self.rules, shared), which.reshape(shape)
+        first, which = distinct(graphs)
+        cells = self.rules.likelihood(graphs[first, None], self.rules.cells[1], shared)
+        return cells, which.reshape(shape)
+
+
+@lru_cache(maxsize=4)
+def _for_every_graph(rules: GraphRules, rates: tuple[float, ...]) -> Floats:
+    """The cells' probabilities under every graph, in the order of its edges read as bits."""
+    edges = ~np.eye(len(rules.names), dtype=bool)
+    graphs = np.zeros((1 << edges.sum(), *edges.shape), bool)
+    graphs[:, edges] = unpack(np.arange(len(graphs)), int(edges.sum()))
+    return rules.likelihood(graphs[:, None], rules.cells[1], rates)
 
 
 def distinct(graphs: Bools) -> tuple[Ints, Ints]:

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 
 import networkx as nx
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import FancyArrowPatch
 
@@ -11,6 +10,7 @@ from .style import WIDTH, Plot, role_style, short, styled
 
 Edges = Mapping[tuple[str, str], float]  # The share of subjects who believe in each edge.
 FAINTEST = 0.02
+LEFT, TOP = 1.0, 0.3  # Inches for the names of the roles and of the problems.
 
 
 @styled
@@ -22,33 +22,28 @@ def beliefs(
     """A column for each problem: its true graph, and under it each role's edges."""
     rows, columns = 1 + len(believed), max(len(truths), 4)
     side = min(WIDTH / columns, 1.05 + 0.04 * max(map(len, names.values())))
-    figure = Plot(figsize=(WIDTH, 0.3 + side * rows))
-    figure.set_layout_engine("none")
-    box = {"left": 0.14, "right": 1, "bottom": 0.01, "top": 1 - 0.3 / (0.3 + side * rows)}
-    axes = figure.subplots(rows, columns, gridspec_kw=box | {"hspace": 0.05, "wspace": 0.05})
-    for ax in axes.flat:
-        ax.set(xlim=(-1.3, 1.3), ylim=(-1.3, 1.3), aspect="equal")
-        ax.set_axis_off()
-    for column, (problem, truth) in enumerate(truths.items()):
-        axes[0, column].set_title(short(problem, 80 // columns))
-        _draw(axes[0, column], names[problem], truth, truth, "#000000")
-        for row, (role, edges) in enumerate(believed.items(), 1):
-            _draw(
-                axes[row, column],
-                names[problem],
-                edges.get(problem, {}),
-                truth,
-                role_style(role)["color"],
-            )
-    for ax, name in zip(axes[:, 0], ["truth", *believed], strict=True):
-        middle = ax.get_position().intervaly.mean()
-        figure.text(0.01, middle, name, va="center")
+    figure = Plot(figsize=(WIDTH, TOP + side * rows), layout="none")
+    # One set of axes, measured in inches, is far quicker to draw than one for each graph.
+    ax = figure.add_axes((0, 0, 1, 1), xlim=(0, WIDTH), ylim=(-side * rows, TOP))
+    ax.set_axis_off()
+    width = (WIDTH - LEFT) / columns
+    radius = 0.365 * min(side, width)
+    for row, (role, held) in enumerate([("truth", truths), *believed.items()]):
+        y, colour = -(row + 0.5) * side, role_style(role)["color"] if row else "#000000"
+        ax.text(0.07, y, role, va="center")
+        for column, (problem, truth) in enumerate(truths.items()):
+            x = LEFT + (column + 0.5) * width
+            if row == 0:
+                ax.text(x, 0.08, short(problem, 80 // columns), ha="center", size=9.5)
+            circle = nx.circular_layout(nx.empty_graph(names[problem]), scale=radius)
+            place = {name: (x - dx, y + dy) for name, (dx, dy) in circle.items()}
+            _draw(ax, place, held.get(problem, {}), truth, colour)
     return figure
 
 
-def _draw(ax: Axes, names: Sequence[str], edges: Edges, truth: Edges, colour: str) -> None:
-    circle = nx.circular_layout(nx.empty_graph(names))
-    place = {name: np.array([-x, y]) for name, (x, y) in circle.items()}
+def _draw(
+    ax: Axes, place: Mapping[str, tuple[float, float]], edges: Edges, truth: Edges, colour: str
+) -> None:
     for name, (x, y) in place.items():
         ax.text(x, y, short(name, 6), ha="center", va="center")
     for (cause, effect), share in edges.items():
@@ -56,8 +51,8 @@ def _draw(ax: Axes, names: Sequence[str], edges: Edges, truth: Edges, colour: st
             mutual = edges.get((effect, cause), 0) >= FAINTEST
             ax.add_artist(
                 FancyArrowPatch(
-                    tuple(place[cause]),
-                    tuple(place[effect]),
+                    place[cause],
+                    place[effect],
                     arrowstyle="-|>",
                     connectionstyle=f"arc3,rad={0.18 * mutual}",
                     shrinkA=7,

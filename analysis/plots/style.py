@@ -63,7 +63,9 @@ class Plot(Figure):
 
     @styled
     def savefig(self, *args: Any, **kwargs: Any) -> None:
-        super().savefig(*args, **kwargs)
+        # Or else a figure that lays itself out would be given the default layout on saving.
+        with matplotlib.rc_context({"figure.constrained_layout.use": False}):
+            super().savefig(*args, **kwargs)
 
     def svg(self) -> bytes:
         self.savefig(buffer := BytesIO(), format="svg", metadata={"Date": None})

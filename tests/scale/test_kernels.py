@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
-from building import lights, subject
+from building import YOKED, lights, show, subject
 
 from epicycle.agents.causal import bayes, loops
+from epicycle.analysis import summaries
+from epicycle.analysis.comparison import scores
 from epicycle.environments.arrays import softmax
 from epicycle.environments.draws import pick
 from epicycle.environments.lanes import aligned
@@ -81,3 +83,30 @@ def test_the_quadrature_in_its_hardest_case(simulate, monkeypatch, trials, subje
     ours = values()
     monkeypatch.setattr(bayes, "NODES", 1.6 * bayes.NODES)
     assert (ours - values()).abs().max() < 1e-6
+
+
+@pytest.mark.parametrize("model", ["particle_filter", "neurath"])
+def test_a_table_of_every_graph_gives_the_values_of_a_small_cohort(model):
+    def values(subjects):
+        learner, choice = subject(lights(subjects, model=model))
+        show(learner, ("A", "", "ABD"), ("B", "D", "BC"), ("C", "", "AC"))
+        return choice.policies[0].values(learner)[:5]
+
+    assert values(5).max() > 0.1 and values(200) == pytest.approx(values(5), abs=1e-12)
+
+
+def test_summaries_do_not_depend_on_how_often_they_are_folded(simulate, monkeypatch):
+    group = {"model": "guess", "roles": YOKED, "timing": {"self_paced": True}}
+    (sample,) = simulate(lights(260, {"trials": 1}, **group)).samples
+    monkeypatch.setattr(summaries, "PILE", 2)
+    assert len(sample.parts) == 5
+
+    def events(part):
+        return part.scan("events")
+
+    folded = summaries.means(sample, scores, ["role"], "accuracy")
+    whole = scores(sample).group_by("role", maintain_order=True).agg("accuracy").collect()
+    assert folded["accuracy"].to_list() == pytest.approx(whole["accuracy"].list.mean().to_list())
+    assert folded["accuracy_sd"].to_list() == pytest.approx(whole["accuracy"].list.std().to_list())
+    counted = events(sample).group_by("event").len().sort("event").collect()
+    assert summaries.totals(sample, events, ["event"]).rows() == counted.rows()
