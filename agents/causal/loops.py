@@ -32,30 +32,26 @@ def weigh(weights: Array, likelihoods: Array, row: Array) -> Array:
 def weigh_cases(
     weights: Array, cases: Array, slots: Array, form: Array, cell: Array, values: Array
 ) -> Array:
-    impossible = np.ones(len(weights), np.bool_)
+    impossible, count = np.ones(len(weights), np.bool_), cases.shape[3]
     for subject in range(len(weights)):
         belief, forms, value = weights[subject], form[cell[subject]], values[subject % len(values)]
-        given = cases[subject, slots[cell[subject]]]
+        given, mass = cases[subject, slots[cell[subject]]], 0.0
+        after, possible = np.zeros(len(belief)), value.sum(1) > 0
         for graph in range(len(belief)):
-            if belief[graph] > 0 and (given[graph] * value[forms[graph]]).any():
-                impossible[subject] = False
-                break
-        if impossible[subject]:
-            continue
-        mass = 0.0
-        for graph in range(len(belief)):
-            if belief[graph] > 0:
+            if belief[graph] > 0 and possible[forms[graph]]:
                 likelihood, at = 0.0, forms[graph]
-                for case in range(given.shape[1]):
+                for case in range(count):
                     likelihood += given[graph, case] * value[at, case]
                 if likelihood > 0:
                     scale = 1 / likelihood
-                    for case in range(given.shape[1]):
+                    for case in range(count):
                         given[graph, case] = _floored(given[graph, case] * value[at, case] * scale)
-                belief[graph] = belief[graph] * likelihood
-                mass += belief[graph]
-        for graph in range(len(belief)):
-            belief[graph] = _floored(belief[graph] / mass)
+                    impossible[subject] = False
+                after[graph] = belief[graph] * likelihood
+                mass += after[graph]
+        if not impossible[subject]:
+            for graph in range(len(belief)):
+                belief[graph] = _floored(after[graph] / mass)
     return impossible
 
 
@@ -63,16 +59,18 @@ def weigh_cases(
 def distinct_cases(cases: Array, live: Array) -> tuple[Array, Array]:
     """The distinct beliefs about the unknown among some graphs, and which one each graph has.
 
-    Beliefs that differ by rounding alone are found by a hash of their mean case.
+    Beliefs that differ by rounding alone are found by a hash of two of their cases.
     """
     slots, graphs, count = cases.shape
     given, rows = np.empty((len(live), slots, count)), np.empty(len(live), np.intp)
-    seen, ranks, found = np.full(4096, -1, np.int32), np.arange(1.0, count + 1), 0
+    seen, found = np.full(4096, -1, np.int32), 0
     for i, graph in enumerate(live):
-        mean = 0.0
+        mark = 0.0
         for slot in range(slots):
-            mean += _dot(cases, (slot * graphs + graph) * count, ranks, count) * (slot + 1.3)
-        key = int(mean * 1e8) & 4095
+            mark = (
+                1.3 * mark + cases[slot, graph, count // 3] + 1.7 * cases[slot, graph, count // 2]
+            )
+        key = np.float64(mark).view(np.int64) >> 24 & 4095
         row, distance = seen[key], 0.0
         for slot in range(slots if row >= 0 else 0):
             at, to = (slot * graphs + graph) * count, (row * slots + slot) * count
@@ -85,17 +83,6 @@ def distinct_cases(cases: Array, live: Array) -> tuple[Array, Array]:
             found += 1
         rows[i] = seen[key]
     return given[:found], rows
-
-
-@kernel
-def _dot(x: Array, at: int, y: Array, count: int) -> float:
-    sums = zeros(4)
-    for k in range(0, count - 3, 4):
-        sums += load(x, at + k, 4) * load(y, k, 4)
-    result: float = total(sums)
-    for k in range(count & -4, count):
-        result += x.flat[at + k] * y[k]
-    return result
 
 
 @kernel
@@ -122,18 +109,20 @@ def expect(
     for i in range(values.size):
         terms[2 * i], terms[2 * i + 1] = values.flat[i], -values.flat[i] * logs.flat[i]
 
-    def nth(i: int) -> tuple[float, Array, Array]:
+    def nth(i: int) -> tuple[float, int, int]:
         j = min(i, len(live) - 1)
-        return weights[j] * (i == j), terms[2 * rows[j] * values.shape[1] :], forms[live[j]]
+        return weights[j] * (i == j), rows[j] * values.shape[1], live[j]
 
     # Graphs come four at a time, which saves most of the stores.
     for i in range(0, len(live), 4):
-        (w1, t1, f1), (w2, t2, f2) = nth(i), nth(i + 1)
-        (w3, t3, f3), (w4, t4, f4) = nth(i + 2), nth(i + 3)
+        (w1, r1, g1), (w2, r2, g2) = nth(i), nth(i + 1)
+        (w3, r3, g3), (w4, r4, g4) = nth(i + 2), nth(i + 3)
         for cell in range(len(sums)):
             both = load(sums, 2 * cell, 2)
-            both += load(t1, 2 * f1[cell], 2) * w1 + load(t2, 2 * f2[cell], 2) * w2
-            both += load(t3, 2 * f3[cell], 2) * w3 + load(t4, 2 * f4[cell], 2) * w4
+            both += load(terms, 2 * (r1 + forms[g1, cell]), 2) * w1
+            both += load(terms, 2 * (r2 + forms[g2, cell]), 2) * w2
+            both += load(terms, 2 * (r3 + forms[g3, cell]), 2) * w3
+            both += load(terms, 2 * (r4 + forms[g4, cell]), 2) * w4
             store(sums, 2 * cell, both)
     return sums
 
