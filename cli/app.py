@@ -1,9 +1,12 @@
 """The `epicycle` command. Commands import what they need when they run, so that help is quick."""
 
+import atexit
 import errno
+import gc
 import os
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from importlib.metadata import version
 
 from cyclopts import App, CycloptsError, Parameter
@@ -28,6 +31,8 @@ for order, (name, command) in enumerate(
 
 def main(arguments: Sequence[str] | None = None) -> None:
     try:
+        if arguments is None and sys.argv[1:] and not {"-h", "--help", "--version"} & {*sys.argv}:
+            _start_quickly()
         app(arguments, exit_on_error=False, print_error=False)
     except KeyboardInterrupt:
         _leave(f"Stopped. {_how_to_resume(arguments)}", 130)
@@ -52,6 +57,15 @@ def main(arguments: Sequence[str] | None = None) -> None:
         if not (from_disk or isinstance(error, InputError)):
             raise
         _leave(f"error: {error}", 2)
+
+
+def _start_quickly() -> None:
+    """The garbage collector would spend a quarter of a short command on modules that never die."""
+    gc.disable()
+    import_module("..scenarios", __package__)
+    gc.freeze()
+    gc.enable()
+    atexit.register(gc.freeze)
 
 
 def _how_to_resume(arguments: Sequence[str] | None) -> str:
