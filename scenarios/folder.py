@@ -22,8 +22,9 @@ from .tables import TABLES
 
 OWNER = ".run"  # Holds the run's identity, which is quicker to read than its manifest.
 PARTS = ("checksums", *TABLES)  # The checksums go first, so that no part outlasts its files.
+FITS = "fits"  # They are costly, and hold for as long as the run has the same identity.
 DERIVED = (
-    *("report.html", "recovery.html", "power.html", "figures", "fits"),
+    *("report.html", "recovery.html", "power.html", "figures"),
     *("csv/run.json", *(f"csv/{name}.csv" for name in TABLES)),
     *(f"csv/{name}.csv" for name in ("estimates", "latents", "check", "models")),
 )
@@ -94,7 +95,7 @@ def claim(folder: Path, manifest: dict[str, Any], *, replace: bool) -> None:
             _delete(folder, DERIVED)
             if found and replace:
                 write_manifest(folder, found | {"complete": False})
-                _delete(folder, PARTS)
+                _delete(folder, (FITS, *PARTS))
             write_manifest(folder, manifest)
         for name in PARTS:
             (folder / name).mkdir(exist_ok=True)

@@ -74,11 +74,15 @@ def test_replacing_deletes_the_run_and_what_was_made_from_it_and_no_more(simulat
 def test_a_report_lasts_for_as_long_as_it_is_true(simulate):
     folder = simulate(SMALL).folder
     (folder / "report.html").write_text("text")
+    (folder / "fits").mkdir()
     before = finished(folder)
     run(SMALL, folder)
     assert (folder / "report.html").exists()
     assert run(load(SMALL, title="Another title"), folder).title == "Another title"
     assert finished(folder) == before and not (folder / "report.html").exists()
+    assert (folder / "fits").exists()
+    run(SMALL, folder, replace=True)
+    assert not (folder / "fits").exists()
 
 
 def test_a_model_can_be_mended_until_it_has_finished_a_part(tmp_path):
