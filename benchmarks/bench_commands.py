@@ -8,7 +8,7 @@ from harness import command, cpu_seconds, table
 from epicycle import analysis
 from epicycle.scenarios import load, run
 
-SCENARIOS = [("autonomy", 10), ("autonomy", 500), ("zapping", 200), ("battery", 100)]
+SCENARIOS = [("autonomy", 10), ("autonomy", 200), ("zapping", 200)]
 
 
 def timings(folder, name, subjects):

@@ -18,7 +18,7 @@ STRUCTURES = {
     "loop": "A>B B>C C>D D>A",
 }
 DIAMOND = {"diamond": STRUCTURES["diamond"]}
-SECONDS = 0.4  # A run that would take longer is cut into shards, as far as its parts allow.
+SECONDS = 0.3  # A run that would take longer is cut into shards, as far as its parts allow.
 
 
 def scenario(subjects, structures=STRUCTURES, trials=25, **group):
@@ -50,9 +50,9 @@ def memo_lang(bare):
 
 
 def every_pairing():
-    """Each learner under the random policy and its own, and each policy with one that it suits."""
+    """Each learner under the random policy, and each policy with a learner that it suits."""
     able = {name: learner for name, learner in learners().items() if serves(learner, Lights)}
-    pairs = {(name, policy) for name in able for policy in ("random", able[name].policy)}
+    pairs = {(name, "random") for name in able} | {("neurath", "edge_focus")}
     for name, policy in policies().items():
         pairs.add((next(m for m in ("bayes", "edge_tester", *able) if policy.suits(able[m])), name))
 
