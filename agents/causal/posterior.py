@@ -1,12 +1,14 @@
 """An exact posterior over the graphs of a hypothesis space."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
 from ...environments import Bools, Floats, Ints
 from ...environments.arrays import surprise
 from ...environments.draws import pick
+from ...environments.lanes import aligned
 from ...environments.space import Space
 from . import loops
 from .forecast import Forecast
@@ -24,7 +26,7 @@ class Posterior(Forecast):
         self.space = space
         self.prior = prior
         self.values = values
-        self.weights = np.broadcast_to(prior, (subjects, prior.shape[1])).copy()
+        self.weights = aligned(np.broadcast_to(prior, (subjects, prior.shape[1])))
 
     @property
     def size(self) -> int:
@@ -61,22 +63,22 @@ class Posterior(Forecast):
         return self.space.rules.by_intervention(surprise(cells)) - noise
 
     def joints(self) -> Iterator[tuple[Floats, Floats]]:
-        forms = self.space.form_by_graph
+        forms = self._by_graph[1]
         for live, weights, values, rows in self._outlooks():
             yield self.space.answers[live], loops.joint(live, weights, values, rows, forms)
 
     def exercised(self) -> Floats:
-        return np.array([self.space.exercised[weights > 0].max(0) for weights in self.weights])
+        return loops.greatest(self.weights, self.space.exercised)
 
     def _predict(self) -> tuple[Floats, Floats]:
         if self.values.shape == (1, self.values.size):
             return self.space.predict(self.weights, self.values[0])
-        sums = np.empty((len(self.weights), self.space.rules.cell_count), complex)
+        forms = self._by_graph[1]
+        sums = np.empty((len(self.weights), forms.shape[1], 2))
         for subject, (live, weights, values, rows) in enumerate(self._outlooks()):
-            terms = np.empty(values.shape, complex)
-            terms.real, terms.imag = values, surprise(values)
-            sums[subject] = loops.expect(live, weights, terms, rows, self.space.form_by_graph)
-        return sums.real, self.space.rules.by_intervention(sums.imag)
+            logs = np.log2(values + 1e-300)
+            sums[subject] = loops.expect(live, weights, values, logs, rows, forms)
+        return sums[..., 0], self.space.rules.by_intervention(sums[..., 1])
 
     def _outlooks(self) -> Iterator[tuple[Ints, Floats, Floats, Ints]]:
         """For each subject: the graphs that count, their weights, and how to find P(cell | graph).
@@ -84,11 +86,15 @@ class Posterior(Forecast):
         For graph `live[i]`, that is `values[rows[i], form]`.
         """
         for subject, weights in enumerate(self.weights):
-            live = np.flatnonzero(weights > NEGLIGIBLE)
+            live = (weights > NEGLIGIBLE).nonzero()[0]
             yield live, weights[live], *self._values(subject, live)
 
+    @cached_property
+    def _by_graph(self) -> tuple[Floats, Ints]:
+        return self.space.by_graph(self.values)
+
     def _values(self, subject: int, live: Ints) -> tuple[Floats, Ints]:
-        return self.values[None, subject % len(self.values)], np.zeros_like(live)
+        return self._by_graph[0][None, subject % len(self.values)], np.zeros_like(live)
 
     def _reweigh(self, weights: Floats) -> None:
         self.weights = weights / weights.sum(1, keepdims=True)
@@ -115,7 +121,7 @@ class MarginalPosterior(Posterior):
         self.chances = chances[:, None, None, :]
         # P(case | graph, trials), as (subjects, slots, graphs, cases).
         shape = subjects, self.slots.max() + 1, len(space.graphs), chances.shape[1]
-        self.cases = np.broadcast_to(self.chances, shape).copy()
+        self.cases = aligned(np.broadcast_to(self.chances, shape))
 
     @property
     def size(self) -> int:
@@ -141,5 +147,5 @@ class MarginalPosterior(Posterior):
     def _values(self, subject: int, live: Ints) -> tuple[Floats, Ints]:
         # Most graphs leave the unknown just as some other graph does: 1,200 come to about 180.
         given, rows = loops.distinct_cases(self.cases[subject], live)
-        values = self.values[subject % len(self.values)]
+        values = self._by_graph[0][subject % len(self.values)]
         return (given.reshape(-1, given.shape[2]) @ values.T).reshape(len(given), -1), rows
