@@ -40,25 +40,34 @@ def compare(
 
 def scores(part: Sample, by: Sequence[str] = ()) -> pl.LazyFrame:
     """Each subject's final accuracy and Brier score, averaged over problems or split by them."""
-    truth = part.task.truth()
-    if truth is None:
-        raise InputError(f"the {part.task.kind} task has no right answers to score")
-    return (
-        part.final_judgements()
-        .group_by("role", "subject", "problem", maintain_order=True)
-        .agg(accuracy=pl.col("correct").mean(), brier=((pl.col("value") - truth) ** 2).mean())
-        .group_by("role", "subject", *by, maintain_order=True)
-        .agg(pl.col("accuracy", "brier").mean())
-    )
+    return _averaged(_by_problem(part), by)
 
 
 def advantages(part: Sample, by: Sequence[str] = (), measure: Measure = "accuracy") -> pl.LazyFrame:
-    """Each subject's scores, and as `difference` how much better its leader did."""
-    leads = pl.col("role") == "autonomous"
-    leader = pl.col(measure).filter(leads).first().over("subject", *by)
-    gap = (leader - pl.col(measure)) * (1 if measure == "accuracy" else -1)
-    difference = pl.when(~leads).then(pl.when(gap.abs() < TIE).then(0.0).otherwise(gap))
-    return scores(part, by).with_columns(difference=difference)
+    """The same, with its leader's advantage on the problems that both answered: `difference`."""
+    each, keys = _by_problem(part), ["subject", "problem"]
+    leaders = each.filter(role="autonomous").select(*keys, leader=measure)
+    gap = (pl.col("leader") - pl.col(measure)) * (1 if measure == "accuracy" else -1)
+    paired = each.join(leaders, keys, "left", maintain_order="left")
+    paired = paired.with_columns(difference=pl.when(pl.col("role") != "autonomous").then(gap))
+    return _averaged(paired, by).with_columns(_snapped("difference"))
+
+
+def _by_problem(part: Sample) -> pl.LazyFrame:
+    truth = part.task.truth()
+    if truth is None:
+        raise InputError(f"the {part.task.kind} task has no right answers to score")
+    answers = part.final_judgements().group_by("role", "subject", "problem", maintain_order=True)
+    return answers.agg(accuracy=pl.mean("correct"), brier=((pl.col("value") - truth) ** 2).mean())
+
+
+def _averaged(scored: pl.LazyFrame, by: Sequence[str]) -> pl.LazyFrame:
+    subjects = scored.group_by("role", "subject", *by, maintain_order=True)
+    return subjects.agg(pl.col("^(accuracy|brier|difference)$").mean())
+
+
+def _snapped(name: str) -> pl.Expr:
+    return pl.when(pl.col(name).abs() < TIE).then(0.0).otherwise(name).alias(name)
 
 
 def final_values(sample: Sample) -> pl.DataFrame:
@@ -87,7 +96,7 @@ def holm(p: Floats) -> Floats:
 def mechanism(sample: Sample, role: str) -> str | None:
     """`assumed` if the scenario gives a role another model or parameters than its leader's."""
     leader, own = sample.roles.get("autonomous"), sample.roles[role]
-    if leader is None or role == "autonomous":
+    if leader is None or role == "autonomous" or sample.people:
         return None
     same = own["model"] == leader["model"] and all(
         value == leader["params"].get(name) for name, value in own["params"].items()
@@ -100,23 +109,23 @@ def _paired(sample: Sample, by: list[str], measure: Measure) -> pl.DataFrame:
     table = means(sample, lambda part: advantages(part, by, measure), ["role", *by], *columns)
     table = in_order(table, **dict.fromkeys(by, sample.task.problems), role=list(sample.roles))
 
-    def snapped(name: str) -> pl.Expr:
-        return pl.when(pl.col(name).abs() < TIE).then(0.0).otherwise(name)
-
-    difference, sd = snapped("difference"), snapped("difference_sd")
-    size = pl.when(difference == 0).then(0.0).otherwise(difference / sd)
+    difference, sd = _snapped("difference"), _snapped("difference_sd")
+    size = pl.when(difference == 0).then(0.0).when(sd > 0).then(difference / sd)
     table = table.with_columns(difference=difference, effect_size=size)
     sets, sizes = table["difference_n"].to_numpy(), table["effect_size"].to_numpy()
     p = np.where(sizes == 0, 1, 2 * stdtr(np.maximum(sets - 1, 1), -abs(sizes) * np.sqrt(sets)))
+    # Where every set has the same difference there is no t, and only their signs can be tested.
+    p = np.where(np.isnan(sizes) & (sets > 1), 0.5 ** (sets - 1.0), p)
     return table.select(
         *by,
         "role",
         pl.col("accuracy_n").alias("n"),
         "accuracy",
         "brier",
+        pl.when(pl.col("role") != next(iter(sample.roles))).then("difference_n").alias("pairs"),
         "difference",
-        low=snapped("difference_low"),
-        high=snapped("difference_high"),
+        low=_snapped("difference_low"),
+        high=_snapped("difference_high"),
         effect_size="effect_size",
         p=pl.Series(p, nan_to_null=True),
         mechanism=pl.Series([mechanism(sample, role) for role in table["role"]], dtype=pl.String),

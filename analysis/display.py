@@ -19,6 +19,8 @@ def cells(table: pl.DataFrame) -> tuple[list[str], list[list[str]], list[bool]]:
 
     An interval becomes one column, and columns with nothing in them are left out.
     """
+    if "pairs" in table.columns and (table["pairs"] == table["n"]).all():
+        table = table.drop("pairs")
     columns = {
         name: [_text(name, value) for value in table[name]]
         for name in table.columns
@@ -49,10 +51,12 @@ def _text(column: str, value: object) -> str:
         return str(value)
     if column in ("p", "p_holm"):
         return "<0.001" if value < 0.001 else f"{value:.3f}"
+    if column in ("best_fitted", "subjects"):  # Counts, but a tie is shared.
+        return f"{round(value, 2):.10g}"
     if column == "time":
         return f"{value:.3f}"
     if isinf(value) or "." in column:
         return f"{value:.10g}"  # A swept key reads as it was typed.
     if abs(value) >= 1000 or column in ("nll", "aic", "bic", "held_out_nll"):
         return f"{value:.1f}"
-    return f"{value:z.2f}" if column in ("effect_size", "subjects") else f"{value:z.4f}"
+    return f"{value:z.2f}" if column == "effect_size" else f"{value:z.4f}"

@@ -1,12 +1,14 @@
 """How many yoked sets an experiment needs."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-from scipy.special import stdtrit
+from scipy.optimize import brentq
+from scipy.special import nctdtr, stdtrit
 
 from ..environments import TIE, Floats, InputError, Ints
 from ..scenarios import Run, Scenario, load, run
@@ -124,57 +126,76 @@ def needed(powers: Floats, target: float) -> int | None:
     return int(np.ceil(np.interp(target, powers[around], SIZES[around])))
 
 
-def _comparisons(
-    sample: Sample, target: float, alpha: float
-) -> list[tuple[pl.DataFrame, pl.DataFrame]]:
-    def rows(part: Sample) -> pl.LazyFrame:
-        return (
-            advantages(part).drop_nulls("difference").with_columns(pl.col("difference").round(12))
-        )
+def t_test_power(size: float, sets: Floats, alpha: float) -> Floats:
+    """The textbook power, for normal differences with this effect size."""
+    critical, centre = stdtrit(sets - 1, 1 - alpha / 2), abs(size) * np.sqrt(sets)
+    below, above = (np.nan_to_num(nctdtr(sets - 1, centre, end)) for end in (-critical, critical))
+    return np.asarray(1 - above + below)
 
-    found = []
-    for (role,), own in (
-        totals(sample, rows, ["role", "difference"]).partition_by("role", as_dict=True).items()
-    ):
+
+def size_interval(values: Floats, weights: Floats, size: float) -> tuple[float, float]:
+    """The 95% interval of an effect size's magnitude, from the noncentral t.
+
+    It is widened if these differences would make the size vary more than normal ones do.
+    """
+    sets, size = weights.sum(), abs(size)
+    t = size * np.sqrt(sets)
+    reach = 6 * np.sqrt(1 + t**2 / (sets - 1))
+
+    def end(share: float) -> float:
+        centre = brentq(
+            lambda c: np.nan_to_num(nctdtr(sets - 1, c, t), nan=c < t) - share, t - reach, t + reach
+        )
+        return float(centre / np.sqrt(sets))
+
+    centred = values - np.average(values, weights=weights)
+    z = centred / np.sqrt(np.average(centred**2, weights=weights)) * np.sign(weights @ values or 1)
+    influence = z - size / 2 * (z**2 - 1)  # Of each difference on the effect size.
+    wider = np.sqrt(max(np.average(influence**2, weights=weights) / (1 + size**2 / 2), 1))
+    return max(size - wider * (size - end(0.975)), 0), size + wider * (end(0.025) - size)
+
+
+def _comparisons(sample: Sample, target: float, alpha: float) -> Iterator[tuple[pl.DataFrame, ...]]:
+    def rows(part: Sample) -> pl.LazyFrame:
+        paired = advantages(part).drop_nulls("difference")
+        return paired.with_columns(pl.col("difference").round(12))
+
+    tallies = totals(sample, rows, ["role", "difference"]).partition_by("role", as_dict=True)
+    for (role,), own in tallies.items():
         values, counts = own["difference"].to_numpy(), own["count"].to_numpy()
         if (pool := counts.sum()) < 2:
             continue
         mean = np.average(values, weights=counts)
         sd = np.sqrt(counts @ (values - mean) ** 2 / (pool - 1))
         size = mean / sd if sd > TIE else np.inf * mean if abs(mean) > TIE else 0.0
-        values, weights = _fewer(values, counts)
-        tilts = _tilts((values - mean) / sd, weights, size) if sd > TIE else np.ones((3, 1))
-        powers = np.array([power_at(values, weights * tilt, alpha) for tilt in tilts]).T
-        sets, high, low = (needed(column, target) for column in powers.T)
-        row = {"role": role, "pool": pool, "difference": mean, "effect_size": size}
-        table = pl.DataFrame([row]).with_columns(
-            pl.lit(value, pl.Int64).alias(name)
-            for name, value in [("sets", sets), ("low", low), ("high", high)]
+        powers = _curves(*_fewer(values, counts), size if sd > TIE else None, target, alpha)
+        sets = {"sets": "power", "low": "high", "high": "low"}  # More power needs fewer sets.
+        table = pl.DataFrame({"role": role, "pool": pool, "difference": mean, "effect_size": size})
+        table = table.with_columns(
+            pl.lit(needed(powers[curve], target), pl.Int64).alias(name)
+            for name, curve in sets.items()
         )
-        curve = pl.DataFrame(
-            {
-                "role": role,
-                "sets": SIZES,
-                **dict(zip(["power", "low", "high"], powers.T, strict=True)),
-            }
-        )
-        found.append(
-            (
-                labelled(table, sample.labels),
-                labelled(curve if size else curve.clear(), sample.labels),
-            )
-        )
-    return found
+        curves = pl.DataFrame({"role": role, "sets": SIZES, **powers}).filter(pl.lit(size != 0))
+        yield labelled(table, sample.labels), labelled(curves, sample.labels)
 
 
-def _tilts(z: Floats, weights: Floats, size: float) -> Floats:
-    """Factors on the pool's weights: none, and those that move the effect size to each end of its
-    95% interval, or to zero if that comes first."""
-    influence = z - size / 2 * (z**2 - 1)  # Of each difference on the effect size.
-    variance = max(float(np.average(influence**2, weights=weights)), TIE)
-    margin = stdtrit(weights.sum() - 1, 0.975) * np.sqrt(variance / weights.sum())
-    moves = np.sign(size or 1) * np.array([0, -min(margin, abs(size)), margin])
-    return np.asarray(np.exp(np.clip(np.outer(moves, influence) / variance, -30, 30)))
+def _curves(
+    values: Floats, weights: Floats, size: float | None, target: float, alpha: float
+) -> dict[str, Floats]:
+    """Simulated power, and the textbook's at each end of the interval, scaled to agree with it."""
+    simulated = power_at(values, weights, alpha)
+    if size is None:
+        return dict.fromkeys(["power", "low", "high"], simulated)
+    ours, textbook = (
+        needed(p, target) for p in (simulated, t_test_power(size, 1.0 * SIZES, alpha))
+    )
+    sets = np.maximum(SIZES * (textbook / ours if ours and textbook else 1.0), 2)
+    low, high = (t_test_power(end, sets, alpha) for end in size_interval(values, weights, size))
+    return {
+        "power": simulated,
+        "low": np.minimum(low, simulated),
+        "high": np.maximum(high, simulated),
+    }
 
 
 def _fewer(values: Floats, counts: Ints) -> tuple[Floats, Floats]:
@@ -196,7 +217,8 @@ def _headline(table: pl.DataFrame, swept: list[str], target: float, alpha: float
     cell = "".join(f" with {key} = {row[key]}" for key in swept)
     return (
         f"For {terms}, {row['sets']} yoked sets (95% interval {row['low']} to {row['high']}) "
-        f"detect the difference between leaders and {row['role']}s in “{row['group']}”{cell}"
+        f"detect that leaders do {'better' if row['difference'] > 0 else 'worse'} than "
+        f"{row['role']}s in “{row['group']}”{cell}"
         + ", the easiest of the effects to find" * (len(clear) > 1)
         + "."
     )

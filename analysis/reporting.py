@@ -24,10 +24,17 @@ MOST_ROWS = 300  # Of any one table, so that the page stays small.
 TEMPLATE = Path(__file__).with_name("report.html.jinja")
 
 
-def figures(run: str | PathLike[str]) -> dict[str, Plot]:
+class Figures(dict[str, Plot]):
+    def _repr_html_(self) -> str:
+        sources = {name: b64encode(figure.svg()).decode() for name, figure in self.items()}
+        image = '<h4>{}</h4><img src="data:image/svg+xml;base64,{}">'
+        return "".join(image.format(*pair) for pair in sources.items())
+
+
+def figures(run: str | PathLike[str]) -> Figures:
     """The report's figures by name, to restyle or save."""
     _, sections = _contents(open_run(run))
-    return {section.name: section.figure for section in sections if section.figure}
+    return Figures({section.name: section.figure for section in sections if section.figure})
 
 
 def report(run: str | PathLike[str], *, format: Format = "svg") -> Path:

@@ -12,7 +12,7 @@ from .simulating import Changes, overrides
 Target = Annotated[
     Literal["judgements", "interventions", "both"], Parameter(help="What the likelihood is of.")
 ]
-Starts = Annotated[int, Parameter(help="Starting points for each participant's search.")]
+Starts = Annotated[int | None, Parameter(help="Starting points. By default, two a parameter.")]
 Replace = Annotated[bool, Parameter(help="Delete the run that is in the folder already.")]
 
 
@@ -43,7 +43,7 @@ def fit(
     fix: list[str] | None = None,
     free: list[str] | None = None,
     held_out: bool = False,
-    starts: Starts = 3,
+    starts: Starts = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
     no_report: bool = False,
@@ -95,11 +95,11 @@ def recover(
     /,
     *,
     out: Path | None = None,
-    to: Target = "judgements",
+    to: Target | None = None,
     seed: int | None = None,
     subjects: int | None = None,
     changes: Changes = None,
-    starts: Starts = 3,
+    starts: Starts = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
     replace: Replace = False,
@@ -110,6 +110,7 @@ def recover(
     Args:
         scenario: A TOML file, or the name of a bundled scenario.
         out: The folder for the run. By default, runs/ and the scenario's name with -recovery.
+        to: What the likelihood is of. By default judgements, or both if choice_gain is drawn.
         seed: Use this seed.
         subjects: Use this many yoked sets in each group that has no size of its own.
     """

@@ -75,8 +75,9 @@ class GraphRules(Rules):
         """The chance that someone who holds one graph reports another."""
         return np.asarray((held == reported).all((-2, -1)), float)
 
-    def guess_chance(self, said: Floats) -> Floats:
-        return self.hypotheses.allows(self.graphs(said)) / float(self.hypotheses.count)
+    @property
+    def options(self) -> int:
+        return self.hypotheses.count
 
     @abstractmethod
     def chances(self) -> Floats:

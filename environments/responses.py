@@ -73,11 +73,14 @@ class Discrete(Response):
         return len(rules.questions)
 
     def log_likelihood(self, values: Floats, said: Floats, rules: "Rules") -> Floats:
-        return self.with_lapses(self.chance(values, said), said, rules)
+        return self.with_lapses(self.chance(values, said), rules)
 
-    def with_lapses(self, chance: Floats, said: Floats, rules: "Rules") -> Floats:
-        """The log likelihood of a judgement that is intended with some chance."""
-        return np.log((1 - self.lapse) * chance + self.lapse * rules.guess_chance(said))
+    def with_lapses(self, chance: Floats, rules: "Rules") -> Floats:
+        """The log likelihood of a judgement that is intended with some chance.
+
+        One that is not even among the options counts as a lapse like any other.
+        """
+        return np.log((1 - self.lapse) * chance + self.lapse / float(rules.options))
 
     def respond(self, values: Floats, rules: "Rules", draws: Draws) -> Bools:
         responses = self.intend(values, draws)

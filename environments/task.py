@@ -82,9 +82,10 @@ class Rules(ABC):
         count = len(self.questions)
         return np.equal.outer(draws.integers("guess", count), np.arange(count))
 
-    def guess_chance(self, said: Floats) -> Floats | float:
-        """The chance that `guess` gives each subject's judgement."""
-        return 1 / len(self.questions)
+    @property
+    def options(self) -> int:
+        """How many judgements `guess` draws among."""
+        return len(self.questions)
 
     @abstractmethod
     def columns(self, trials: Any) -> Mapping[str, pl.Series | Array]:

@@ -104,7 +104,8 @@ class Sample:
         """The answers that each subject gave on stopping, with the problem's `structure`."""
         keys = ["subject", "role", "problem"]
         last = self.scan("problems").select(*keys, "structure", trial="trials")
-        if self.people:  # Someone who skipped the last answer stands by the one before.
+        if any(role["model"] == HUMAN for role in self.roles.values()):
+            # Someone who skipped the last answer stands by the one before.
             latest = self.scan("judgements").filter(pl.col("trial") == pl.max("trial").over(keys))
             return latest.join(last.drop("trial"), keys, maintain_order="left")
         judgements = self.scan("judgements").filter(pl.col("trial") >= self._fewest_trials())

@@ -159,15 +159,17 @@ def _column(values: list[Any]) -> list[Any]:
 
 def _condition(scenario: Scenario, cell: dict[str, Any], name: str) -> Condition:
     key, group = f"groups.{name}", scenario.groups[name]
-    scenario = scenario.model_copy(update={"timing": group.timing or scenario.timing})
+    timing = group.timing or (scenario.timing if "timing" in scenario.model_fields_set else None)
     cast = casts(key, group, scenario.task, [scenario.folder, Path.cwd()])
     subjects, source = group.subjects or scenario.subjects, None
     if group.follows:
         with at(f"{key}.follows"):
-            source = leaders(group.follows, scenario)
+            source = leaders(group.follows, scenario, timing)
+        timing = source.sample.timing
         subjects = group.subjects or source.subjects
         if subjects > source.subjects:
             raise InputError(f"{key}.subjects: the run has only {source.subjects} leaders")
+    scenario = scenario.model_copy(update={"timing": timing or scenario.timing})
     condition = Condition(scenario, cell, name, subjects, cast, source)
     with at(key), blamed(condition.own_code):
         return _sized(condition)

@@ -12,7 +12,7 @@ from ..environments import Apparatus, InputError, Ints
 from ..environments.errors import at, unknown
 from .log import Run, Sample
 from .roles import Turn
-from .scenario import Follows, Scenario
+from .scenario import Follows, Scenario, Timing
 from .tables import TABLES, WHO
 
 
@@ -31,8 +31,8 @@ class Leaders:
         return dict(self.sample.roles["autonomous"])
 
 
-def leaders(follows: Follows, scenario: Scenario) -> Leaders:
-    """The leaders that a group asks for, if they did this scenario's task."""
+def leaders(follows: Follows, scenario: Scenario, timing: Timing | None) -> Leaders:
+    """The leaders that a group asks for, if they had this task and any timing that is given."""
     run = Run(scenario.folder / follows.run)
     groups = list(dict.fromkeys(s.group for s in run.samples if "autonomous" in s.roles))
     if follows.group is None and len(groups) != 1:
@@ -45,17 +45,20 @@ def leaders(follows: Follows, scenario: Scenario) -> Leaders:
     samples = [sample for sample in run.samples if sample.group == group]
     matching = [sample for sample in samples if sample.task == scenario.task]
     if not matching:
-        theirs, ours = samples[0].task.model_dump(), scenario.task.model_dump()
-        key = next(key for key in ours if ours[key] != theirs.get(key))
+        other, ours = samples[0].task.model_dump(), scenario.task.model_dump()
+        key = next(key for key in ours if ours[key] != other.get(key))
         raise InputError(
-            f"that run had task.{key} = {theirs.get(key)!r}, not {ours[key]!r}; "
+            f"that run had task.{key} = {other.get(key)!r}, not {ours[key]!r}; "
             "leave out [task] to use that run's"
         )
     if len(matching) > 1:
         raise InputError("that run is a sweep with several cells for this task; run one cell")
-    if scenario.timing.self_paced != matching[0].timing.self_paced:
-        pace = str(matching[0].timing.self_paced).lower()
-        raise InputError(f"that run had timing.self_paced = {pace}, and this one must too")
+    for key, theirs in matching[0].timing if timing else ():
+        if getattr(timing, key) != theirs:
+            raise InputError(
+                f"that run had timing.{key} = {theirs}, not {getattr(timing, key)}; "
+                "leave out the timing to use that run's"
+            )
     columns = run.scan("subjects").collect_schema().names()
     parameters = [name for name in columns if name not in (*WHO, "model", *run.swept)]
     identity = f"{run.manifest['code']} {run.manifest['scenario']}"
@@ -63,7 +66,7 @@ def leaders(follows: Follows, scenario: Scenario) -> Leaders:
 
 
 def borrowed_task(data: Mapping[str, Any]) -> dict[str, Any]:
-    """For a scenario with no task, the task and timing of the first run that it follows."""
+    """For a scenario with no task, the task of the first run that it follows."""
     groups = data.get("groups")
     if "task" not in data and isinstance(groups, dict):
         for name, group in groups.items():
@@ -71,7 +74,7 @@ def borrowed_task(data: Mapping[str, Any]) -> dict[str, Any]:
                 case {"follows": {"run": str() | Path() as folder}}:
                     with at(f"groups.{name}.follows"):
                         source = Run(data.get("folder", Path.cwd()) / folder).manifest["scenario"]
-                    return {"task": source["task"], "timing": source["timing"]}
+                    return {"task": source["task"]}
     return {}
 
 
@@ -92,10 +95,8 @@ class Recording:
         """The leaders' own rows, so that the new run can be compared without the old."""
         tables = dict(self._tables)
         if log != "beliefs":
-            last = tables["problems"].select("subject", "problem", trial="trials")
-            tables["judgements"] = tables["judgements"].join(
-                last, last.columns, "semi", maintain_order="left"
-            )
+            last = pl.col("trial") == pl.max("trial").over("subject", "problem")
+            tables["judgements"] = tables["judgements"].filter(last)
             del tables["beliefs"]
         if log == "judgements":
             del tables["events"]

@@ -50,7 +50,7 @@ class OneGraph(GraphLearner, Fading[GraphRules, GraphTrial]):
         """Observe a trial as participants did. Give the chance of what they then reported."""
         before, reported = self.graph.copy(), self.rules.graphs(said)
         chance = self.transition(trial, reported)
-        self.graph = np.where(answered[:, None, None], reported, before)
+        self.adopt(reported, answered)
         self.settle(before, answered)
         return chance
 

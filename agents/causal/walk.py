@@ -47,13 +47,9 @@ class Walk:
 
     def ends(self, start: Bools, fit: Floats, search: Floats, sharpness: Floats) -> Floats:
         """The chance of ending at each graph, given each one's log likelihood."""
-        count = self.rules.hypotheses.count
-        first = self.rules.hypotheses.number(start)
-        strayed = (first < 0) & start.any((1, 2))  # From a report that is no hypothesis.
+        first = self.rules.hypotheses.number(start) % (self.rules.hypotheses.count + 1)
         pairs = comb(len(self.rules.names), 2)
-        first = np.where(strayed, 0, first % (count + 1))
-        ends = _ends(self.sources, self.targets, pairs, first, fit, search, sharpness)
-        return np.where(strayed[:, None], np.nan, ends)
+        return _ends(self.sources, self.targets, pairs, first, fit, search, sharpness)
 
     def report_chance(self, ends: Floats, reported: Bools) -> Floats:
         count, number = self.rules.hypotheses.count, self.rules.hypotheses.number(reported)

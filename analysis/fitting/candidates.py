@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from math import isfinite
 from pathlib import Path
 from typing import Any, Literal
@@ -10,6 +11,7 @@ import numpy as np
 
 from ...agents import Learner
 from ...agents.catalogue import find, label
+from ...agents.policy import MixedChoice
 from ...environments import Floats, InputError, Parameter, Task
 from ...environments.errors import at, unknown
 from ...scenarios.cast import Cast, casts
@@ -25,10 +27,17 @@ class Candidate:
     cast: Cast
     free: Mapping[str, Bounds]
     target: Target
+    fixed: Mapping[str, Any]  # What was asked for, not the defaults.
 
     @property
     def own_code(self) -> list[type]:
         return [model for model in (self.cast.learner, *self.cast.policies) if ":" in label(model)]
+
+    @property
+    def choosing(self) -> list[str]:
+        """The free parameters that bear only on the choice of interventions."""
+        owners: list[Any] = [MixedChoice, *self.cast.policies]
+        return [name for name in self.free if any(name in owner.settings() for owner in owners)]
 
     def values(self, points: Floats) -> dict[str, Floats]:
         """The free parameters at some points of the unit cube, which is what the search sees.
@@ -51,27 +60,28 @@ def candidates(
     free: Mapping[str, Bounds | None],
 ) -> list[Candidate]:
     """Models written `bayes` or `bayes/positive_test+random`, with keys `name` or `model.name`."""
-    found, used = [], set()
+    found = []
     known: dict[str, None] = {}
     for model in models:
         name = label(model)
         learner, _, policy = model.partition("/") if isinstance(model, str) else (model, "", "")
         group = Group(model=learner, policy=policy.split("+") if policy else None)
         settings = cast_of(name, group, task).settings
-        known |= dict.fromkeys(key for own in settings for key in (own, f"{name}.{own}"))
-        fixed, freed = (
-            {own: given[key] for own in settings for key in (own, f"{name}.{own}") if key in given}
-            for given in (fix, free)
-        )
-        used |= set(known) & {*fix, *free}
-        for own in fixed.keys() & freed.keys():  # The more particular key wins.
-            if (f"{name}.{own}" in fix) == (f"{name}.{own}" in free):
-                raise InputError(f"{own} cannot be both fixed and free")
-            del (freed if f"{name}.{own}" in fix else fixed)[own]
+        prefixes = ["", f"{label(learner)}.", f"{name}."]  # The more particular key wins.
+        known |= dict.fromkeys(prefix + own for own in settings for prefix in prefixes)
+        fixed: dict[str, Any] = {}
+        freed: dict[str, Bounds | None] = {}
+        for prefix, own in product(prefixes, settings):
+            if (key := prefix + own) in fix and key in free:
+                raise InputError(f"{key} cannot be both fixed and free")
+            for given, taken, other in [(fix, fixed, freed), (free, freed, fixed)]:
+                if key in given:
+                    taken[own] = given[key]
+                    other.pop(own, None)
         found.append(
             candidate(name, group.model_copy(update={"params": fixed}), task, target, freed)
         )
-    for key in {*fix, *free} - used:
+    for key in {*fix, *free} - set(known):
         raise unknown("parameter", key, known)
     if len({each.name for each in found}) < len(found) or not found:
         raise InputError("models: name each model to fit, once")
@@ -98,7 +108,7 @@ def candidate(
     elif target == "interventions":
         idle |= set(task.response.settings())
     if [policy.__name__ for policy in cast.policies] == ["Random"]:
-        idle.add("choice_gain")
+        idle |= set(cast.settings) if target == "interventions" else {"choice_gain"}
     usual = {
         n: None
         for n, s in cast.settings.items()
@@ -113,7 +123,7 @@ def candidate(
             raise InputError(f"{name}.{own}: a fixed value is a number, not a distribution")
     if cast.values["inattention"] or "inattention" in free or "speed" in free:
         raise InputError(f"{name}: inattention and speed have no tractable likelihood; use lapse")
-    return Candidate(name, cast, free, target)
+    return Candidate(name, cast, free, target, group.params)
 
 
 def cast_of(name: str, group: Group, task: Task, folders: Sequence[Path] = ()) -> Cast:

@@ -41,7 +41,7 @@ class Batch:
     @cached_property
     def wanted(self) -> dict[int, tuple[Ints, Ints]]:
         """By trial: the questions put to anyone, and each round's bundles counted among those."""
-        wanted = {}
+        wanted: dict[int, tuple[Ints, Ints]] = {}
         for trial, rounds in self.rounds.items():
             bundles, size = np.array([own.bundle for own in rounds]), rounds[0].said.shape[1]
             asked = np.unique(bundles[bundles >= 0])
@@ -75,6 +75,8 @@ class Histories:
             .join(people.select(*WHO, "who"), WHO, maintain_order="left")
             for table in ("problems", "events", "judgements")
         )
+        if sample.task.truth() is not None:  # Only a simulation answers before seeing anything.
+            judgements = judgements.filter(pl.col("trial") > 0)
         judgements = judgements.drop_nulls("response").with_row_index("row")
         return cls(sample.task, people, problems, events, judgements)
 

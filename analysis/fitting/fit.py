@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from ...agents.catalogue import label
 from ...environments import InputError
+from ...environments.arrays import normalised
 from ...environments.errors import ModelError, at, unknown
 from ...scenarios.blame import blamed
 from ...scenarios.fingerprint import digest, our_code, source
@@ -35,7 +37,7 @@ def fit(
     fix: Mapping[str, Any] | None = None,
     free: Mapping[str, Bounds | None] | Sequence[str] = (),
     held_out: bool = False,
-    starts: int = 3,
+    starts: int | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
 ) -> pl.DataFrame:
@@ -70,11 +72,11 @@ def fit_candidates(
     run: Run,
     rivals: list[Candidate],
     held_out: bool,
-    starts: int,
+    starts: int | None,
     workers: int | None,
     scheduler: str | None,
 ) -> Fits:
-    if not 1 <= starts <= 100:
+    if starts is not None and not 1 <= starts <= 100:
         raise InputError(f"starts: should be from 1 to 100, not {starts}")
     own_code = {model for rival in rivals for model in rival.own_code}
     with blamed(list(own_code)):
@@ -82,8 +84,12 @@ def fit_candidates(
         for rival in rivals:
             with at(rival.name):
                 _check(rival, samples[0])
-    if held_out and any(h.problems["who"].unique_counts().to_numpy().min() < 2 for h in samples):
-        raise InputError("held-out likelihood needs at least two problems for each participant")
+    if held_out and all(h.problems["who"].is_unique().all() for h in samples):
+        raise InputError("held-out likelihood needs participants who met at least two problems")
+    if any(sample.timing.individual for sample in run.samples):
+        for rival in rivals:
+            if "fading" in rival.free or rival.cast.values.get("fading"):
+                raise InputError(f"{rival.name}: fading can be fitted only where the pace is fixed")
 
     chunks = [
         h.between(at, at + CHUNK) for h in samples for at in range(0, len(h.participants), CHUNK)
@@ -189,15 +195,27 @@ def _summary(estimates: pl.DataFrame, rivals: list[Candidate], keys: list[str]) 
         )
     evidence = -sound["bic"].to_numpy().reshape(len(rivals), -1).T / 2
     sums = pl.col("^(nll|aic|bic|held_out_nll)$").sum()
-    table = sound.group_by("model", maintain_order=True).agg(pl.len().alias("participants"), sums)
+    table = sound.group_by("model", maintain_order=True).agg(
+        pl.len().alias("participants"), pl.sum("n").alias("observations"), sums
+    )
     failed = estimates.group_by("model", maintain_order=True).agg(failed=pl.col("failure").count())
     return (
         table.with_columns(
-            best_fitted=np.bincount(evidence.round(6).argmax(1), minlength=len(rivals)),
+            best_fitted=normalised(evidence > evidence.max(1, keepdims=True) - 1e-4).sum(0),
             protected_exceedance=protected_exceedance(evidence),
             failed=failed["failed"],
+            policy=pl.Series([_policy(rival) for rival in rivals], dtype=pl.String),
+            fixed=pl.Series([_fixed(rival) for rival in rivals], dtype=pl.String),
             free=pl.Series([" ".join(rival.free) for rival in rivals]),
         )
         .cast({pl.UInt32: pl.Int64})
         .sort("bic", maintain_order=True)
     )
+
+
+def _policy(rival: Candidate) -> str | None:
+    return None if rival.target == "judgements" else "+".join(map(label, rival.cast.policies))
+
+
+def _fixed(rival: Candidate) -> str | None:
+    return " ".join(f"{name}={value}" for name, value in rival.fixed.items()) or None

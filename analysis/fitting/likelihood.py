@@ -123,9 +123,7 @@ class Replay:
         if rounds:
             said, answered = rounds[-1].said[self.episodes], rounds[-1].bundle[self.episodes] >= 0
         chance = follow(self._trial(trial), said, answered)
-        return np.where(
-            answered & self.judging, self.response.with_lapses(chance, said, self.rules), 0
-        )
+        return np.where(answered & self.judging, self.response.with_lapses(chance, self.rules), 0)
 
     def _score(self, asked: list[tuple[int, Round, Floats]], logs: Floats) -> None:
         """Many rounds at once, since a step in Python costs more than a judgement."""

@@ -1,6 +1,6 @@
 """Fitting one model to some participants."""
 
-from itertools import product
+from itertools import compress, product
 
 import numpy as np
 import polars as pl
@@ -14,11 +14,12 @@ from .search import minimise
 
 MOST_FOLDS = 5
 MOST_QUESTIONS = 100  # Beyond this, answers are left out of the latent values.
+NO_DATA = "there is nothing to fit"
 NO_CHANCE = "no parameters within the bounds give these responses any chance"
 
 
 def fit_participants(
-    candidate: Candidate, histories: Histories, starts: int, held_out: bool
+    candidate: Candidate, histories: Histories, starts: int | None, held_out: bool
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The estimates and the latent values. One participant's failure costs nobody else theirs."""
     count = len(histories.participants)
@@ -71,36 +72,29 @@ def observations(candidate: Candidate, batches: list[Batch], count: int) -> Floa
 
 
 def _fit(
-    candidate: Candidate, histories: Histories, starts: int, held_out: bool
+    candidate: Candidate, histories: Histories, starts: int | None, held_out: bool
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    batches, people, size = histories.batches(), histories.participants, len(candidate.free)
+    batches, people, names = histories.batches(), histories.participants, list(candidate.free)
     everyone = np.arange(len(people))
     likelihood = Likelihood(candidate, histories.task, batches, _members(batches, everyone))
-    points, nll = minimise(likelihood, len(people), size, starts)
+    points, nll = minimise(likelihood, len(people), len(names), starts)
     scored = observations(candidate, batches, len(people))
     flat = _undetermined(likelihood, points, nll)
     edges = ((points < 1e-3) | (points > 1 - 1e-3)) & ~flat
-    failure = np.select(
-        [scored == 0, ~np.isfinite(nll)], ["there is nothing to fit", NO_CHANCE], ""
-    )
-    fitted = pl.DataFrame(
-        {
-            "n": scored.astype(int),
-            "nll": nll,
-            "aic": 2 * nll + 2 * size,
-            "bic": 2 * nll + size * np.log(np.maximum(scored, 1)),
-            **(
-                {"held_out_nll": _held_out(candidate, histories, batches, starts)}
-                if held_out
-                else {}
-            ),
-            **candidate.values(np.where(flat, np.nan, points)),
-            "on_bound": [
-                " ".join(np.compress(row, list(candidate.free))) if size else "" for row in edges
-            ],
-        },
-        nan_to_null=True,
-    )
+    failure = np.select([scored == 0, ~np.isfinite(nll)], [NO_DATA, NO_CHANCE], "")
+    # Those who chose nothing are not charged for the parameters of choosing.
+    size = len(names) - len(candidate.choosing) * (people["role"] != "autonomous").to_numpy()
+    columns = {
+        "n": scored.astype(int),
+        "nll": nll,
+        "aic": 2 * nll + 2 * size,
+        "bic": 2 * nll + size * np.log(np.maximum(scored, 1)),
+    }
+    if held_out:
+        columns["held_out_nll"] = _held_out(candidate, histories, batches, starts)
+    columns |= candidate.values(np.where(flat, np.nan, points))
+    bounded = [" ".join(compress(names, row)) for row in edges]
+    fitted = pl.DataFrame({**columns, "on_bound": bounded}, nan_to_null=True)
     sound = pl.Series(failure == "")
     estimates = people.drop("who").with_columns(
         pl.lit(candidate.name).alias("model"),
@@ -126,9 +120,12 @@ def _members(batches: list[Batch], who: Ints) -> list[Array]:
 
 
 def _held_out(
-    candidate: Candidate, histories: Histories, batches: list[Batch], starts: int
+    candidate: Candidate, histories: Histories, batches: list[Batch], starts: int | None
 ) -> Floats:
-    """Each problem's negative log likelihood, under parameters fitted without it."""
+    """Each problem's negative log likelihood, under parameters fitted without it.
+
+    It is NaN for someone who met only one problem.
+    """
     met = np.bincount(histories.problems["who"], minlength=len(histories.participants))
     folds = np.minimum(met, MOST_FOLDS)
     who = np.arange(len(met)).repeat(folds)
@@ -148,7 +145,8 @@ def _held_out(
         for side in (False, True)
     )
     points, _ = minimise(training, len(who), len(candidate.free), starts)
-    return np.asarray(np.bincount(who, test(np.arange(len(who)), points), len(met)), float)
+    held_out = np.bincount(who, test(np.arange(len(who)), points), len(met))
+    return np.where(met > 1, held_out, np.nan)
 
 
 def _latents(

@@ -4,10 +4,14 @@ from dataclasses import dataclass
 from itertools import combinations
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import polars as pl
 
-from ...environments import InputError, Parameter
+from ...agents.policy import MixedChoice
+from ...environments import Draws, InputError, Parameter
+from ...environments.parameters import distribution
 from ...scenarios import Run, Scenario, load, run
 from ...scenarios.files import Source
 from ...scenarios.scenario import Group
@@ -36,8 +40,8 @@ def recover(
     scenario: Source,
     out: str | PathLike[str] | None = None,
     *,
-    to: Target = "judgements",
-    starts: int = 3,
+    to: Target | None = None,
+    starts: int | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
     replace: bool = False,
@@ -45,17 +49,23 @@ def recover(
     """Run a scenario, fit every group's model to every group, and write `recovery.html`.
 
     Parameters that a group draws are fitted, with those that its model frees by default. Those
-    that it gives a value stay fixed.
+    that it gives a value stay fixed. Choices are fitted too if a parameter of choice is drawn.
     """
     scenario = scenario if isinstance(scenario, Scenario) else load(scenario)
     if scenario.sweep:
         raise InputError("sweep: recovery takes one cell at a time; choose it with --set")
+    drawn = {name for group in scenario.groups.values() for name in _drawn(group)}
+    to = to or ("both" if drawn & set(MixedChoice.settings()) else "judgements")
     rivals = [_candidate(name, scenario, to) for name in scenario.groups]
-    made = run(scenario, out, workers=workers, scheduler=scheduler, replace=replace)
+    made = run(
+        _logged(scenario, rivals), out, workers=workers, scheduler=scheduler, replace=replace
+    )
     checked_target(to, made)
     estimates = fit_candidates(made, rivals, False, starts, workers, scheduler).estimates
     who = ["group", "subject", "role"]
-    estimates = estimates.filter(pl.col("failure").is_null().all().over(who))
+    # A model that cannot fit a subject at all has simply lost it.
+    failures = estimates["failure"].count()
+    estimates = estimates.filter(pl.col("failure").is_null())
     own = estimates.filter(pl.col("model") == pl.col("group"))
 
     points = _points(made, own, rivals)
@@ -75,7 +85,7 @@ def recover(
     schema = {"model": pl.String, "parameter": pl.String, "other": pl.String, "r": pl.Float64}
     correlations = pl.DataFrame(pairs, schema, orient="row")
     models = _confusions(estimates, who, list(scenario.groups))
-    headline = _headline(parameters, models)
+    headline = _headline(parameters, models) + f" {failures} fits failed." * bool(failures)
     sections = [
         Section("confusion", "", MATRICES, confusion_matrices(models), models)
         if len(rivals) > 1
@@ -104,15 +114,31 @@ def _candidate(name: str, scenario: Scenario, to: Target) -> Candidate:
         raise InputError(f"groups.{name}: recovery needs one model and one set of parameters")
     model = Group(model=group.model, policy=group.policy)
     settings = cast_of(name, model, scenario.task, folders).settings
-    drawn = [
-        n
-        for n, v in group.params.items()
-        if isinstance(v, dict) and isinstance(settings[n], Parameter)
-    ]
-    fixed = model.model_copy(
-        update={"params": {n: v for n, v in group.params.items() if n not in drawn}}
+    drawn = {n: d for n, d in _drawn(group).items() if isinstance(settings[n], Parameter)}
+    given = {name: value for name, value in group.params.items() if name not in drawn}
+    free = {n: None if getattr(settings[n], "fit", None) else _span(d) for n, d in drawn.items()}
+    return candidate(
+        name, model.model_copy(update={"params": given}), scenario.task, to, free, folders
     )
-    return candidate(name, fixed, scenario.task, to, dict.fromkeys(drawn), folders)
+
+
+def _drawn(group: Group) -> dict[str, Any]:
+    return {name: value for name, value in group.params.items() if isinstance(value, dict)}
+
+
+def _span(drawn: dict[str, Any]) -> tuple[float, float]:
+    """Bounds for a parameter that declares none: all but the far tails of its distribution."""
+    low, high = distribution(drawn).ppf([1e-4, 1 - 1e-4])
+    return float(low), float(high)
+
+
+def _logged(scenario: Scenario, rivals: list[Candidate]) -> Scenario:
+    """Logged so that subjects answer when participants would: at a design's probes if it has any,
+    and after every trial if the scenario says so or a model needs it."""
+    task = scenario.task
+    probes = not all(task.apparatus(p, Draws(np.ones(1, int))).asks_at_end for p in task.problems)
+    reports = scenario.log == "beliefs" or any(hasattr(r.cast.learner, "follow") for r in rivals)
+    return load(scenario, log="beliefs" if reports and not probes else "events")
 
 
 def _points(made: Run, own: pl.DataFrame, rivals: list[Candidate]) -> pl.DataFrame:

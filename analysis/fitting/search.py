@@ -19,15 +19,21 @@ TOLERANCE = 1e-4  # A smaller gain ends the search.
 MOST_ROUNDS = 50
 
 
-def minimise(objective: Objective, cases: int, size: int, starts: int) -> tuple[Floats, Floats]:
-    """Each case's best point and value: Newton's method, from the best of a spread of points."""
+def minimise(
+    objective: Objective, cases: int, size: int, starts: int | None
+) -> tuple[Floats, Floats]:
+    """Each case's best point and value: Newton's method, from the best of a spread of points.
+
+    By default there are two starts for each dimension, and at least three.
+    """
     if size == 0:
         return np.empty((cases, 0)), objective(np.arange(cases), np.empty((cases, 0)))
     from scipy.stats import qmc
 
-    spread = qmc.Halton(size, scramble=False).random(1 + max(16 * size, 4 * starts))[1:]
+    starts = starts or max(3, 2 * size)
+    spread = qmc.Halton(size, scramble=False).random(1 + max(24 * size, 8 * starts))[1:]
     values = _at(objective, np.arange(cases), np.broadcast_to(spread, (cases, *spread.shape)))
-    best = values.argsort(1, kind="stable")[:, :starts]
+    best = _best_apart(spread, values, starts)
     case = np.arange(cases).repeat(starts)
     points, value = spread[best.ravel()], np.take_along_axis(values, best, 1).ravel()
 
@@ -48,6 +54,16 @@ def minimise(objective: Objective, cases: int, size: int, starts: int) -> tuple[
         going &= ~_overtaken(points.reshape(cases, starts, size), value.reshape(cases, starts))
     winner = np.arange(cases) * starts + value.reshape(cases, starts).argmin(1)
     return points[winner], value[winner]
+
+
+def _best_apart(points: Floats, values: Floats, count: int) -> Ints:
+    """Each case's best points, preferring those that are not next to a better one."""
+    near = abs(points[:, None] - points).max(-1) < 0.3
+    ranks, chosen = values.argsort(1, kind="stable").argsort(1), []
+    for _ in range(count):
+        chosen.append(best := ranks.argmin(1))
+        ranks += len(points) * (near[best] + count * np.eye(len(points), dtype=int)[best])
+    return np.column_stack(chosen)
 
 
 def _at(objective: Objective, cases: Ints, points: Floats) -> Floats:

@@ -9,6 +9,7 @@ import polars as pl
 
 from ...environments import InputError
 from ...scenarios.log import Run, open_run
+from ..display import in_notebook
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,9 @@ class Fits:
     latents: pl.LazyFrame  # A row for each of those, and each trial and quantity.
     check: pl.DataFrame  # The best model's simulations beside the data.
     models: pl.DataFrame  # A row for each model, the best first.
+
+    def _repr_html_(self) -> str:
+        return in_notebook("See also .estimates, .latents and .check.", self.models)
 
     def write(self, run: Run) -> None:
         (run.folder / "fits/models.parquet").unlink(missing_ok=True)  # It marks a whole fit.

@@ -72,7 +72,9 @@ class ConditioningImporter(Importer):
         }
         problems = {"structure": [edges[name] for name in self.problem]}
         judgements = self._judgements(questions, known[:-2] if separate else None)
-        return Reading(task, problems, events, judgements, teaches, asks_first=True)
+        found = sorted({cue for shown in cues for cue in shown})
+        notes = [f"the cues {', '.join(found[:20])}" + ", …" * (len(found) > 20)]
+        return Reading(task, problems, events, judgements, teaches, asks_first=True, notes=notes)
 
     def _cues(self) -> list[Names]:
         rows, column = self.rows, self.needs("cues")
@@ -125,7 +127,9 @@ class ConditioningImporter(Importer):
                 if choice is not None:
                     said[row] = np.arange(len(choices)) == choice
         elif "judgement" in self.rows:
-            said[:, 0] = self.rows.numbers("judgement") / self.rows.map.scale
+            worth = self.rows.map.task.get("outcomes")
+            most = max([1, *map(abs, worth.values())]) if isinstance(worth, dict) else 1
+            said[:, 0] = self.rows.ratings("judgement", 2 * most)
         at = np.flatnonzero(~np.isnan(said[:, 0]))
         asked = pl.Series([question for row in at for question in questions[row]], dtype=pl.String)
         return long(at, [""] * said.shape[1], response=said[at]).with_columns(question=asked)

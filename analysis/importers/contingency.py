@@ -53,10 +53,10 @@ class ContingencyImporter(Importer):
 
         judgements = [long(np.zeros(0, int), [], response=np.zeros(0))]
         for question in (name for name in QUESTIONS if name in rows):
-            ratings = rows.numbers(question) / (1 if question == "cause" else rows.map.scale)
-            if question != "support":
-                message = f"is beyond the map's scale of {rows.map.scale:g}"
-                rows.refuse(abs(ratings) > 1, question, message)
+            if question == "cause":
+                ratings = rows.numbers(question, 0, 1)
+            else:
+                ratings = rows.ratings(question, 1 if question == "strength" else np.inf)
             at = np.flatnonzero(~np.isnan(ratings))
             judgements.append(long(at, [question], response=ratings[at]))
         problems = {

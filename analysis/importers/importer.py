@@ -2,7 +2,9 @@
 
 import re
 from abc import ABC, abstractmethod
+from ast import literal_eval
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
@@ -29,6 +31,7 @@ class Reading:
     teaches: Bools | None = None  # False for a row that only asks. By default, all are trials.
     asks_first: bool = False  # A row's answer comes before its outcome.
     constant: Sequence[str] = field(default=())  # Names whose value must last through a problem.
+    notes: Sequence[str] = ()  # What the user should know of how it was read.
 
 
 class Importer(ABC):
@@ -62,10 +65,14 @@ class Importer(ABC):
 
 
 def words(text: str) -> list[str]:
-    """The names in `A B`, `A, B` or `['A', 'B']`."""
-    return (
-        [] if text.casefold() == NOTHING else re.findall(r"[\w?'^.-]*[\w?]", text.replace("'", " "))
-    )
+    """The names in `A B`, `A, B` or `["A", "B"]`. Only the first form splits at spaces."""
+    if text.casefold() == NOTHING:
+        return []
+    items: Any = re.split(r"[,;]" if re.search(r"[,;]", text) else r"\s", text.strip("[]"))
+    with suppress(ValueError, SyntaxError, TypeError, RecursionError):
+        if text.startswith("["):
+            items = list(literal_eval(text))
+    return [name for item in items if (name := re.sub(r"[^\w?'^.-]+", "_", str(item).strip()))]
 
 
 def named(text: str, known: Sequence[str], what: str) -> str:

@@ -49,12 +49,13 @@ class LightsImporter(Importer):
             answered = np.array([report is not None for report in reports])
             said = self._graphs([report or "" for report in reports], "judgement")
 
-        judgements = []
+        judgements, strays = [], 0
         for size in np.unique(self.sizes):
             here = self.sizes == size
             rules = task.rules_of(self.problem[int(here.argmax())])
             self._check(rules, here, truth, trial, list(rates.values()))
             at = np.flatnonzero(here & answered)
+            strays += (~rules.hypotheses.allows(said[at, :size, :size])).sum()
             response, right = (rules.answers(graphs[at]) > 0 for graphs in (said, truth))
             judgements.append(
                 long(at, rules.questions, response=response, correct=response == right)
@@ -62,7 +63,10 @@ class LightsImporter(Importer):
         problems = {"structure": structures, **rates}
         constant = [name for name in ("structure", *rates) if name in rows]
         events = task.rules.columns(trial)
-        return Reading(task, problems, events, pl.concat(judgements), constant=constant)
+        notes = [f"{strays:,} reported graphs that are not among the hypotheses"] * bool(strays)
+        return Reading(
+            task, problems, events, pl.concat(judgements), constant=constant, notes=notes
+        )
 
     def _structures(self) -> list[str]:
         if "structure" in self.rows:

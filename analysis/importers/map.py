@@ -1,11 +1,12 @@
 """The map: which of a file's columns hold what, what their codes mean, and which rows count."""
 
 from collections.abc import Mapping
+from math import inf
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from ...environments import InputError
 from ...environments.errors import at, unknown
@@ -34,10 +35,20 @@ class Map(Strict):
     """Leave out rows whose column has one of these values; true for any value at all."""
     time_unit: Literal["s", "ms"] = "s"
     """The unit of the time column."""
-    scale: float = Field(1.0, gt=0)
-    """The rating that stands for 1, such as 100."""
+    scale: Any = 1
+    """The rating that stands for 1, such as 100. Or [1, 7]: those for 0 and 1, and none beyond."""
     pools: dict[str, list[str]] = {}
     """Questions to report together, by name, such as the copies of one test item."""
+
+    @field_validator("scale")
+    @classmethod
+    def _a_scale(cls, scale: Any) -> Any:
+        match scale:
+            case int() | float() if 0 < scale < inf:
+                return scale
+            case [int() | float() as zero, int() | float() as one] if 0 < abs(one - zero) < inf:
+                return scale
+        raise InputError(f"should be a number above 0, or two numbers as in [1, 7], not {scale!r}")
 
 
 def load_map(source: MapSource) -> Map:

@@ -1,5 +1,6 @@
 """From rows of people's trials to the log's tables: who is who, and in what order."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -27,6 +28,7 @@ COLUMNS = {
     "trial": "The trial's number. By default, rows are in order",
     "time": "When the trial began",
 }
+EPISODE = ["participant", "order", "problem"]
 WHO = ["group", "subject", "role"]
 
 
@@ -63,6 +65,8 @@ def read_people(files: Sequence[Path], mapping: Map) -> Imported:
         f"{len(rows):,} rows of {keys['participant'].n_unique():,} participants, "
         f"{answered:,} of them with a judgement",
         *(f"{count:,} {reason}" for reason, count in rows.notes.items()),
+        *reading.notes,
+        *_unyoked(tables, reading),
     ]
     conditions = [
         {
@@ -84,52 +88,65 @@ def read_people(files: Sequence[Path], mapping: Map) -> Imported:
 
 def _in_order(rows: Rows) -> pl.DataFrame:
     """Sort the rows by participant, problem and trial, and give those keys for each."""
-    keys = pl.DataFrame(
-        {
-            "participant": rows.text("participant") if "participant" in rows else rows.files(),
-            "problem": rows.labels("problem", "main"),
-            "order": rows.required("order") if "order" in rows else np.zeros(len(rows)),
-            "trial": rows.required("trial", whole=True)
-            if "trial" in rows
-            else np.arange(len(rows)),
-        }
-    ).with_row_index("row")
+    places = np.arange(len(rows))
+    columns = {
+        "participant": rows.text("participant") if "participant" in rows else rows.files(),
+        "problem": rows.labels("problem", "main"),
+        "order": rows.required("order") if "order" in rows else 0 * places,
+        "phase": rows.labels("phase", ""),
+        "trial": rows.required("trial", whole=True) if "trial" in rows else places,
+    }
+    keys = pl.DataFrame({"row": places, "file": rows.cells["_file"], **columns})
+    _refuse_repeats(rows, keys)
+
+    # Numbers that start again in each phase order the trials within it only.
+    restarts = pl.col("trial").is_duplicated().any().over(EPISODE)
+    keys = keys.with_columns(stage=pl.when(restarts).then(pl.min("row").over(*EPISODE, "phase")))
+    firsts = pl.min("row").over("participant"), "order", pl.min("row").over(EPISODE)
+    keys = keys.sort(*firsts, "stage", "trial")
+    rows.reorder(keys["row"])
+    keys = keys.with_columns(episode=pl.struct(EPISODE).rle_id().cast(pl.Int64))
+    if "trial" in rows:
+        gaps = keys.select((pl.col("trial").diff().over("episode") > 1).sum()).item()
+        rows.notes += Counter({"gaps in the trial numbers were closed up": gaps})
+    times = pl.col("episode").rank("dense").over("participant", "problem")
+    suffix = pl.when(times > 1).then("#" + times.cast(pl.String)).otherwise(pl.lit(""))
+    order = pl.col("episode").rank("dense").over("participant")
+    return keys.select("participant", "episode", order=order, problem=pl.col("problem") + suffix)
+
+
+def _refuse_repeats(rows: Rows, keys: pl.DataFrame) -> None:
+    """A participant under two spellings, or a trial that may be there twice."""
     folded = keys.with_columns(folded=pl.col("participant").str.to_lowercase())
     what = "the ids that differ from it only in letter case"
     _same_throughout(rows, folded, "participant", "folded", "participant", what)
-    episode = ["participant", "order", "problem"]
-    first = keys.select(pl.min("row").over(*episode, "trial"))["row"].to_numpy()
-    for row in np.flatnonzero(first != np.arange(len(rows)))[:1].tolist():
-        message = (
-            f"this trial of this participant and problem is in {rows.place(int(first[row]))} too"
+    first = keys.select(pl.min("row").over(*EPISODE, "phase", "trial")).to_series()
+    for row in (first != keys["row"]).arg_true()[:1]:
+        raise rows.fault(
+            row,
+            "trial",
+            f"this trial of this participant and problem is in {rows.place(first[row])} too. If "
+            "the numbers start again within a problem, leave `trial` out of the map; if a problem "
+            "is begun afresh, map `order`",
         )
-        raise rows.fault(row, "trial", message + "; if the problem is met twice, map `order`")
     if "trial" not in rows:
         # With nothing to number the trials, only their being together shows what is one problem.
-        spells = pl.struct(episode).rle_id().over("participant")
-        returns = keys.with_columns(spell=spells).select(
-            pl.col("spell") != pl.min("spell").over(episode)
-        )
-        rows.refuse(
-            returns.to_series().to_numpy(),
-            "problem",
-            "comes back after another; map `order` or `trial`",
-        )
+        spells = keys.with_columns(spell=pl.struct(*EPISODE, "file").rle_id().over("participant"))
+        returns = spells.select(pl.col("spell") != pl.min("spell").over(EPISODE)).to_series()
+        message = "comes back after another, or in another file; map `order` or `trial`"
+        rows.refuse(returns.to_numpy(), "problem", "this participant's problem " + message)
 
-    keys = keys.sort(
-        pl.min("row").over("participant"), "order", pl.min("row").over(episode), "trial"
-    )
-    rows.reorder(keys["row"])
-    keys = keys.with_columns(episode=pl.struct(episode).rle_id().cast(pl.Int64))
-    gap = (pl.col("trial").diff().over("episode") > 1).sum()
-    if gaps := keys.select(gap).item() * ("trial" in rows):
-        rows.notes["gaps in the trial numbers were closed up"] = gaps
-    times = pl.col("episode").rank("dense").over("participant", "problem")
-    return keys.with_columns(
-        order=pl.col("episode").rank("dense").over("participant"),
-        problem=pl.col("problem")
-        + pl.when(times > 1).then("#" + times.cast(pl.String)).otherwise(pl.lit("")),
-    ).drop("row", "trial")
+
+def _unyoked(tables: dict[str, pl.DataFrame], reading: Reading) -> list[str]:
+    """A note of the trials on which a follower or an observer did not have the leader's move."""
+    if not reading.task.offers_choice:
+        return []
+    count, keys = 0, ["group", "subject", "trial"]
+    for (problem,), events in tables["events"].partition_by("problem", as_dict=True).items():
+        moves = events.with_columns(move=reading.task.rules_of(problem).read(events)[0])
+        paired = moves.join(moves.filter(role="autonomous").select(*keys, led="move"), keys)
+        count += paired.filter(pl.col("move") != pl.col("led")).height
+    return [f"{count:,} yoked trials whose intervention was not the leader's"] * bool(count)
 
 
 def _with_roles(rows: Rows, keys: pl.DataFrame, reading: Reading) -> pl.DataFrame:

@@ -102,6 +102,15 @@ class Rows:
         self.refuse(wrong, name, f"should be {kind}{span}")
         return numbers
 
+    def ratings(self, name: str, most: float) -> Floats:
+        """A column on the map's scale, as numbers on which 1 is the whole effect."""
+        scale: float | list[float] = self.map.scale
+        if isinstance(scale, list):
+            return (self.numbers(name, min(scale), max(scale)) - scale[0]) / (scale[1] - scale[0])
+        ratings = self.numbers(name) / scale
+        self.refuse(abs(ratings) > most, name, f"is beyond the map's scale of {scale:g}")
+        return ratings
+
     def required(self, name: str, *bounds: float, whole: bool = False) -> Floats:
         """The same, when every row must have one."""
         self.refuse(self.cells[name].is_null().to_numpy(), name, "has no value")

@@ -45,7 +45,11 @@ def _draw(
     ax: Axes, place: Mapping[str, tuple[float, float]], edges: Edges, truth: Edges, colour: str
 ) -> None:
     for name, (x, y) in place.items():
-        ax.text(x, y, short(name, 6), ha="center", va="center")
+        # A long name lies over the arrows' ends, so it is small and has a ground of its own.
+        ground = {"color": "w", "pad": 0.3, "alpha": 0.8} if len(name) > 2 else None
+        ax.text(
+            x, y, short(name, 7), ha="center", va="center", size=6 if ground else 9, bbox=ground
+        )
     for (cause, effect), share in edges.items():
         if share >= FAINTEST:
             mutual = edges.get((effect, cause), 0) >= FAINTEST
@@ -55,8 +59,8 @@ def _draw(
                     place[effect],
                     arrowstyle="-|>",
                     connectionstyle=f"arc3,rad={0.18 * mutual}",
-                    shrinkA=7,
-                    shrinkB=7,
+                    shrinkA=7 + 4 * (len(cause) > 2),
+                    shrinkB=7 + 4 * (len(effect) > 2),
                     mutation_scale=8,
                     color=colour,
                     alpha=0.15 + 0.85 * share,

@@ -12,7 +12,7 @@ MOST_PANELS = 12
 
 @styled
 def power_curves(curves: pl.DataFrame, swept: Sequence[str], target: float) -> Plot:
-    rising = curves.filter(pl.col("low") < 0.999)["sets"].to_numpy().max(initial=10)
+    rising = curves.filter(pl.col("low") < 0.99)["sets"].to_numpy().max(initial=10)
     table = curves.filter(pl.col("sets") <= 2 * rising).with_columns(
         pl.col("power", "low", "high") * 100
     )

@@ -96,9 +96,10 @@ class ConditioningView(View):
         if not most:
             return f"No group shows any of the {count} effects."
         verb = "shows" if len(best) == 1 else "each show"
+        every = "both" if count == 2 else f"all {count}"
         if most == count:
-            return f"{names} {verb} all {count} effects."
-        return f"No group shows all {count} effects; {names} {verb} the most, {most}."
+            return f"{names} {verb} {every} effects."
+        return f"No group shows {every} effects; {names} {verb} the most, {most}."
 
     def _world_headline(self) -> str:
         """Each group meets worlds of its own, so a small lead may be luck."""

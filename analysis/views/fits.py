@@ -21,8 +21,9 @@ def fit_headline(fits: Fits) -> str:
     link = "and" if commonest["model"] == best["model"] else rival
     return (
         f"{best['model']} has the lowest summed BIC, by {fits.models['bic'][1] - best['bic']:,.0f}"
-        f", {link} fits {commonest['best_fitted']} of {best['participants']} participants best "
-        f"(protected exceedance probability {commonest['protected_exceedance']:.2f})."
+        f", {link} fits {round(commonest['best_fitted'], 1):g} of {best['participants']} "
+        f"participants best (protected exceedance probability "
+        f"{commonest['protected_exceedance']:.2f})."
     )
 
 

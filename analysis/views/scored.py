@@ -66,12 +66,13 @@ class ScoredView(View, ABC):
         counts = [
             f"{verb} in {len(n)}" for verb, n in [("helped", helped), ("hurt", hurt)] if len(n)
         ]
+        kind = f"; {row['mechanism']}" if row["mechanism"] else ""
         low, high = sorted(abs(100 * row[end]) for end in ("low", "high"))
         return (
             f"Choosing one's own interventions {' and '.join(counts)} of {among}"
             f"{', most' if len(clear) > 1 else ':'} in {self._who(row)}, whose {row['role']}s "
             f"{'trailed' if len(helped) else 'led'} by {abs(100 * row['difference']):.1f} points "
-            f"of accuracy (95% interval {low:.1f} to {high:.1f}; {row['mechanism']})."
+            f"of accuracy (95% interval {low:.1f} to {high:.1f}{kind})."
         )
 
     def sections(self) -> Iterator[Section]:
@@ -145,7 +146,7 @@ class ScoredView(View, ABC):
             return self.needs("events", "interventions", "What leaders chose")
         table = choices(self.shown, self.intervention())
         figure = chosen(table, self.shown[0].task.problems[:MOST_PROBLEMS])
-        text = "The commonest interventions. Followers and observers had the same ones."
+        text = "The commonest interventions."
         return Section("interventions", "What leaders chose", text + self.shown_note, figure)
 
     def _who(self, row: dict[str, Any]) -> str:

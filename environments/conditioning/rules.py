@@ -93,7 +93,9 @@ class ConditioningRules(Rules):
         for column, number in [("cues", self.compound), ("outcome", self.ending)]:
             texts = events[column].cast(pl.String).fill_null("")
             known = {text: number(text.split()) for text in texts.unique(maintain_order=True)}
-            numbers.append(texts.replace_strict(known, return_dtype=pl.Int64).to_numpy())
+            numbers.append(
+                texts.replace_strict(known, return_dtype=pl.Int64).to_numpy().astype(int)
+            )
         compound, ending = numbers
         reward, zeros = self.rewards[ending], np.zeros(len(events), int)
         if self.values and "reward" in events:

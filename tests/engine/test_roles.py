@@ -41,7 +41,7 @@ def test_nothing_but_its_address_changes_a_subjects_history(simulate, tmp_path, 
     same(plain, simulate(MIXED, subjects=30), pl.col("subject") <= 9)
     same(plain, simulate(MIXED, groups=dict(reversed(MIXED["groups"].items()))))
     monkeypatch.setattr(planning, "COHORT_SUBJECTS", 2)
-    monkeypatch.setattr(planning, "PART_ROWS", 16_000)
+    monkeypatch.setattr(planning, "PART_ROWS", 8_000)
     small = simulate(MIXED)
     assert len(small.parts) > len(plain.parts)
     same(plain, small)
@@ -143,9 +143,10 @@ def test_following_a_finished_run_equals_following_it_live(simulate, timing):
     scenario = lights(
         6, {"max_trials": 14, "reliability": {"uniform": [0.7, 0.3]}}, "beliefs", model="bayes"
     )
-    scenario |= {"timing": timing}
+    scenario["groups"]["g"] |= {"timing": timing, "params": {"fading": 0.01}}
     live, first = simulate(scenario, {"groups.g.roles": YOKED}), simulate(scenario)
     group = {"model": "bayes", "roles": YOKED[1:], "follows": {"run": first.folder}}
+    group["params"] = {"fading": 0.01}
     later = simulate({"log": "beliefs", "groups": {"g": group}})
     same(live, later)
     assert_frame_equal(compare(live), compare(later))
@@ -159,5 +160,7 @@ def test_another_model_can_follow_a_finished_run(simulate):
     assert compare(later)["mechanism"].to_list() == [None, "assumed"]
     with pytest.raises(InputError, match=r"that run had task\.trials = 8, not 9"):
         load(lights(task={"trials": 9}, **group))
+    with pytest.raises(InputError, match=r"that run had timing\.deadline = None, not 9"):
+        load(lights(**group), timing={"deadline": 9})
     with pytest.raises(InputError, match="is the run that late follows"):
         run({"groups": {"late": group}}, first.folder, replace=True)

@@ -15,7 +15,7 @@ from epicycle.analysis.fitting.episodes import Histories
 from epicycle.analysis.fitting.likelihood import Replay
 from epicycle.analysis.fitting.search import minimise
 from epicycle.analysis.fitting.selection import exceedance, protected_exceedance
-from epicycle.analysis.planning import SIZES, needed, power_at
+from epicycle.analysis.planning import SIZES, needed, power_at, size_interval
 from epicycle.environments import InputError
 
 SMALL = {"lights": 3, "hypotheses": "acyclic", "background": 0.1, "trials": 10}
@@ -241,6 +241,28 @@ def test_a_parameter_that_makes_no_difference_gets_no_estimate(simulate):
     fit(run, "simple_endorser", workers=1)
     assert fits(run).estimates.select("endorsement", "lapse").null_count().row(0) == (3, 0)
     assert "estimates" in figures(run)
+
+
+def test_reports_outside_the_hypotheses_are_lapses_and_ties_are_shared(simulate):
+    task = ONE | {"hypotheses": ["A>B B>C", "A>B A>C", "B>A"], "structures": {"s": "random"}}
+    run = simulate(population(task, 10, model="bayes", params={"response_gain": 0}))
+    table = fit(run, "guess,guess/random,win_stay", fix={"win_stay.lapse": 1}, workers=1)
+    assert table["nll"].to_numpy() == pytest.approx(30 * np.log(3))
+    assert table["best_fitted"].to_numpy() == pytest.approx(10 / 3)
+
+
+def test_a_design_of_probes_alone_can_be_fitted(simulate):
+    task = {"kind": "conditioning", "designs": {"naive": ["2#A"], "taught": ["4A+", "2#A"]}}
+    run = simulate(population(task, 2, "events", model="kalman", params={"response_noise": 0.1}))
+    assert fit(run, "rescorla_wagner", workers=1)["observations"][0] == 8
+
+
+def test_the_interval_of_an_effect_size_covers_the_truth():
+    covered = []
+    for sample in np.random.default_rng(0).normal(0.6, 1, (400, 10)):
+        low, high = size_interval(sample, np.ones(10), sample.mean() / sample.std(ddof=1))
+        covered.append(low <= 0.6 <= high)
+    within(3.5, np.mean(covered), 0.95, (0.95 * 0.05 / 400) ** 0.5)
 
 
 def test_a_fit_resumes(ratings, monkeypatch):

@@ -120,10 +120,63 @@ def test_a_problem_met_twice_needs_its_order(read):
     rows = "p,n,push,lit\nchain,1,A,A B\nfork,2,A,A\nchain,3,B,B\n"
     task = {"kind": "lights", "structures": {"chain": "A>B", "fork": "A>B A>C"}}
     mapping = {"task": task, "columns": {"problem": "p", "push": "push", "lit": "lit"}}
-    with pytest.raises(InputError, match="row 4, column 'p': comes back after another"):
+    with pytest.raises(InputError, match=r"row 4, column 'p': .*comes back after another"):
         read(rows, mapping)
     problems = read(rows, mapping, columns=mapping["columns"] | {"order": "n"}).problems
     assert problems.select("problem", "order").rows() == [("chain", 1), ("fork", 2), ("chain#2", 3)]
+
+
+def test_pairs_are_compared_on_the_problems_that_both_answered(read, simulate):
+    task = MAP["task"] | {"structures": {"chain": "A>B B>C", "hard": "A>B A>C A>D B>C B>D C>D"}}
+    rows = ROWS.replace("C>A", "A>B B>C").replace("2,..+.,0010,none", "2,...+,0001,none")
+    run = read(rows + "7,follower,007,hard,1,+...,1000,none\n", task=task)
+    assert compare(run).select("accuracy", "pairs", "difference", "mechanism").row(1) == (
+        0.75,
+        1,
+        0,
+        None,
+    )
+    assert "1 yoked trials whose intervention was not the leader's" in run.manifest["imported"]
+
+
+def test_followed_people_keep_their_scores(read, simulate):
+    people = read(ROWS.replace("A>B B>C", ""))
+    later = simulate({"groups": {"g": {"model": "bayes", "follows": {"run": people.folder}}}})
+    assert compare(later)["accuracy"][0] == compare(people)["accuracy"][0]
+
+
+def test_cues_phases_and_scales_as_experiments_write_them(read, tmp_path):
+    rows = "id,ph,n,cues,us,said\nx,a,1,['red light'],US,1\nx,a,0,['img/a.png'],none,4\n"
+    rows += "x,b,0,['Red light'],probe,7\n"
+    columns = {
+        "participant": "id",
+        "phase": "ph",
+        "cues": "cues",
+        "outcome": "us",
+        "judgement": "said",
+    }
+    mapping = {
+        "task": {"kind": "conditioning"},
+        "columns": columns | {"trial": "n"},
+        "scale": [1, 7],
+    }
+    said = read(rows, mapping).judgements.select("problem", "trial", "question", "response").rows()
+    assert said == [
+        ("main", 0, "(img_a.png)", 0.5),
+        ("main", 1, "(red_light)", 0),
+        ("main", 2, "(red_light)", 1),
+    ]
+    with pytest.raises(InputError, match="row 4, column 'said': should be a number from 1 to 7"):
+        read(rows.replace(",7", ",-99"), mapping)
+    with pytest.raises(InputError, match="beyond the map's scale of 1"):
+        read(rows, mapping, scale=1)
+    (tmp_path / "copy.csv").write_text(rows)
+    with pytest.raises(InputError, match=r"copy\.csv, row 2: .*in another file"):
+        import_data(
+            [tmp_path / "data.csv", tmp_path / "copy.csv"],
+            tmp_path / "x",
+            map=mapping | {"columns": columns},
+        )
 
 
 def test_jspsych_files_one_a_participant(tmp_path):
@@ -154,7 +207,10 @@ def test_jspsych_files_one_a_participant(tmp_path):
     }
     run = import_data(tmp_path / "data", tmp_path / "run", map=mapping)
     assert run.subjects["participant"].to_list() == ["p01", "p02"]
-    assert run.manifest["imported"][1] == "2 left out because trial_type is not ['predict']"
+    assert run.manifest["imported"][1:] == [
+        "2 left out because trial_type is not ['predict']",
+        "the cues A, B",
+    ]
     trials = run.events.filter(subject=1).select("time", "cues", "outcome", "reward").rows()
     assert trials == [(0, "A", "US", 1), (2.5, "A B", "", 0)]
     said = run.judgements.filter(subject=1).select("trial", "question", "response").rows()

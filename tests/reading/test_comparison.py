@@ -68,6 +68,17 @@ def test_null_populations_are_rejected_one_time_in_twenty(simulate):
     assert ((tests["p"] < 0.05) == (tests["low"] * tests["high"] > 0)).all()
 
 
+def test_a_constant_difference_has_no_effect_size_and_a_sign_test(simulate):
+    own, script = {"params": {"inattention": 1}}, {"script": ["push B"], "endorsement": 1}
+    group = {"model": "simple_endorser", "policy": "script", "params": script, "observer": own}
+    run = simulate(lights(3, {"reliability": 1}, roles=["autonomous", "observer"], **group))
+    assert compare(run).select("difference", "effect_size", "p").row(1) == (
+        pytest.approx(1 / 12),
+        None,
+        0.25,
+    )
+
+
 def test_one_yoked_set_has_no_interval_and_no_nan(simulate):
     table = compare(simulate(lights(1, {"structures": FOUR}, model="bayes", roles=YOKED)))
     assert table["low"].is_null().all()
