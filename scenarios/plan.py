@@ -26,7 +26,7 @@ FIXED_KEYS = (["log"], ["title"], ["task"], ["task", "kind"], ["groups"])  # The
 # Sizes depend on the scenario alone, so that every machine cuts a run into the same parts.
 COHORT_BYTES = 2**23  # A cohort's state should stay in the processor's cache,
 COHORT_SUBJECTS = 4096  # and beyond this size the cost of a step in Python no longer shows.
-PART_ROWS = 500_000
+PART_ROWS = 1_000_000
 PART_TRIALS = 8_000_000
 
 
@@ -195,8 +195,8 @@ def _sized(condition: Condition) -> Condition:
 
     cohort = int(np.clip(COHORT_BYTES // footprint, 1, COHORT_SUBJECTS))
     cohort = 1 if scenario.timing.individual else min(cohort, max(1, 2_000_000 // longest))
-    # Long logs would leave a part so few subjects that the steps in Python took all the time.
-    logged = max(PART_ROWS // rows, min(2 * PART_ROWS // rows, 64))
+    # Half the rows will do, unless that leaves so few subjects that Python's steps take the time.
+    logged = max(PART_ROWS // 2 // rows, min(PART_ROWS // rows, 64))
     most = max(1, min(logged, PART_TRIALS // max(trials, 1), max(16 * cohort, 64)))
     part = ceil(condition.subjects / ceil(condition.subjects / most))
     cohort = ceil(part / ceil(part / cohort))

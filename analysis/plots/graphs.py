@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
+import matplotlib
 import networkx as nx
 from matplotlib.axes import Axes
 from matplotlib.patches import FancyArrowPatch
 
-from .style import WIDTH, Plot, role_style, short, styled
+from .style import BY_HAND, WIDTH, Plot, role_style, short, styled
 
 Edges = Mapping[tuple[str, str], float]  # The share of subjects who believe in each edge.
 FAINTEST = 0.02
@@ -22,7 +23,8 @@ def beliefs(
     """A column for each problem: its true graph, and under it each role's edges."""
     rows, columns = 1 + len(believed), max(len(truths), 4)
     side = min(WIDTH / columns, 1.05 + 0.04 * max(map(len, names.values())))
-    figure = Plot(figsize=(WIDTH, TOP + side * rows), layout="none")
+    with matplotlib.rc_context(BY_HAND):
+        figure = Plot(figsize=(WIDTH, TOP + side * rows))
     # One set of axes, measured in inches, is far quicker to draw than one for each graph.
     ax = figure.add_axes((0, 0, 1, 1), xlim=(0, WIDTH), ylim=(-side * rows, TOP))
     ax.set_axis_off()

@@ -45,6 +45,7 @@ STYLE: dict[Any, Any] = {
     "svg.hashsalt": "epicycle",
     "pdf.fonttype": 42,
 }
+BY_HAND: dict[Any, Any] = {"figure.constrained_layout.use": False}  # For a figure's own layout.
 
 
 def styled(draw: Callable[P, R]) -> Callable[P, R]:
@@ -64,7 +65,7 @@ class Plot(Figure):
     @styled
     def savefig(self, *args: Any, **kwargs: Any) -> None:
         # Or else a figure that lays itself out would be given the default layout on saving.
-        with matplotlib.rc_context({"figure.constrained_layout.use": False}):
+        with matplotlib.rc_context(BY_HAND):
             super().savefig(*args, **kwargs)
 
     def svg(self) -> bytes:

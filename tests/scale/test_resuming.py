@@ -183,7 +183,7 @@ def test_a_full_disk_is_one_message(epicycle, study, undisturbed):
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="there is no device that is always full")
 @pytest.mark.parametrize("write", [pl.DataFrame.write_csv, pl.DataFrame.write_parquet])
 def test_so_is_a_full_disk_that_polars_meets(epicycle, monkeypatch, undisturbed, write):
-    monkeypatch.setattr(analysis, "export", lambda *_: write(undisturbed.events, "/dev/full"))
+    monkeypatch.setattr(analysis, "export", lambda *_, **__: write(undisturbed.events, "/dev/full"))
     status, _, errors = epicycle("export", undisturbed.folder)
     assert status == 2 and "No space left on device" in errors
 
