@@ -160,7 +160,9 @@ class ListedGraphs(Hypotheses):
 
     def matches(self, graphs: Bools) -> Bools:
         """Which of the list each graph is, along a new last axis."""
-        return np.asarray((graphs[..., None, :, :] == self.graphs).all((-2, -1)))
+        pairs, one = self.size**2, np.float32(1)
+        ours, listed = (np.where(g, one, -one).reshape(-1, pairs) for g in (graphs, self.graphs))
+        return np.asarray(ours @ listed.T == pairs).reshape(*graphs.shape[:-2], len(listed))
 
     def allows(self, graphs: Bools) -> Bools:
         return np.asarray(self.matches(graphs).any(-1))

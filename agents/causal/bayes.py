@@ -106,7 +106,7 @@ class Bayes(GraphLearner, Fading[GraphRules, GraphTrial]):
 
         The integrand narrows with the root of the number of links tried, so the nodes grow with it.
         """
-        links = len(self.rules.names) ** 2 // 2
+        links = (len(self.rules.names) ** 2 + 1) // 2
         count = links + 1 if trials == 1 else 4 * ceil(NODES * sqrt(trials * links) / 4)
         if count * self.rules.hypotheses.count > MAX_ENTRIES:
             raise InputError(f"an unknown reliability over {trials:,} trials needs too much memory")

@@ -1,7 +1,7 @@
 """What a belief over graphs says about the outcomes of interventions."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -14,6 +14,8 @@ from ...environments.graphs import pack, unpack
 from ...environments.hypotheses import AllGraphs
 from ...environments.space import BLOCK
 
+Blocks = Iterable[tuple[Floats, Floats]]
+
 
 class Forecast(ABC):
     """All that a policy needs from a learner that weighs several graphs."""
@@ -23,8 +25,8 @@ class Forecast(ABC):
         """The expected fall in entropy over graphs, in bits, as (subjects, interventions)."""
 
     @abstractmethod
-    def joints(self) -> Iterator[tuple[Floats, Floats]]:
-        """For each subject: its graphs' answers, and P(graph and cell | intervention)."""
+    def joints(self) -> Iterator[Blocks]:
+        """For each subject, in blocks of graphs: their answers, and P(graph and cell | move)."""
 
     @abstractmethod
     def exercised(self) -> Floats:
@@ -46,13 +48,13 @@ class Sample(Forecast):
         starts = range(0, len(self.graphs), step)
         return np.vstack([self._information(slice(start, start + step)) for start in starts])
 
-    def joints(self) -> Iterator[tuple[Floats, Floats]]:
+    def joints(self) -> Iterator[Blocks]:
         for subject, graphs in enumerate(self.graphs):
             first, which = distinct(graphs)
             rates = [rate[subject] for rate in self.rates]
             cells = self.rules.likelihood(graphs[first, None], self.rules.cells[1], rates)
             weights = np.bincount(which, self.weights[subject])
-            yield self.rules.answers(graphs[first]), weights[:, None] * cells
+            yield [(self.rules.answers(graphs[first]), weights[:, None] * cells)]
 
     def exercised(self) -> Floats:
         shares = self.rules.exercised(self.graphs) * (self.weights > 0)[..., None]

@@ -9,9 +9,9 @@ from ...environments import Bools, Floats, Ints
 from ...environments.arrays import surprise
 from ...environments.draws import pick
 from ...environments.lanes import aligned
-from ...environments.space import Space
+from ...environments.space import BLOCK, Space
 from . import loops
-from .forecast import Forecast
+from .forecast import Blocks, Forecast
 
 NEGLIGIBLE = 1e-15  # Forecasts skip lighter graphs, which together move them by under 1e-10.
 
@@ -62,10 +62,16 @@ class Posterior(Forecast):
         cells, noise = self._predict()
         return self.space.rules.by_intervention(surprise(cells)) - noise
 
-    def joints(self) -> Iterator[tuple[Floats, Floats]]:
+    def joints(self) -> Iterator[Blocks]:
         forms = self._by_graph[1]
-        for live, weights, values, rows in self._outlooks():
-            yield self.space.answers[live], loops.joint(live, weights, values, rows, forms)
+        step = max(1, BLOCK // forms.shape[1])
+
+        def blocks(live: Ints, weights: Floats, values: Floats, rows: Ints) -> Blocks:
+            for at in (slice(start, start + step) for start in range(0, len(live), step)):
+                joint = loops.joint(live[at], weights[at], values, rows[at], forms)
+                yield self.space.answers[live[at]], joint
+
+        return (blocks(*outlook) for outlook in self._outlooks())
 
     def exercised(self) -> Floats:
         return loops.greatest(self.weights, self.space.exercised)

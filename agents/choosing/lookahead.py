@@ -31,9 +31,12 @@ class ProbabilityGain(Policy):
     def values(self, learner: Any) -> Floats:
         rules, values = learner.rules, []
         outcomes = (rules.cells[0] == 0).sum()  # Any one intervention's sum to the belief.
-        for _, joint in learner.forecast().joints():
-            now = joint[:, :outcomes].sum(1).max()
-            values.append(rules.by_intervention(joint.max(0)) - now)
+        for blocks in learner.forecast().joints():
+            now, best = 0.0, np.zeros(rules.cell_count)
+            for _, joint in blocks:
+                now = max(now, joint[:, :outcomes].sum(1).max())
+                best = np.maximum(best, joint.max(0))
+            values.append(rules.by_intervention(best) - now)
         return np.array(values)
 
 
@@ -46,8 +49,10 @@ class AccuracyGain(Policy):
 
     def values(self, learner: Any) -> Floats:
         rules, values = learner.rules, []
-        for answers, joint in learner.forecast().joints():
-            true, total = answers.T @ joint, joint.sum(0)
+        for blocks in learner.forecast().joints():
+            true = total = 0
+            for answers, joint in blocks:
+                true, total = true + answers.T @ joint, total + joint.sum(0)
             now = rules.accuracy(rules.by_intervention(true), rules.by_intervention(total))
             values.append(rules.by_intervention(rules.accuracy(true, total)) - now)
         return np.array(values)

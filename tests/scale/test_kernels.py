@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from building import YOKED, lights, show, subject
 
-from epicycle.agents.causal import bayes, loops
+from epicycle.agents.causal import bayes, loops, posterior
 from epicycle.analysis import summaries
 from epicycle.analysis.comparison import scores
 from epicycle.environments.arrays import softmax
@@ -48,6 +48,15 @@ def test_only_equal_beliefs_are_merged(slots, cases):
     assert len(given) < 700
 
 
+@pytest.mark.parametrize("policy", ["probability_gain", "accuracy_gain"])
+def test_looking_ahead_in_blocks(monkeypatch, policy):
+    learner, choice = subject(lights(1, model="bayes", policy=policy))
+    show(learner, ("A", "", "ABD"), ("B", "D", "BC"))
+    whole = choice.policies[0].values(learner)
+    monkeypatch.setattr(posterior, "BLOCK", 8000)
+    assert choice.policies[0].values(learner) == pytest.approx(whole, abs=1e-12)
+
+
 def test_picking_is_by_cumulative_weight():
     weights = RANDOM(4).random((500, 3, 6)) * [0, 1, 1, 0, 1, 0]
     uniform = np.append(RANDOM(5).random(1498), [0, 1 - 2**-53]).reshape(500, 3)
@@ -69,13 +78,16 @@ def test_an_aligned_copy():
         assert np.array_equal(copy, array) and copy.ctypes.data % 64 == 0
 
 
-@pytest.mark.parametrize(("trials", "subjects"), [(4, 40), (12, 40), (25, 40), (66, 10)])
-def test_the_quadrature_in_its_hardest_case(simulate, monkeypatch, trials, subjects):
+@pytest.mark.parametrize(
+    ("size", "trials", "subjects"), [(4, 4, 40), (4, 12, 40), (4, 25, 40), (4, 66, 9), (3, 25, 900)]
+)
+def test_the_quadrature_in_its_hardest_case(simulate, monkeypatch, size, trials, subjects):
     """Dense graphs of weak links with nothing covered tell the most about the reliability."""
     structures = {"full": {"edge_probability": 1}, "dense": {"edge_probability": 0.8}}
     task = {"trials": trials, "covers": 0, "reliability": {"uniform": [0.15, 0.4]}}
+    task |= {"lights": size, "structures": structures}
     group = {"model": "bayes", "policy": "random", "params": {"reliability": "unknown"}}
-    scenario = lights(subjects, task | {"structures": structures}, "judgements", **group)
+    scenario = lights(subjects, task, "judgements", **group)
 
     def values():
         return simulate(scenario).judgements.sort("subject", "problem", "question")["value"]
