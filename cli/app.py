@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 from importlib.metadata import version
+from io import TextIOWrapper
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -30,6 +31,8 @@ for order, (name, command) in enumerate(
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # Whatever the locale, names and rules print.
     try:
         if arguments is None and sys.argv[1:] and not {"-h", "--help", "--version"} & {*sys.argv}:
             _start_quickly()

@@ -23,7 +23,7 @@ def on_cluster(
     try:
         import distributed
     except ImportError:
-        raise InputError("scheduler: needs Dask; pip install 'epicycle[cluster]'") from None
+        raise InputError("scheduler: needs Dask; in a clone, pip install '.[cluster]'") from None
     dask: Any = distributed  # It is only partly typed.
 
     if not address.strip():  # Dask would start a cluster of its own.

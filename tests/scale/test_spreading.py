@@ -129,7 +129,7 @@ def test_a_scheduler_that_is_not_there(epicycle, monkeypatch):
         status, _, errors = epicycle("run", "population", "--scheduler", address)
         assert status == 2 and f"no Dask scheduler answers at {address}" in errors
         monkeypatch.setitem(sys.modules, "distributed", None)
-        assert "epicycle[cluster]" in epicycle("run", "population", "--scheduler", address)[2]
+        assert ".[cluster]" in epicycle("run", "population", "--scheduler", address)[2]
 
 
 def test_a_worker_must_find_the_very_run_that_is_followed(simulate):
