@@ -25,7 +25,7 @@ FIXED_KEYS = (["log"], ["title"], ["task"], ["task", "kind"], ["groups"])  # The
 
 # Sizes depend on the scenario alone, so that every machine cuts a run into the same parts.
 COHORT_BYTES = 2**23  # A cohort's state should stay in the processor's cache,
-COHORT_SUBJECTS = 4096  # and beyond this size the cost of a step in Python no longer shows.
+COHORT_SUBJECTS = 4096  # and beyond this size the cost of a step in Python does not show.
 PART_ROWS = 1_000_000
 PART_TRIALS = 8_000_000
 

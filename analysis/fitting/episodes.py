@@ -73,6 +73,7 @@ class Histories:
             sample.scan(table)
             .collect()
             .join(people.select(*WHO, "who"), WHO, maintain_order="left")
+            .sort("who", maintain_order=True)
             for table in ("problems", "events", "judgements")
         )
         if sample.task.truth() is not None:  # Only a simulation answers before seeing anything.
@@ -82,13 +83,11 @@ class Histories:
 
     def between(self, start: int, stop: int) -> Self:
         """Some of the participants, numbered afresh."""
-        frames: dict[str, Any] = {
-            name: frame.filter(pl.col("who").is_between(start, stop - 1)).with_columns(
-                pl.col("who") - start
-            )
-            for name, frame in vars(self).items()
-            if isinstance(frame, pl.DataFrame)
-        }
+        frames: dict[str, Any] = {}
+        for name, frame in vars(self).items():
+            if isinstance(frame, pl.DataFrame):
+                first, last = frame["who"].to_numpy().searchsorted([start, stop]).tolist()
+                frames[name] = frame[first:last].with_columns(pl.col("who") - start)
         return replace(self, **frames)
 
     def batches(self) -> list[Batch]:

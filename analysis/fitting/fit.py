@@ -26,6 +26,7 @@ from .participants import check_tractable, fit_participants
 from .selection import protected_exceedance
 from .store import Fits, write_whole
 
+MAX_PARTICIPANTS = 20_000  # Their histories are held in memory.
 CHUNK = 64  # Participants in a unit of work.
 
 
@@ -78,6 +79,8 @@ def fit_candidates(
 ) -> Fits:
     if starts is not None and not 1 <= starts <= 100:
         raise InputError(f"starts: should be from 1 to 100, not {starts}")
+    if (count := sum(s.subjects * len(s.roles) for s in run.samples)) > MAX_PARTICIPANTS:
+        raise InputError(f"a fit takes up to {MAX_PARTICIPANTS:,} participants, not {count:,}")
     own_code = {model for rival in rivals for model in rival.own_code}
     with blamed(list(own_code)):
         samples = [_comparable(Histories.read(sample), rivals) for sample in run.samples]

@@ -24,7 +24,7 @@ COLUMNS = {
     "role": "'autonomous' (the default), 'follower' or 'observer'",
     "leader": "The id of the participant whom they followed or observed",
     "problem": "The name of the structure, design or table. By default there is one",
-    "order": "The problem's place in the session. It is needed if one is met twice",
+    "order": "The problem's place in the experiment. It is needed if one is met twice",
     "trial": "The trial's number. By default, rows are in order",
     "time": "When the trial began",
 }

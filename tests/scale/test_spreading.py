@@ -13,7 +13,9 @@ import joblib
 import pytest
 from building import lights
 from disturbing import PARTS, assert_same_tables, finished, started, until, waiting, write_study
+from polars.testing import assert_frame_equal
 
+from epicycle.analysis import fit, power, recover
 from epicycle.environments import InputError
 from epicycle.scenarios import cluster, load, run, runner
 from epicycle.scenarios.plan import parts, plan
@@ -103,6 +105,21 @@ def test_dask_with_a_worker_killed_midway(tmp_path, one_worker, monkeypatch):
         monkeypatch.setattr(cluster, "versions", lambda: ours)
         with pytest.raises(InputError, match=r"a worker has numpy .*, and this machine 0\.1;"):
             run(scenario, tmp_path / "mismatched", scheduler=address)
+
+
+def test_fit_recover_and_power_on_dask(tmp_path):
+    group = {"model": "simple_endorser", "roles": ["autonomous", "follower"]}
+    scenario = lights(4, log="beliefs", params={"lapse": {"beta": [2, 8]}}, **group)
+
+    def results(folder, **where):
+        recovered = recover(scenario, folder / "r", **where).parameters
+        powered = power(scenario, folder / "p", subjects=20, **where).table
+        return recovered, powered, fit(folder / "r", "guess,win_stay", **where)
+
+    with dask(tmp_path / "dask", 1) as (address, _):
+        theirs = results(tmp_path / "cluster", scheduler=address)
+    for ours, remote in zip(results(tmp_path / "here", workers=1), theirs, strict=True):
+        assert_frame_equal(ours, remote)
 
 
 def test_a_lost_scheduler_is_a_clear_message(tmp_path):
