@@ -19,6 +19,7 @@ class Policy(Parameterised, ABC):
     name: ClassVar[str]
     citation: ClassVar[str] = ""
     needs: ClassVar[tuple[str, ...]] = ()  # Attributes that the learner's class must have.
+    indifferent: ClassVar[bool] = False  # Its values are all equal, so no parameter bears on them.
 
     def __init__(self, rules: Rules, params: Params, draws: Draws) -> None:
         super().__init__(params)

@@ -165,12 +165,12 @@ def power(
         subjects: The yoked sets to simulate in each group. By default, 2,000 or the scenario's.
     """
     from .. import analysis, scenarios
+    from ..environments import InputError
 
-    source = (
-        scenario
-        if Path(scenario, "manifest.json").is_file()
-        else scenarios.load(scenario, overrides(changes, seed=seed))
-    )
+    changed, pilot = overrides(changes, seed=seed), Path(scenario, "manifest.json").is_file()
+    if pilot and (changed or subjects or out):
+        raise InputError(f"{scenario} is a finished run; it takes only --target and --alpha")
+    source = scenario if pilot else scenarios.load(scenario, changed)
     folder = out or Path("runs", f"{Path(scenario).stem}-power")
     found = analysis.power(
         source,

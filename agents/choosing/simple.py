@@ -14,6 +14,7 @@ class Random(Policy):
     """Every intervention is as good as any other."""
 
     name = "random"
+    indifferent = True
 
     def values(self, learner: Any) -> Floats:
         return np.ones((len(self.draws), len(self.rules.interventions)))

@@ -28,6 +28,9 @@ class ContingencyLearner(Learner[ContingencyRules, Cases]):
         a, b, c, d = self.counts.T
         return ratio(a, a + b), ratio(c, c + d)
 
+    def as_reported(self, values: Floats) -> Floats:
+        return -values if self.signed and self.rules.preventive else values
+
     def reply(self, **values: Floats) -> Floats:
         """An answer to the named questions only."""
         silence = np.full(self.subjects, np.nan)

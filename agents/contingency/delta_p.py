@@ -12,9 +12,6 @@ class DeltaP(ContingencyLearner):
     answers = ("strength",)
     signed = True
 
-    def as_reported(self, values: Floats) -> Floats:
-        return -values if self.rules.preventive else values
-
     def answer(self) -> Floats:
         with_cause, without = self.rates()
         return self.reply(strength=with_cause - without)

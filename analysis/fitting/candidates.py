@@ -107,7 +107,7 @@ def candidate(
         }
     elif target == "interventions":
         idle |= set(task.response.settings())
-    if [policy.__name__ for policy in cast.policies] == ["Random"]:
+    if all(policy.indifferent for policy in cast.policies):
         idle |= set(cast.settings) if target == "interventions" else {"choice_gain"}
     usual = {
         n: None

@@ -38,7 +38,8 @@ def importers() -> dict[type, type[Importer]]:
 
 def read_people(files: Sequence[Path], mapping: Map) -> Imported:
     with at("the map's task"):
-        importer = importers()[task_type(mapping.task)]
+        if not (importer := importers().get(task_type(mapping.task))):
+            raise InputError("its data cannot be imported with a map")
     known = {**COLUMNS, **importer.columns}
     for table, names in [("columns", mapping.columns), ("codes", mapping.codes)]:
         for name in names:
