@@ -2,6 +2,7 @@
 
 import os
 import signal
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import BrokenExecutor, as_completed
 from contextlib import contextmanager
@@ -45,6 +46,8 @@ def on_processes(
 @lru_cache(maxsize=1)
 def _pool(workers: int) -> Any:
     """Our own pool, because joblib cannot take over a shared one that it did not start."""
+    # A worker that has grown is replaced between jobs, which loses nothing and needs no warning.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
     watchful = {"initializer": _die_with, "initargs": (os.getpid(),)}
     return ProcessPoolExecutor(workers, timeout=IDLE_SECONDS, env=ONE_THREAD, **watchful)
 

@@ -92,8 +92,8 @@ class PearceKayeHall(Attentive):
     name = "pearce_kaye_hall"
     citation = "Pearce, Kaye & Hall (1982)"
 
-    rate = Parameter(0.5, 0, inf, "Rate of excitatory learning, β", fit=(0, 1))
-    inhibition_rate = Parameter(0.3, 0, inf, "Rate of inhibitory learning, β⁻", fit=(0, 1))
+    rate = Parameter(0.5, 0, inf, "Rate of excitatory learning, β", fit=(0, 4))
+    inhibition_rate = Parameter(0.3, 0, inf, "Rate of inhibitory learning, β⁻", fit=(0, 4))
     attention_rate = Parameter(0.2, 0, 1, "Weight of the last surprise in attention, γ", fit=(0, 1))
     salience = Parameter(0.5, 0, inf, "What a cue multiplies both rates by")
     saliences = ByCue(salience, "Some cues' own saliences")

@@ -9,7 +9,7 @@ from itertools import combinations
 
 import numpy as np
 
-from ...environments import Bools, Floats, Ints
+from ...environments import Floats, Ints
 
 Objective = Callable[[Ints, Floats], Floats]  # Of some cases, at a point for each.
 
@@ -17,6 +17,8 @@ STEP = 1e-4  # Of the finite differences.
 DAMPINGS = np.array([0.01, 0.2, 1, 5, 30])  # Times the slope, so that a step is under 1/damping.
 TOLERANCE = 1e-4  # A smaller gain ends the search.
 MOST_ROUNDS = 50
+SAME = 0.01  # Values this close are the same height.
+PATIENCE, MOST_WAVES = 3, 16
 
 
 def minimise(
@@ -24,20 +26,52 @@ def minimise(
 ) -> tuple[Floats, Floats]:
     """Each case's best point and value: Newton's method, from the best of a spread of points.
 
-    By default there are two starts for each dimension, and at least three.
+    By default there are two starts for each dimension, and at least three. Where they end at
+    different heights the surface is rugged, and further waves of starts follow until PATIENCE of
+    them in a row have found nothing better.
     """
     if size == 0:
         return np.empty((cases, 0)), objective(np.arange(cases), np.empty((cases, 0)))
     from scipy.stats import qmc
 
     starts = starts or max(3, 2 * size)
-    spread = qmc.Halton(size, scramble=False).random(1 + max(24 * size, 8 * starts))[1:]
-    values = _at(objective, np.arange(cases), np.broadcast_to(spread, (cases, *spread.shape)))
-    best = _best_apart(spread, values, starts)
-    case = np.arange(cases).repeat(starts)
-    points, value = spread[best.ravel()], np.take_along_axis(values, best, 1).ravel()
+    halton, count = qmc.Halton(size, scramble=False).fast_forward(1), max(24 * size, 8 * starts)
+    best, lowest = np.full((cases, size), 0.5), np.full(cases, np.inf)
+    rows, patience = np.arange(cases), np.zeros(cases, int)
+    for wave in range(MOST_WAVES):
+        spread = halton.random(count)
+        if wave:
+            spread = (1.4 * spread - 0.2).clip(0, 1)  # Many optima lie on a bound.
+        tried = np.tile(spread, (len(rows), 1, 1))
+        if wave % 2:  # Every other wave keeps about half of the best point.
+            kept = np.random.default_rng(wave).random(spread.shape) < 0.5
+            kept[np.arange(count), np.arange(count) % size] = False
+            tried = np.where(kept, best[rows, None], tried)
+        chosen = _best_apart(
+            tried, values := _at(objective, rows, tried), size + 1 if wave else starts
+        )
+        at = np.arange(len(rows))[:, None], chosen
+        points, values = _descend(objective, rows, tried[at], values[at])
 
-    going, caution = np.isfinite(value), np.ones(len(value))
+        winner = np.arange(len(rows)), values.argmin(1)
+        if wave:
+            gained = values[winner] < lowest[rows] - SAME
+            patience[rows] = np.where(gained, PATIENCE, patience[rows] - 1)
+        else:
+            patience[rows] = PATIENCE * (values > values[winner][:, None] + SAME).any(1)
+        better = values[winner] < lowest[rows]
+        best[rows[better]], lowest[rows[better]] = points[winner][better], values[winner][better]
+        if not len(rows := np.flatnonzero(patience)):
+            break
+    return best, lowest
+
+
+def _descend(
+    objective: Objective, cases: Ints, starts: Floats, values: Floats
+) -> tuple[Floats, Floats]:
+    """Where each of some cases' starts ends, and the value there."""
+    case, points, value = cases.repeat(values.shape[1]), np.vstack(starts), values.flatten()
+    going, caution, leader = np.isfinite(value), np.ones(len(value)), np.arange(len(value))
     for _ in range(MOST_ROUNDS):
         if not len(rows := np.flatnonzero(going)):
             break
@@ -47,22 +81,23 @@ def minimise(
         gain = value[rows] - found[pick]
         points[rows[gain > 0]], value[rows[gain > 0]] = tried[pick][gain > 0], found[pick][gain > 0]
         # No gain at all may only mean that every step was too long.
-        caution[rows] *= np.where(gain <= 0, 100, 1)
-        caution[rows[gain > 0]] = 1
-        tiny = abs(tried - points[rows, None]).max((1, 2)) < 1e-7
-        going[rows] = (gain > TOLERANCE) | ((gain <= 0) & (caution[rows] < 1e5) & ~tiny)
-        going &= ~_overtaken(points.reshape(cases, starts, size), value.reshape(cases, starts))
-    winner = np.arange(cases) * starts + value.reshape(cases, starts).argmin(1)
-    return points[winner], value[winner]
+        caution[rows] = np.where(gain > 0, 1, 100 * caution[rows])
+        going[rows] = (gain > TOLERANCE) | ((gain <= 0) & (caution[rows] < 1e5))
+        ahead = _ahead(points.reshape(starts.shape), value.reshape(values.shape))
+        leader = np.where(going, ahead, leader)
+        going &= leader == np.arange(len(value))
+    for _ in range(values.shape[1]):
+        leader = leader[leader]
+    return points[leader].reshape(starts.shape), value[leader].reshape(values.shape)
 
 
 def _best_apart(points: Floats, values: Floats, count: int) -> Ints:
     """Each case's best points, preferring those that are not next to a better one."""
-    near = abs(points[:, None] - points).max(-1) < 0.3
-    ranks, chosen = values.argsort(1, kind="stable").argsort(1), []
+    ranks, rows, chosen = values.argsort(1, kind="stable").argsort(1), np.arange(len(values)), []
     for _ in range(count):
         chosen.append(best := ranks.argmin(1))
-        ranks += len(points) * (near[best] + count * np.eye(len(points), dtype=int)[best])
+        ranks += values.shape[1] * (abs(points - points[rows, None, best]).max(-1) < 0.3)
+        ranks[rows, best] += values.shape[1] * (count + 1)
     return np.column_stack(chosen)
 
 
@@ -98,8 +133,8 @@ def _newton_points(objective: Objective, cases: Ints, points: Floats, caution: F
     return np.asarray(np.clip(start - np.einsum("sij,skj->ski", axes, steps), 0, 1))
 
 
-def _overtaken(points: Floats, values: Floats) -> Bools:
-    """Starts that have come close to a better one of the same case, and would only follow it."""
+def _ahead(points: Floats, values: Floats) -> Ints:
+    """For each start, the best one of its case that is close to it, which it would only follow."""
     close = abs(points[:, :, None] - points[:, None]).max(-1) < 0.05
-    ranks = values.argsort(1, kind="stable").argsort(1)
-    return np.asarray((close & (ranks[:, None] < ranks[:, :, None])).any(-1).ravel())
+    ahead = np.where(close, values[:, None], np.inf).argmin(-1)
+    return np.asarray(ahead + values.shape[1] * np.arange(len(values))[:, None]).ravel()

@@ -17,7 +17,7 @@ def choices(samples: Sequence[Sample], name: pl.Expr) -> pl.DataFrame:
 
     def rows(part: Sample) -> pl.LazyFrame:
         outcomes = part.scan("events").filter(role="autonomous", event="outcome")
-        return outcomes.select("problem", intervention=name)
+        return outcomes.select("problem", intervention=name).drop_nulls()
 
     counts = across(samples, lambda sample: totals(sample, rows, ["problem", "intervention"]))
     return counts.with_columns(

@@ -20,7 +20,7 @@ class AliensView(CausalView):
         return 1 / len(_aliens(sample).structures)
 
     def intervention(self) -> pl.Expr:
-        return pl.when(pl.col("zap") == "").then(pl.lit("watch")).otherwise("zap " + pl.col("zap"))
+        return pl.when(pl.col("zap") != "").then("zap " + pl.col("zap"))
 
     def names(self, sample: Sample, problem: str) -> Sequence[str]:
         return _aliens(sample).rules.names

@@ -26,7 +26,7 @@ class ScoredView(View, ABC):
 
     @abstractmethod
     def intervention(self) -> pl.Expr:
-        """The name of the intervention in an outcome row."""
+        """The name of the intervention in an outcome row, or null if there was no choice."""
 
     def beliefs(self) -> Iterator[Section]:
         """What subjects came to believe."""
@@ -145,6 +145,8 @@ class ScoredView(View, ABC):
         if self.run.log == "judgements":
             return self.needs("events", "interventions", "What leaders chose")
         table = choices(self.shown, self.intervention())
+        if table.is_empty():
+            return Section("interventions", "What leaders chose", "Nobody had a choice to make.")
         figure = chosen(table, self.shown[0].task.problems[:MOST_PROBLEMS])
         text = "The commonest interventions."
         return Section("interventions", "What leaders chose", text + self.shown_note, figure)

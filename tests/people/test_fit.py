@@ -10,6 +10,7 @@ from scipy import optimize, special, stats
 from epicycle.agents import ConditioningLearner, Parameter
 from epicycle.analysis import export, figures, fit, fits, import_data, power, recover
 from epicycle.analysis.fitting import fit as fitting
+from epicycle.analysis.fitting import search
 from epicycle.analysis.fitting.candidates import candidates
 from epicycle.analysis.fitting.episodes import Histories
 from epicycle.analysis.fitting.likelihood import Replay
@@ -170,6 +171,20 @@ def test_the_search_finds_known_minima():
         for c in range(40)
     ]
     assert (values < np.add(theirs, 1e-3)).all()
+
+
+def test_the_search_keeps_going_on_a_rugged_surface(monkeypatch):
+    centres = np.random.default_rng(0).uniform(0.1, 0.9, (60, 3))
+
+    def rastrigin(cases, points):
+        x = 5 * (points - centres[cases])
+        return (x**2 + 10 * (1 - np.cos(2 * np.pi * x))).sum(1)
+
+    _, waves = minimise(rastrigin, 60, 3, None)
+    monkeypatch.setattr(search, "MOST_WAVES", 1)
+    gain = minimise(rastrigin, 60, 3, None)[1] - waves
+    assert gain.min() >= 0
+    assert gain.mean() > 4 * gain.std() / 60**0.5
 
 
 def test_protected_exceedance_against_sampling_and_enumeration():
