@@ -70,7 +70,11 @@ def _descend(
     objective: Objective, cases: Ints, starts: Floats, values: Floats
 ) -> tuple[Floats, Floats]:
     """Where each of some cases' starts ends, and the value there."""
-    case, points, value = cases.repeat(values.shape[1]), np.vstack(starts), values.flatten()
+    case, points, value = (
+        cases.repeat(values.shape[1]),
+        starts.reshape(values.size, -1),
+        values.flatten(),
+    )
     going, caution, leader = np.isfinite(value), np.ones(len(value)), np.arange(len(value))
     for _ in range(MOST_ROUNDS):
         if not len(rows := np.flatnonzero(going)):
