@@ -10,7 +10,8 @@ from pydantic_core import to_json
 from ..environments import InputError
 from ..environments.errors import unknown
 from ..scenarios.log import Run, open_run
-from ..scenarios.tables import TABLES, WHO
+from ..scenarios.tables import TABLES
+from .drafts import drafted
 
 # A spreadsheet would run text that starts like this. An apostrophe before it keeps it text.
 FORMULA = r"^('*\s*[=+\-@]|'*[\t\r])"
@@ -50,20 +51,15 @@ def export(
 
 def write_csv(table: pl.LazyFrame, path: Path) -> None:
     """Write a table whole or not at all, with its text safe to open in a spreadsheet."""
-    draft = path.with_name(f".{path.name}.draft")
-    try:
+    with drafted(path) as draft:
         table.with_columns(pl.col(pl.String).str.replace(FORMULA, "'${1}")).sink_csv(draft)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _description(run: Run, tables: list[str]) -> dict[str, Any]:
-    columns = run.scan("subjects").collect_schema().names()
     return {
         "scenario": run.manifest["scenario"],
         "conditions": run.manifest["conditions"],
-        "parameters": [name for name in columns if name not in (*WHO, "model", *run.swept)],
+        "parameters": run.parameters,
         "tables": tables,
     }
 

@@ -166,8 +166,9 @@ def power(
     """
     from .. import analysis, scenarios
     from ..environments import InputError
+    from ..scenarios.log import MANIFEST
 
-    changed, pilot = overrides(changes, seed=seed), Path(scenario, "manifest.json").is_file()
+    changed, pilot = overrides(changes, seed=seed), Path(scenario, MANIFEST).is_file()
     if pilot and (changed or subjects or out):
         raise InputError(f"{scenario} is a finished run; it takes only --target and --alpha")
     source = scenario if pilot else scenarios.load(scenario, changed)

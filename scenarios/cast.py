@@ -30,6 +30,11 @@ class Cast:
     settings: Mapping[str, Setting]
     values: Mapping[str, Any]  # For every setting: as the scenario gave it, or the default.
 
+    @property
+    def own_code(self) -> list[type]:
+        """The classes that do not come with Epicycle."""
+        return [model for model in (self.learner, *self.policies) if ":" in label(model)]
+
     def draw(self, draws: Draws) -> dict[str, Any]:
         """The parameters of some subjects."""
         return {name: self.settings[name].draw(name, v, draws) for name, v in self.values.items()}

@@ -82,7 +82,7 @@ def _experiment(
     yokes: list[Yoke] = []
     for cast in condition.casts:
         draws = condition.draws(subjects, cast.role, problem)
-        own = with_told(params[cast.role], apparatus)
+        own = with_told(params[cast.role], apparatus.told)
         subject = Subject(env, scenario, cast, apparatus, own, draws, records[cast.role])
         if cast.role in LEADERS:
             env.process(lead(subject, cast.choice(apparatus.rules, own, draws), yokes))

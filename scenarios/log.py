@@ -16,7 +16,7 @@ import polars as pl
 from ..environments import InputError, Task
 from ..environments.errors import unknown
 from .scenario import Timing, task_type
-from .tables import TABLES
+from .tables import TABLES, WHO
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -172,6 +172,12 @@ class Run:
     @property
     def swept(self) -> list[str]:
         return list(self.samples[0].cell)
+
+    @property
+    def parameters(self) -> list[str]:
+        """The columns of the subjects table that are this run's own."""
+        columns = self.scan("subjects").collect_schema().names()
+        return [name for name in columns if name not in (*WHO, "model", *self.swept)]
 
     @property
     def task(self) -> Task:

@@ -12,7 +12,7 @@ import numpy as np
 from pydantic_core import to_json
 
 from ..agents.catalogue import label
-from ..environments import Apparatus, Draws, InputError, Parameter
+from ..environments import Draws, Floats, InputError, Parameter
 from ..environments.errors import at
 from .blame import blamed
 from .cast import Cast, casts
@@ -46,9 +46,7 @@ class Condition:
 
     @property
     def own_code(self) -> list[type]:
-        """The classes that do not come with Epicycle."""
-        used = [model for cast in self.casts for model in (cast.learner, *cast.policies)]
-        return [model for model in used if ":" in label(model)]
+        return [model for cast in self.casts for model in cast.own_code]
 
     def draws(self, subjects: Any, role: str, problem: str = "") -> Draws:
         """Role "" addresses what a yoked set shares, and problem "" what lasts through all."""
@@ -113,9 +111,9 @@ def parts(conditions: list[Condition]) -> list[Part]:
     return [Part(number, *span, tuple(parameters)) for number, span in enumerate(spans)]
 
 
-def with_told(params: Mapping[str, Any], apparatus: Apparatus) -> dict[str, Any]:
+def with_told(params: Mapping[str, Any], rates: Mapping[str, Floats]) -> dict[str, Any]:
     """Parameters, with the apparatus's true rates where the scenario gave no belief."""
-    told = {name: rate for name, rate in apparatus.told.items() if params.get(name, 0) is None}
+    told = {name: rate for name, rate in rates.items() if params.get(name, 0) is None}
     return {**params, **told}
 
 
@@ -184,7 +182,7 @@ def _sized(condition: Condition) -> Condition:
         rules, horizon, size = apparatus.rules, apparatus.max_trials, 0.0
         for cast in condition.casts:
             draws = condition.draws(first, cast.role, problem)
-            params = with_told(cast.draw(draws), apparatus)
+            params = with_told(cast.draw(draws), apparatus.told)
             learner = cast.learner(rules, params, draws, horizon)
             size += learner.footprint()
             if cast.choice(rules, params, draws):

@@ -13,7 +13,7 @@ from ..environments.errors import at, unknown
 from .log import Run, Sample
 from .roles import Turn
 from .scenario import Follows, Scenario, Timing
-from .tables import TABLES, WHO
+from .tables import TABLES
 
 
 @dataclass(frozen=True)
@@ -59,10 +59,8 @@ def leaders(follows: Follows, scenario: Scenario, timing: Timing | None) -> Lead
                 f"that run had timing.{key} = {theirs}, not {getattr(timing, key)}; "
                 "leave out the timing to use that run's"
             )
-    columns = run.scan("subjects").collect_schema().names()
-    parameters = [name for name in columns if name not in (*WHO, "model", *run.swept)]
     identity = f"{run.manifest['code']} {run.manifest['scenario']}"
-    return Leaders(matching[0], identity, tuple(parameters))
+    return Leaders(matching[0], identity, tuple(run.parameters))
 
 
 def borrowed_task(data: Mapping[str, Any]) -> dict[str, Any]:

@@ -29,7 +29,7 @@ def subject(scenario):
     numbers = np.arange(1, condition.subjects + 1)
     apparatus = task.apparatus(task.problems[0], condition.draws(numbers, ""))
     draws = condition.draws(numbers, cast.role)
-    params = with_told(cast.draw(draws), apparatus)
+    params = with_told(cast.draw(draws), apparatus.told)
     learner = cast.learner(apparatus.rules, params, draws, apparatus.max_trials)
     return learner, cast.choice(apparatus.rules, params, draws)
 

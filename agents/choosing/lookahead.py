@@ -30,7 +30,8 @@ class ProbabilityGain(Policy):
 
     def values(self, learner: Any) -> Floats:
         rules, values = learner.rules, []
-        outcomes = (rules.cells[0] == 0).sum()  # Any one intervention's sum to the belief.
+        # Summing a joint over any one intervention's outcomes gives back the present belief.
+        outcomes = (rules.cells[0] == 0).sum()
         for blocks in learner.forecast().joints():
             now, best = 0.0, np.zeros(rules.cell_count)
             for _, joint in blocks:

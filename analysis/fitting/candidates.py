@@ -30,10 +30,6 @@ class Candidate:
     fixed: Mapping[str, Any]  # What was asked for, not the defaults.
 
     @property
-    def own_code(self) -> list[type]:
-        return [model for model in (self.cast.learner, *self.cast.policies) if ":" in label(model)]
-
-    @property
     def choosing(self) -> list[str]:
         """The free parameters that bear only on the choice of interventions."""
         owners: list[Any] = [MixedChoice, *self.cast.policies]

@@ -81,7 +81,7 @@ def fit_candidates(
         raise InputError(f"starts: should be from 1 to 100, not {starts}")
     if (count := sum(s.subjects * len(s.roles) for s in run.samples)) > MAX_PARTICIPANTS:
         raise InputError(f"a fit takes up to {MAX_PARTICIPANTS:,} participants, not {count:,}")
-    own_code = {model for rival in rivals for model in rival.own_code}
+    own_code = {model for rival in rivals for model in rival.cast.own_code}
     with blamed(list(own_code)):
         samples = [_comparable(Histories.read(sample), rivals) for sample in run.samples]
         for rival in rivals:
@@ -162,7 +162,7 @@ def _check(rival: Candidate, histories: Histories) -> None:
             "for simulated data, run with log = 'beliefs'"
         )
     for some in ((0, 4), *((who, who + 1) for who in range(min(len(histories.participants), 32)))):
-        with suppress(ModelError), blamed(rival.own_code):  # It may fail on some people only.
+        with suppress(ModelError), blamed(rival.cast.own_code):  # It may fail on some people only.
             return check_tractable(rival, histories.between(*some))
     return check_tractable(rival, histories.between(0, 1))
 
@@ -170,7 +170,7 @@ def _check(rival: Candidate, histories: Histories) -> None:
 def _path(run: Run, rival: Candidate, chunk: Histories, *options: object) -> Path:
     """Where a unit of work is kept. Whatever could change its result changes its name."""
     fitting = (path.read_text("utf-8") for path in sorted(Path(__file__).parent.glob("*.py")))
-    code = digest([our_code(), *fitting, *map(source, rival.own_code)])
+    code = digest([our_code(), *fitting, *map(source, rival.cast.own_code)])
     described = [code, rival.name, rival.cast.describe(), rival.free, rival.target, options]
     tables = (
         frame.write_csv() for frame in vars(chunk).values() if isinstance(frame, pl.DataFrame)

@@ -9,6 +9,7 @@ import numpy as np
 from ...agents.causal.walk import MAX_GRAPHS
 from ...environments import Array, Draws, Floats, Ints, Task
 from ...environments.causal import GraphRules
+from ...scenarios.plan import with_told
 from .candidates import Candidate
 from .episodes import Batch, Round
 
@@ -30,8 +31,8 @@ class Replay:
         self.batch, self.episodes, self.seconds = batch, episodes, task.trial_seconds
         self.rules, self.rows = batch.rules, np.arange(len(episodes))
         self.draws = Draws(self.rows, seed, "fit")
-        params: dict[str, Any] = candidate.cast.draw(self.draws) | dict(free)
-        params |= {n: rate[episodes] for n, rate in batch.told.items() if params.get(n, 0) is None}
+        told = {name: rate[episodes] for name, rate in batch.told.items()}
+        params = with_told(candidate.cast.draw(self.draws) | dict(free), told)
         self.learner = candidate.cast.learner(self.rules, params, self.draws, len(batch.trials))
         self.failed = self.learner.failed = np.zeros(len(episodes), bool)
         self.response: Any = task.response(params)

@@ -24,7 +24,7 @@ def fit_participants(
     """The estimates and the latent values. One participant's failure costs nobody else theirs."""
     count = len(histories.participants)
     try:
-        with blamed(candidate.own_code):
+        with blamed(candidate.cast.own_code):
             return _fit(candidate, histories, starts, held_out)
     except (InputError, np.linalg.LinAlgError) as error:
         if count == 1:

@@ -3,13 +3,13 @@
 from dataclasses import dataclass, fields
 from os import PathLike, fspath
 from pathlib import Path
-from uuid import uuid4
 
 import polars as pl
 
 from ...environments import InputError
 from ...scenarios.log import Run, open_run
 from ..display import in_notebook
+from ..drafts import drafted
 
 
 @dataclass(frozen=True)
@@ -51,9 +51,5 @@ def stored_fits(run: Run) -> Fits | None:
 
 def write_whole(table: pl.LazyFrame, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid4().hex}.draft")
-    try:
+    with drafted(path) as draft:
         table.sink_parquet(draft)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
