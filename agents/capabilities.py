@@ -1,26 +1,13 @@
 """What only some learners can do. A learner has an ability if it has the members listed here."""
 
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
-from typing_extensions import get_protocol_members
-
 from ..environments import Bools, Floats, Ints
+from ..environments.responses import Categorical
 
 if TYPE_CHECKING:
     from .causal.inference.forecast import Forecast
-
-
-def lacking(learner: type, need: type | str) -> list[str]:
-    """What a class of learner lacks of an ability, which is a Protocol or one method's name."""
-    members = [need] if isinstance(need, str) else sorted(get_protocol_members(need))
-    return [member for member in members if not hasattr(learner, member)]
-
-
-@cache
-def provides(learner: type, ability: type) -> bool:
-    return not lacking(learner, ability)
 
 
 class UsesRates(Protocol):
@@ -67,6 +54,13 @@ class HasPlan(Protocol):
 class ConditionsOnReport(Protocol):
     """It goes on from what it last reported, so a fit must tell it what the participant said."""
 
+    @property
+    def reports_what_it_holds(self) -> bool:
+        """Whether a report that is no lapse always leaves its beliefs as they are."""
+
+    def observe_and_report(self, trial: Any, report: Callable[[], Bools] | None) -> None:
+        """Learn from a trial, call `report` to draw its own responses, and go on from those."""
+
     def condition_on_report(self, trial: Any, responses: Floats, answered: Bools) -> Floats:
         """Observe a trial as participants did. Give the chance of what they then reported."""
 
@@ -76,7 +70,7 @@ class ConditionsOnReport(Protocol):
 
 class SumsOverSkips(Protocol):
     def condition_across_skips(
-        self, trial: Any, responses: Floats, answered: Bools, skipped: Bools
+        self, trial: Any, responses: Floats, answered: Bools, skipped: Bools, response: Categorical
     ) -> Floats:
         """As `condition_on_report`, summed over the graphs that skipped reports leave open."""
 

@@ -5,6 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 from ..environments import Floats, Parameter, Rules, Trial
+from ..environments.abilities import rival_outcomes
 from ..environments.support.parameters import ByName
 from .learner import Learner
 
@@ -12,7 +13,7 @@ from .learner import Learner
 class Biases(ByName):
     def fitted(self, rules: Rules) -> list[str]:
         """The first outcome is the one with which the others are compared."""
-        return list(rules.rival_outcomes[1:])
+        return list(rival_outcomes(rules)[1:])
 
 
 class Constant(Learner[Rules, Trial]):
@@ -34,7 +35,7 @@ class Constant(Learner[Rules, Trial]):
         # Wherever a subject can lapse, its answers are chances.
         even = 0.5 if "lapse" in self.params else 0.0
         self.values = np.full((self.subjects, len(self.rules.questions)), even)
-        outcomes = self.rules.rival_outcomes
+        outcomes = rival_outcomes(self.rules)
         for number, outcome in enumerate(outcomes):
             if outcome in self.params["biases"]:
                 self.values[:, number :: len(outcomes)] += self.params["biases"][outcome][:, None]

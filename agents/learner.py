@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 import numpy as np
 
 from ..environments import TIE, Bools, Draws, Floats, InputError, Rules, Trial
+from ..environments.support.errors import BreakdownError
 from ..environments.support.parameters import Parameterised, Params
 
 R = TypeVar("R", bound=Rules)
@@ -49,15 +50,17 @@ class Learner(Parameterised, ABC, Generic[R, T]):
     def observe(self, trial: T) -> None:
         """Learn from one trial. It is blank for a subject who missed it."""
 
-    @abstractmethod
     def answer(self) -> Floats:
         """A value for each of `rules.questions`, as (subjects, questions). It changes nothing."""
+        if self.rules.questions:
+            raise InputError(f"{type(self).__name__} must define answer")
+        return np.empty((self.subjects, 0))
 
     def fail(self, who: Bools, message: str) -> None:
         """Give up on some subjects, such as those whose weights diverge. Name the parameter."""
         if who.any():
             if self.failed is None:
-                raise InputError(message)
+                raise BreakdownError(message)
             self.failed |= who
 
     def elapse(self, seconds: Floats) -> None:
@@ -65,6 +68,8 @@ class Learner(Parameterised, ABC, Generic[R, T]):
 
     def confident(self) -> Bools:
         """Who is ready to stop."""
+        if not self.rules.questions:
+            return np.zeros(self.subjects, bool)
         return np.asarray((abs(self.answer() - 0.5) >= 0.5 - CERTAINTY - TIE).all(1))
 
     def state(self) -> Mapping[str, Floats]:
@@ -73,11 +78,11 @@ class Learner(Parameterised, ABC, Generic[R, T]):
 
     def operations(self, trial: T) -> Floats | float:
         """The steps that observing this trial will take: likelihoods found or numbers updated."""
-        return len(self.rules.questions)
+        return len(self.rules.questions or self.rules.interventions)
 
     def memory(self) -> Floats | float:
         """How many numbers a subject now holds."""
-        return len(self.rules.questions)
+        return len(self.rules.questions or self.rules.interventions)
 
     def bytes_per_subject(self) -> float:
         """The bytes that simulating one subject takes, which set the size of a cohort."""

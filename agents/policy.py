@@ -8,10 +8,11 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 
-from ..environments import TIE, Draws, Floats, InputError, Ints, Parameter, Rules
+from ..environments import TIE, Bools, Draws, Floats, InputError, Ints, Parameter, Rules, Trial
+from ..environments.abilities import offered_moves
 from ..environments.support.arrays import normalised, softmax
 from ..environments.support.parameters import Parameterised, Params
-from .capabilities import lacking
+from ..environments.support.protocols import lacking
 from .learner import AnyLearner
 
 R = TypeVar("R", bound=Rules)
@@ -78,17 +79,21 @@ class Choice(Parameterised):
         self.policies = [policy(rules, params, draws) for policy in policies]
         self.rules = rules
         self.draws = draws
+        self.previous_trial: Trial | None = None  # It may limit the moves on offer.
 
     def probabilities(self, learner: AnyLearner) -> Floats:
-        offered = self.rules.offered(self.draws.trial)
+        """The chance of each intervention, as (subjects, interventions)."""
+        offered = offered_moves(self.rules, self.draws.trial, self.previous_trial)
         if offered is None:
-            return softmax(self._values(learner, slice(None)), self.choice_gain)
-        chances = np.zeros((len(self.draws), len(offered)))
-        chances[:, offered] = softmax(self._values(learner, offered), self.choice_gain)
-        return chances
+            return softmax(self._values(learner, True), self.choice_gain)
+        if not offered.any(-1).all():
+            raise InputError(f"no move is on offer to a subject on trial {self.draws.trial}")
+        values = np.where(offered, self._values(learner, offered), -np.inf)
+        # A gain of 0 is indifferent to every value, so closed moves are also taken out afterwards.
+        return normalised(softmax(values, self.choice_gain) * offered)
 
     def marginal(self, learner: AnyLearner) -> Floats:
-        """The same, to someone who cannot see which question each policy drew."""
+        """The chances to someone who cannot see which question each policy drew."""
         total: Floats | float = 0.0
         focuses = list(product(*(range(policy.focuses) for policy in self.policies)))
         for focus in focuses:
@@ -100,8 +105,8 @@ class Choice(Parameterised):
     def choose(self, learner: AnyLearner) -> Ints:
         return self.draws.pick("choice", self.probabilities(learner))
 
-    def _values(self, learner: AnyLearner, offered: Any) -> Floats:
-        return self._valued(self.policies[0], learner)[:, offered]
+    def _values(self, learner: AnyLearner, offered: Bools | bool) -> Floats:
+        return self._valued(self.policies[0], learner)
 
     def _valued(self, policy: AnyPolicy, learner: AnyLearner) -> Floats:
         values, shape = policy.values(learner), (len(self.draws), len(self.rules.interventions))
@@ -117,11 +122,16 @@ class MixedChoice(Choice):
 
     mix = Parameter(0.5, 0, 1, "Weight of the first of two policies", fit=(0, 1))
 
-    def _values(self, learner: AnyLearner, offered: Any) -> Floats:
+    def _values(self, learner: AnyLearner, offered: Bools | bool) -> Floats:
         # Policies have different units, so each is taken as a share of its own total.
-        values = (self._valued(policy, learner)[:, offered] for policy in self.policies)
-        first, second = (normalised(np.where(value > TIE, value, 0)) for value in values)
+        first, second = (_shares(self._valued(each, learner), offered) for each in self.policies)
         return second + self.mix[:, None] * (first - second)
+
+
+def _shares(values: Floats, offered: Bools | bool) -> Floats:
+    """Each move's share of the value of those on offer. If none has any, they share alike."""
+    worth = np.where((values > TIE) & offered, values, 0)
+    return normalised(np.where(worth.any(1, keepdims=True), worth, offered))
 
 
 def choice_type(policies: Sequence[type[AnyPolicy]]) -> type[Choice]:

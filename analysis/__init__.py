@@ -15,11 +15,13 @@ if TYPE_CHECKING:
     from .fitting.fit import fit
     from .fitting.recovery import recover
     from .fitting.store import fits
+    from .ledger.replication import replicate
     from .measures.comparison import compare
     from .measures.contrasts import contrast
+    from .measures.measure import Mean
     from .measures.tracing import timeline, trace
-    from .replication import replicate
     from .report.page import figures, report
+    from .task_analysis import Analysis
     from .tasks.conditioning.measures import effect_sizes
     from .tasks.graphs.score import score
     from .tasks.lights.trying import try_study
@@ -39,8 +41,10 @@ else:
             ".fitting.store": "fits",
             ".measures.comparison": "compare",
             ".measures.contrasts": "contrast",
+            ".measures.measure": "Mean",
+            ".task_analysis": "Analysis",
             ".measures.tracing": "timeline trace",
-            ".replication": "replicate",
+            ".ledger.replication": "replicate",
             ".report.page": "figures report",
             ".tasks.conditioning.measures": "effect_sizes",
             ".tasks.graphs.score": "score",
@@ -49,6 +53,8 @@ else:
     )
 
 __all__ = [
+    "Analysis",
+    "Mean",
     "Run",
     "compare",
     "contrast",

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from harness import command, table
 
 from epicycle.analysis import design
-from epicycle.analysis.designing.claims import POINT_PRIORS, named_by_bic
+from epicycle.analysis.ledger.designing import POINT_PRIORS, named_by_bic
 from epicycle.scenarios import load, simulate
 
 

@@ -9,7 +9,6 @@ from cyclopts import Parameter
 from .output import Json, Workers, say, show, show_parts, tell
 from .simulating import overrides
 
-Measure = Literal["accuracy", "brier", "pairwise", "exact", "ideal_accuracy", "efficiency", "rt"]
 Higher = Annotated[
     list[str] | None, Parameter(help="A term to add, as in 'told: observer'. May be repeated.")
 ]
@@ -17,27 +16,31 @@ Lower = Annotated[list[str] | None, Parameter(help="A term to subtract. May be r
 
 
 def compare(
-    run: Path, /, *, by_structure: bool = False, measure: Measure = "accuracy", json: Json = False
+    run: Path, /, *, by_structure: bool = False, measure: str | None = None, json: Json = False
 ) -> None:
     """Print each role's scores, and how much better its leader did.
 
     Args:
         run: The folder of a run.
         by_structure: Compare on each structure, not on their average.
-        measure: The score whose difference is tested.
+        measure: The score whose difference is tested: accuracy (the default), brier, exact, rt, or
+            one of the task's own, such as pairwise, ideal_accuracy or efficiency.
     """
     from .. import analysis
-    from ..analysis.measures.measure import measure_of
     from ..analysis.report.tables import LEARNED, values_grid
+    from ..analysis.task_analysis import measure_of
 
     opened = analysis.open_run(run)
     table = analysis.compare(opened, by_structure=by_structure, measure=measure)
-    as_it_is = json or opened.scored or opened.conditions[0].people
+    chosen = measure_of(opened, measure)
+    as_it_is = json or not chosen.by_question or opened.conditions[0].people
     show(table if as_it_is else values_grid(table), json)
-    if opened.scored and not json:
+    if not chosen.by_question and not json:
         notes = [] if table["learned"].all() else [LEARNED]
-        if measure_of(opened, measure).sign < 0 and table["difference"].count():
-            notes.append(f"A positive difference means that the leader had the lower {measure}.")
+        if chosen.sign < 0 and table["difference"].count():
+            notes.append(
+                f"A positive difference means that the leader had the lower {chosen.name}."
+            )
         if notes:
             print()
             say(" ".join(notes))
@@ -49,7 +52,7 @@ def contrast(
     *,
     higher: Higher = None,
     lower: Lower = None,
-    measure: Literal[Measure, "response"] | None = None,
+    measure: str | None = None,
     json: Json = False,
 ) -> None:
     """Test the run's contrasts and effects, or one that you state.

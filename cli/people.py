@@ -73,7 +73,7 @@ def import_(*files: Path, out: Path, map: str | None = None, replace: Replace = 
             it, the files must come from `epicycle serve` or `epicycle export`.
     """
     from .. import analysis
-    from ..analysis.report.view import view
+    from ..analysis.report.views import view
 
     run = analysis.import_data(files, out, map=map, replace=replace)
     tell(f"Read {'; '.join(run.manifest['imported'])}.\n")

@@ -2,9 +2,8 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Literal
 
-from .analysing import Higher, Lower, Measure
+from .analysing import Higher, Lower
 from .output import Json, Scheduler, Workers, say, show, tell
 from .people import Replace
 from .simulating import Changes, overrides
@@ -98,7 +97,7 @@ def power(
     alpha: float = 0.05,
     higher: Higher = None,
     lower: Lower = None,
-    measure: Literal[Measure, "response"] | None = None,
+    measure: str | None = None,
     seed: int | None = None,
     subjects: int | None = None,
     changes: Changes = None,

@@ -46,7 +46,7 @@ def run(
     """
 
     from .. import analysis, scenarios
-    from ..analysis.report.view import view
+    from ..analysis.report.views import view
 
     loaded = scenarios.load(scenario, overrides(changes, seed=seed, subjects=subjects))
     folder = out or Path("runs", Path(scenario).stem)

@@ -9,15 +9,18 @@ from tempfile import TemporaryDirectory
 
 from epicycle import analysis, scenarios
 from epicycle.agents import learners
-from epicycle.agents.capabilities import UsesRates, provides
+from epicycle.agents.capabilities import UsesRates
 from epicycle.agents.catalogue import policies
 from epicycle.agents.policy import MixedChoice
 from epicycle.analysis.data.map import Map
-from epicycle.analysis.data.people import COLUMNS, importers
+from epicycle.analysis.data.own_columns import OwnColumnsImporter
+from epicycle.analysis.data.people import COLUMNS
+from epicycle.analysis.task_analysis import task_analysis
 from epicycle.cli.app import app, main
 from epicycle.environments import tasks
 from epicycle.environments.conditioning.responses import OutcomeChoice
 from epicycle.environments.responses import Rating, YesOrNo
+from epicycle.environments.support.protocols import provides
 from epicycle.scenarios.listing import described, keys
 from epicycle.scenarios.spec.role_spec import Traits
 from epicycle.scenarios.spec.scenario import Contrast, Group, Scenario, Search, Study, Timing
@@ -114,7 +117,9 @@ def python():
 
 def columns():
     owners = {"Every task": COLUMNS}
-    owners |= {kind.capitalize(): importers()[task].columns for kind, task in tasks().items()}
+    for kind, task in tasks().items():
+        owners[kind.capitalize()] = task_analysis(task).importer().columns
+    owners["Your own task"] = OwnColumnsImporter.columns
     rows = [
         (owner, code(name), text) for owner, own in owners.items() for name, text in own.items()
     ]

@@ -2,11 +2,12 @@
 
 from .catalogue import tasks
 from .draws import Draws
-from .responses import OneOfSeveral, Rating, YesOrNo
+from .responses import OneOfSeveral, Rating, YesOrNo, YesOrNoSingly
+from .rules import Rules, Trial
 from .support.arrays import TIE, Array, Bools, Floats, Ints
 from .support.errors import InputError
 from .support.parameters import Option, Parameter
-from .task import Apparatus, Rules, Task, Trial
+from .task import Apparatus, Task
 
 __all__ = [
     "TIE",
@@ -25,5 +26,6 @@ __all__ = [
     "Task",
     "Trial",
     "YesOrNo",
+    "YesOrNoSingly",
     "tasks",
 ]

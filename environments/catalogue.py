@@ -2,14 +2,14 @@
 
 import inspect
 import pkgutil
-import sys
 from collections.abc import Mapping, Sequence
 from functools import cache
-from importlib import import_module, invalidate_caches
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from .support.errors import InputError, at, unknown
+from .support.user_code import import_from_disk
 from .task import Task
 
 
@@ -55,11 +55,8 @@ def imported_class(path: str, folders: Sequence[Path], base: type) -> Any:
     """The subclass of `base` that "module:Class" names. The module may be in one of the folders."""
     name, _, attribute = path.partition(":")
     name = name.removesuffix(".py")
-    # They go last, so that a user's file can never stand in for an installed package.
-    sys.path += [str(folder) for folder in folders if str(folder) not in sys.path]
-    invalidate_caches()
     try:
-        module = import_module(name)
+        module = import_from_disk(name, folders)
     except Exception as error:
         if isinstance(error, ModuleNotFoundError) and error.name == name:
             places = " or ".join(dict.fromkeys(str(folder.resolve()) for folder in folders))
@@ -80,3 +77,10 @@ def concrete(found: object, name: str, base: type) -> Any:
         missing = ", ".join(sorted(vars(found)["__abstractmethods__"]))
         raise InputError(f"{name} must define {missing}")
     return found
+
+
+def declared_analysis(task: type[Task]) -> Any:
+    """A task's `analysis`, or None. One that is given by name is imported."""
+    if not isinstance(task.analysis, str):
+        return task.analysis
+    return pkgutil.resolve_name(task.analysis)

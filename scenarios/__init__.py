@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from ..environments.support.lazy import export_lazily
 
 if TYPE_CHECKING:
-    from .contract import check_model
+    from .contract.checking import check_model
     from .execution.runner import run, simulate
     from .listing import catalogue, new, parameters
     from .spec.loading import bundled, load
@@ -16,7 +16,7 @@ else:
     export_lazily(
         __name__,
         {
-            ".contract": "check_model",
+            ".contract.checking": "check_model",
             ".execution.runner": "run simulate",
             ".listing": "catalogue new parameters",
             ".spec.loading": "bundled load",

@@ -5,7 +5,8 @@ import numpy as np
 from epicycle.environments.lights import LightsTrial
 from epicycle.scenarios import load
 from epicycle.scenarios.engine.session import Session
-from epicycle.scenarios.spec.plan import plan, with_true_rates
+from epicycle.scenarios.spec.plan import plan
+from epicycle.scenarios.spec.role_spec import with_true_rates
 
 FOUR = {
     "chain": "A>B B>C C>D",

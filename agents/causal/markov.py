@@ -6,6 +6,7 @@ import numpy as np
 
 from ...environments import Bools, Floats, Ints
 from ...environments.graphs.rules import GraphTrial
+from ...environments.responses import Categorical, with_lapses
 from .one_graph import OneGraph
 
 
@@ -22,7 +23,12 @@ class Markov(OneGraph):
         """What some subjects' chances of holding each graph become, after `transition`."""
 
     def condition_across_skips(
-        self, trial: GraphTrial, responses: Floats, answered: Bools, skipped: Bools
+        self,
+        trial: GraphTrial,
+        responses: Floats,
+        answered: Bools,
+        skipped: Bools,
+        response: Categorical,
     ) -> Floats:
         before = self.graph
         chance = self.condition_on_report(trial, responses, answered)
@@ -41,9 +47,9 @@ class Markov(OneGraph):
         if self.rules.reports_a_hypothesis:
             held[:, :-1] += held[:, -1:] / hypotheses.count
             held[:, -1] = 0
-        lapse = self.params["lapse"][who, None] * skipped[who, None]
-        held *= 1 - lapse
-        held[:, :-1] += lapse / hypotheses.count
+        lapse = (response.lapse * skipped)[who, None]
+        guessed = np.append(np.full(hypotheses.count, response.guess_chance), 0)
+        held = with_lapses(held, lapse, guessed)
         # A report that is no hypothesis shows nothing of the graph that is held.
         self.unsure[who] = skipped[who] | (answered[who] & ~hypotheses.allows(reported))
         self.held = held[self.unsure[who]]

@@ -1,7 +1,7 @@
 """What learners who hold a single graph have in common."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -38,17 +38,18 @@ class OneGraph(LikelihoodLearner, Fading[GraphRules, GraphTrial]):
         """Do whatever follows a report, given the graph that was held before the trial."""
 
     def observe(self, trial: GraphTrial) -> None:
+        self.observe_and_report(trial, None)
+
+    def observe_and_report(self, trial: GraphTrial, report: Callable[[], Bools] | None) -> None:
         before = self.graph.copy()
         self.revise(trial)
-        # These are the very draws of the response rule.
-        if self.rules.reports_a_hypothesis:
-            hypotheses = self.rules.hypotheses
-            guess = (self.draws.uniform("tie", yoked=True) * hypotheses.count).astype(int)
-            self.adopt(hypotheses.graphs[guess], ~hypotheses.allows(self.graph))
-        if self.params["lapse"].any():
-            lapsed = self.draws.chance("lapse", self.params["lapse"])
-            self.adopt(self.rules.hypotheses.draw("guess", self.draws), lapsed)
+        if report:
+            self.adopt(self.rules.reported_graphs(report() * 1.0), np.ones(self.subjects, bool))
         self.after_report(before, trial.seen)
+
+    @property
+    def reports_what_it_holds(self) -> bool:
+        return not self.rules.reports_a_hypothesis
 
     def condition_on_report(self, trial: GraphTrial, responses: Floats, answered: Bools) -> Floats:
         """Observe a trial as participants did. Give the chance of what they then reported."""

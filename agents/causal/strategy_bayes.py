@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ...environments import Floats
+from ...environments.abilities import offered_moves
 from ...environments.graphs.rules import GraphTrial
 from ...environments.support.arrays import kernel, normalised
 from .bayes import Bayes
@@ -33,7 +34,7 @@ class StrategyBayes(Bayes):
         values = np.stack(
             [information, self.posterior.positive_test_score(), np.ones_like(information)], 1
         )
-        offered = self.rules.offered(self.draws.trial)
+        offered = offered_moves(self.rules, self.draws.trial)
         chances = normalised(values if offered is None else (values + 1e-300) * offered)
         chosen = self.rules.trial_types[0].take(self.rules.trial_type(trial), mode="clip")
         likelihood = np.where(trial.seen[:, None], chances[np.arange(self.subjects), :, chosen], 1)

@@ -135,9 +135,8 @@ class ConditioningLearner(Learner[ConditioningRules, ConditioningTrial]):
                 f"not (subjects, outcomes, compounds) = {expected}"
             )
         answers = predictions.swapaxes(1, 2).reshape(self.subjects, -1)
-        if type(self).__module__.split(".")[0] != "epicycle":  # Ours check their own weights.
-            most = RUNAWAY if self.rules.levels is None else WILD_ANSWER  # A world has no largest.
-            self.check_bounded(answers, "its learning rates", most)
+        most = RUNAWAY if self.rules.levels is None else WILD_ANSWER  # A world has no largest.
+        self.check_bounded(answers, "its learning rates", most)
         return answers
 
     def state(self) -> dict[str, Floats]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ...environments import Draws, Floats, InputError, Rules
+from ...environments.abilities import move_number, offered_moves
 from ...environments.support.errors import at
 from ...environments.support.parameters import Params, Setting
 from ..capabilities import HasPlan
@@ -56,14 +57,14 @@ class Script(Policy[Rules, object]):
     def __init__(self, rules: Rules, params: Params, draws: Draws) -> None:
         super().__init__(rules, params, draws)
         with at("script"):
-            self.moves = [rules.intervention(text) for text in params["script"]]
+            self.moves = [move_number(rules, text) for text in params["script"]]
             if not self.moves:
                 raise InputError("give the interventions, as in params.script = ['push A']")
 
     def values(self, learner: object) -> Floats:
         values = np.zeros((len(self.draws), len(self.rules.interventions)))
         move = self.moves[(self.draws.trial - 1) % len(self.moves)]
-        offered = self.rules.offered(self.draws.trial)
+        offered = offered_moves(self.rules, self.draws.trial)
         if offered is not None and not offered[move] and offered.sum() > 1:
             name = self.rules.interventions[move]
             raise InputError(f"script: {name!r} is not on offer on trial {self.draws.trial}")

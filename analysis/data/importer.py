@@ -9,9 +9,7 @@ import numpy as np
 import polars as pl
 
 from ...environments import Array, Bools, Floats, InputError, Ints, Task
-from ...environments.catalogue import task_type
 from ...environments.support.errors import unknown
-from ...scenarios.spec.scenario import checked
 from .coded import Coded, T
 from .ordering import Episodes
 from .rows import MappedRows
@@ -33,12 +31,16 @@ class Reading:
     asks_first: bool = False  # A row's answer comes before its outcome.
     paused: Floats | None = None  # Seconds of the design's pauses before each row.
     move_columns: Sequence[str] = ()  # Those of `events` that a follower should share.
+    repeats: Sequence[str] = ()  # Problems that were met again, if the task does not list them.
+
+    @property
+    def problem_names(self) -> list[str]:
+        return [*self.task.problems, *self.repeats]
 
 
 class Importer(ABC):
     """Reads one task's own columns."""
 
-    task: ClassVar[type[Task]]
     columns: ClassVar[Mapping[str, str]]  # What a map may name, and what each should hold.
     lists: ClassVar[tuple[str, ...]] = ()  # Those that may be several columns.
 
@@ -48,6 +50,14 @@ class Importer(ABC):
         self.first: Ints = episodes.table["first"].to_numpy()  # Each episode's first row.
         # For a problem that is met again, such as `chain#2`, the name that the file gave it.
         self.given: dict[str, str] = dict(episodes.table.select("problem", "given").iter_rows())
+
+    @classmethod
+    def columns_of(cls, task: type[Task]) -> Mapping[str, str]:
+        return cls.columns
+
+    @classmethod  # noqa: B027
+    def prepare(cls, rows: MappedRows) -> None:
+        """Make any change to the rows that must come before they are sorted into episodes."""
 
     @abstractmethod
     def read(self) -> Reading: ...
@@ -62,8 +72,7 @@ class Importer(ABC):
 
     def settings(self, **found: Any) -> Any:
         """The map's task, with what was found in the data."""
-        table = {**self.rows.map.task, **found}
-        return checked(task_type(table), table, "the map's task.")
+        return self.rows.map.checked_task(**found)
 
     def names_in(self, column: str, split: Callable[[list[str], str | None], list[T]]) -> Coded[T]:
         """The names in each cell of a column. An empty cell has none."""

@@ -46,7 +46,7 @@ def import_data(
     else:
         imported = read_exported([Path(source) for source in sources])
     write(imported, Path(out), replace=replace)
-    return Run(out)
+    return Run(out, imported.code_folder)
 
 
 def _is_frame(source: object) -> bool:

@@ -10,7 +10,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, field_validator
 
-from ...environments import InputError
+from ...environments import InputError, Task
+from ...environments.catalogue import task_type
 from ...environments.support.errors import at, unknown
 from ...environments.task import Strict
 from ...scenarios.spec.loading import read
@@ -65,6 +66,7 @@ class Map(Strict):
     """Questions to report together, by name, such as the copies of one test item."""
     contrasts: dict[str, Contrast] = {}
     """Differences to test, by name, as in a scenario."""
+    folder: Path = Field(default_factory=Path.cwd, exclude=True)
 
     @field_validator("scale")
     @classmethod
@@ -91,6 +93,16 @@ class Map(Strict):
         return sources | {
             f"covariates {column}": ColumnSource(column) for column in self.covariates
         }
+
+    @cached_property
+    def task_type(self) -> type[Task]:
+        """A task of the user's own may be beside the map, or in the current folder."""
+        with at("the map's task"):
+            return task_type(self.task, self.folder)
+
+    def checked_task(self, **found: Any) -> Task:
+        """The map's task, with what was found in the data."""
+        return checked(self.task_type, {**self.task, **found}, "the map's task.")
 
     @property
     def file_columns(self) -> list[str]:
@@ -119,4 +131,4 @@ def load_map(source: MapSource) -> Map:
             raise unknown("map", str(source), bundled)
         path = bundled[str(source)]
     with at(source):
-        return checked(Map, read(path))
+        return checked(Map, {**read(path), "folder": path.resolve().parent})

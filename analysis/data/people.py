@@ -7,21 +7,23 @@ import numpy as np
 import polars as pl
 
 from ...environments import InputError, Ints
-from ...environments.catalogue import defined_in, task_type
+from ...environments.abilities import ColumnType, ExtraColumns, extra_columns_of
 from ...environments.support.errors import at, unknown
 from ...environments.support.names import natural
 from ...environments.support.numbers import NUMBER
 from ...scenarios.spec.contrasts import Contrasts
 from ...scenarios.spec.scenario import ROLES
-from ...scenarios.storage.manifest import ARM, HUMAN, ColumnType, ConditionRecord, ExtraColumns
+from ...scenarios.spec.task_checks import check_measure_name
+from ...scenarios.storage.manifest import ARM, HUMAN, ConditionRecord, with_task_facts
 from ...scenarios.storage.schema import TABLES, Tables, merged_columns
+from ..task_analysis import task_analysis
 from .coded import coded
 from .importer import Importer, Reading
 from .map import Map
 from .ordering import Episodes, put_in_order
 from .rows import MappedRows
 from .writing import Imported
-from .yoking import check_yokes, needs_members, with_roles
+from .yoking import check_yokes, name_leaders, needs_members, with_roles
 
 COLUMNS = {
     "participant": "Their id. By default, the name of the file",
@@ -30,6 +32,8 @@ COLUMNS = {
     "role": "'autonomous' (the default), 'follower' or 'observer'. It may change between problems. "
     "In a task with no moves to choose, leave it out, and everyone is 'passive'",
     "leader": "The id of the participant whom they followed or observed",
+    "yoked_set": "In place of `leader`: a name or number that a leader and its partners share. If "
+    "there is no `participant`, each role of a set is one person",
     "problem": "The name of the structure, design or table. By default there is one",
     "order": "The problem's place in the experiment. It is needed if one is met twice",
     "phase": "The phase or block of the problem",
@@ -42,16 +46,10 @@ SLOWEST_RESPONSE = 100  # Seconds. If most are slower, they are likely in millis
 PART_ROWS = 50_000  # Of the judgements, which are the largest table.
 
 
-def importers() -> dict[type, type[Importer]]:
-    return {importer.task: importer for importer in defined_in("epicycle.analysis.tasks", Importer)}
-
-
 def importer_for(mapping: Map) -> type[Importer]:
     """The importer of a map's task, once the map is known to name only columns that it reads."""
-    with at("the map's task"):
-        if not (importer := importers().get(task_type(mapping.task))):
-            raise InputError("its data cannot be imported with a map")
-    known = {**COLUMNS, **importer.columns}
+    importer = task_analysis(mapping.task_type).importer()
+    known = {**COLUMNS, **importer.columns_of(mapping.task_type)}
     for name in mapping.columns:
         if name not in known:
             raise InputError(f"the map's columns.{name}: {unknown('column', name, known)}")
@@ -67,6 +65,8 @@ def importer_for(mapping: Map) -> type[Importer]:
 
 
 def read_people(rows: MappedRows, importer: type[Importer]) -> Imported:
+    importer.prepare(rows)
+    name_leaders(rows)
     episodes = put_in_order(rows)
     reading = importer(rows, episodes).read()
     table = with_roles(rows, episodes, reading.task.offers_choice)
@@ -96,8 +96,9 @@ def read_people(rows: MappedRows, importer: type[Importer]) -> Imported:
     reader = Contrasts(records, [reading.task] * len(records), phases)
     for name, contrast in rows.map.contrasts.items():
         with at(f"the map's contrasts.{name}"):
+            check_measure_name(contrast.measure, reading.task)
             reader.tests(name, contrast)
-    return Imported(scenario, conditions, log.columns, notes)
+    return Imported(scenario, conditions, log.columns, notes, rows.map.folder)
 
 
 class PeoplesLog:
@@ -132,15 +133,16 @@ class PeoplesLog:
             name: "text" if c.dtype == pl.String else "number" for name, c in covariates.items()
         }
         self.columns: ExtraColumns = {"subjects": own, "events": each_row, "judgements": each_row}
-        further = [name for name in reading.task.further_columns if name in reading.events]
-        self.columns["events"] = each_row | dict.fromkeys(further, "text")
+        of_task = extra_columns_of(reading.task).get("events", {})
+        given = {name: kind for name, kind in of_task.items() if name in reading.events}
+        self.columns["events"] = each_row | given
         if needs_members(table):
             members: ExtraColumns = {name: {"member": "integer"} for name in TABLES}
             self.columns = merged_columns(members, self.columns)
         self._files = pl.Series(rows.file_names())
         task = reading.task
         self._sizes = {
-            p: task.response.questions_per_response(task.rules_of(p)) for p in task.problems
+            p: task.response.questions_per_response(task.rules_of(p)) for p in reading.problem_names
         }
 
     def parts(self, group: pl.DataFrame) -> Iterator[Tables]:
@@ -228,16 +230,17 @@ def _covariate(rows: MappedRows, episodes: Episodes, name: str) -> pl.Series:
 
 def _record(arm: str, group: str, episodes: pl.DataFrame, reading: Reading) -> ConditionRecord:
     roles = [role for role in ROLES if role in episodes["role"]]
-    return {
+    record: ConditionRecord = {
         "cell": {ARM: arm} if arm else {},
         "group": group,
         "subjects": episodes["subject"].n_unique(),
         "parts": 0,
         "task": reading.task.model_dump(mode="json"),
-        "problems": sorted(reading.task.problems, key=natural),
+        "problems": sorted(reading.problem_names, key=natural),
         "timing": {},
         "roles": {role: {"model": HUMAN, "policy": [], "params": {}} for role in roles},
     }
+    return with_task_facts(record, reading.task)
 
 
 def _pools(mapping: Map, reading: Reading) -> dict[str, list[str]]:

@@ -24,7 +24,7 @@ from .values import matches, same_case, saying, value_key
 T = TypeVar("T")
 
 # The columns in which the map's `missing` codes mean no value. A trial may well be number 99.
-MEASURED = ("judgement", "strength", "support", "cause", "rt", "covariates")
+MEASURED = ("judgement", "prediction", "strength", "support", "cause", "rt", "covariates")
 
 
 class MappedRows:
@@ -55,7 +55,11 @@ class MappedRows:
         return len(self.row)
 
     def __contains__(self, name: str) -> bool:
-        return name in self.map.columns
+        return name in self.map.columns or name in self._cells
+
+    def set_column(self, name: str, texts: Coded[str]) -> None:
+        """Give a column values that were worked out from the file's."""
+        self._cells[name] = texts.series(lambda text: text or None)
 
     def several(self, name: str) -> list[str]:
         """Our names for the columns that serve one name together, if several do."""

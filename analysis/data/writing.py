@@ -7,9 +7,10 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from ...environments.abilities import ExtraColumns
 from ...environments.catalogue import task_type
 from ...scenarios.storage.folder import encoded, finish, prepare_output_folder, write_files
-from ...scenarios.storage.manifest import FORMAT, ConditionRecord, ExtraColumns, Manifest, identity
+from ...scenarios.storage.manifest import FORMAT, ConditionRecord, Manifest, identity
 from ...scenarios.storage.schema import Tables, assemble
 
 
@@ -19,6 +20,7 @@ class Imported:
     conditions: Sequence[tuple[ConditionRecord, Iterable[Tables]]]  # Each with its parts.
     columns: ExtraColumns
     notes: Sequence[str]  # What was read, and what was left out.
+    code_folder: Path | None = None  # Where any task of the user's own is.
 
 
 def write(imported: Imported, folder: Path, *, replace: bool) -> None:
@@ -26,7 +28,7 @@ def write(imported: Imported, folder: Path, *, replace: bool) -> None:
     files: list[dict[str, bytes]] = []
     records, digest = list[ConditionRecord](), sha256()
     for record, parts in imported.conditions:
-        task = task_type(record["task"]).model_validate(record["task"])
+        task = task_type(record["task"], imported.code_folder).model_validate(record["task"])
         labels, before = {**record["cell"], "group": record["group"]}, len(files)
         for part in parts:
             frames = {table: [frame] for table, frame in part.items()}

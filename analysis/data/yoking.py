@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ...environments import Array, Bools, Ints
+from ...environments import Array, Bools, InputError, Ints
 from ...environments.support.arrays import first_true
-from ...scenarios.spec.scenario import ROLES
+from ...scenarios.spec.scenario import LEADERS, ROLES
 from .coded import Coded, coded, combined
 from .importer import Reading, named
 from .ordering import Episodes
@@ -16,6 +16,38 @@ from .rows import MappedRows
 from .values import matches
 
 MOST_NAMED = 5  # Rows that a note names.
+
+
+def name_leaders(rows: MappedRows) -> None:
+    """Where the map names yoked sets, work out the columns `leader` and `participant`."""
+    if "leader" in rows and rows.sources["leader"] == rows.sources.get("participant"):
+        raise InputError(
+            "the map's participant and leader are one column. If a leader and its partners share "
+            "that number, name it as yoked_set in place of both"
+        )
+    if "yoked_set" not in rows:
+        return
+    if "leader" in rows:
+        raise InputError("the map's [columns] should name either leader or yoked_set, not both")
+    roles = rows.read_each(rows.text("role", ROLES[0]), "role", lambda t: named(t, ROLES, "role"))
+    sets = combined(rows.labels("arm", ""), rows.labels("group", ""), rows.text("yoked_set"))
+    if "participant" not in rows:
+        set_names = sets.map(lambda labels: " ".join(filter(None, labels)))
+        rows.set_column("participant", combined(set_names, roles).map(" ".join))
+    members = combined(sets, rows.labels("problem", ""), roles, rows.text("participant"))
+    leaders: dict[tuple[Any, str], set[str]] = defaultdict(set)
+    for yoked_set, problem, role, participant in members.values:
+        if role in LEADERS:
+            leaders[yoked_set, problem].add(participant)
+
+    def leader_of(member: tuple[Any, str, str, str]) -> str:
+        yoked_set, problem, _, _ = member
+        found = leaders[yoked_set, problem]
+        if len(found) != 1:
+            raise InputError(f"this set should have one leader on a problem, and has {len(found)}")
+        return min(found)
+
+    rows.set_column("leader", rows.read_each(members, "yoked_set", leader_of))
 
 
 def with_roles(rows: MappedRows, episodes: Episodes, offers_choice: bool) -> pl.DataFrame:
@@ -121,10 +153,12 @@ def check_yokes(
     leaders = table.filter("leads").select("problem", leader="participant", led="episode")
     led = table.join(leaders, ["leader", "problem"], "left", maintain_order="left")["led"]
     led_by = led.cast(pl.Int64).fill_null(-1).to_numpy().take(episodes.of_row)
-    theirs = _leaders_rows(rows, episodes, led_by)
+    # Each person takes a test alone, so only the rows that teach are yoked.
+    teaches = np.ones(len(rows), bool) if reading.teaches is None else reading.teaches
+    theirs = _leaders_rows(rows, episodes, led_by, teaches)
     role = Coded(table["role"].to_list(), episodes.of_row)
     observes, follows = (
-        role.array(name.__eq__) & (led_by >= 0) for name in ("observer", "follower")
+        role.array(name.__eq__) & (led_by >= 0) & teaches for name in ("observer", "follower")
     )
 
     def differs(columns: pl.DataFrame, other: Ints) -> Bools:
@@ -154,12 +188,12 @@ def check_yokes(
         )
 
 
-def _leaders_rows(rows: MappedRows, episodes: Episodes, led_by: Ints) -> Ints:
+def _leaders_rows(rows: MappedRows, episodes: Episodes, led_by: Ints, teaches: Bools) -> Ints:
     """For each row, the row with its leader's trial of the same number, or -1."""
-    if "trial" in rows:
+    if "trial" in rows and teaches.all():
         trial = combined(episodes.phase, coded(pl.Series(rows.required("trial")))).codes
     else:
-        trial = episodes.count(np.ones(len(rows), bool))
+        trial = episodes.count(teaches) * teaches
     width = np.int64(trial.max() + 1)
     own, wanted = episodes.of_row * width + trial, led_by * width + trial
     order = own.argsort()

@@ -16,6 +16,7 @@ from ...agents.catalogue import label
 from ...environments import InputError
 from ...environments.support.errors import at
 from ...scenarios import Run, Scenario, load
+from ...scenarios.contract.checking import check_conditions
 from ...scenarios.execution.workers import check_workers
 from ...scenarios.spec.loading import Source
 from ...scenarios.spec.plan import plan
@@ -73,7 +74,9 @@ def design(
     folder = Path(mkdtemp(prefix="epicycle-") if out is None else out)
     for name in (f"{PAGE}.html", *((BEST, SCORES) if space else ())):
         OwnFiles(folder).refuse_if_in_the_way(name)
-    described = Run.of_tables(new_manifest(scenario, plan(scenario)), [])
+    conditions = plan(scenario)
+    check_conditions(conditions)
+    described = Run.of_tables(new_manifest(scenario, conditions), [])
     effort = THOROUGH
     if subjects is not None:
         effort = replace(effort, subjects=subjects, replayed=subjects, yoked_sets=subjects)

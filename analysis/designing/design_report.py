@@ -10,10 +10,11 @@ from ...scenarios.spec.scenario import Scenario
 from ...scenarios.storage.manifest import ARM
 from ..fitting.recovery import answers_logged
 from ..measures.comparison import comparisons
-from ..measures.measure import measure_of
 from ..report.plots.effects import effects
-from ..report.view import Section, view
+from ..report.view import Section
+from ..report.views import view
 from ..report.wording import counted, listed
+from ..task_analysis import measure_of
 from . import figures
 from .assessing import ArmEvidence, is_yoked, rivals_of
 from .evidence import shares_trials, simulated

@@ -11,10 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from ...agents.capabilities import ConditionsOnReport, provides
-from ...environments import Array, Bools, Draws, Floats, InputError, Ints, Rules
+from ...agents.capabilities import ConditionsOnReport
+from ...environments import Array, Bools, Floats, InputError, Ints, Rules
 from ...environments.responses import Rating, Response
-from ...environments.support.parameters import Params, take_params
+from ...environments.support.parameters import Params
+from ...environments.support.protocols import provides
 from ...scenarios.execution.runner import simulate
 from ...scenarios.spec.cells import changed
 from ...scenarios.spec.plan import plan
@@ -23,10 +24,11 @@ from ...scenarios.spec.scenario import Scenario
 from ...scenarios.storage.run import Run
 from ..fitting.candidates import Candidate, Target
 from ..fitting.histories import Histories
+from ..fitting.importance import log_mean
 from ..fitting.likelihood import Likelihood
 from ..fitting.recovery import answers_logged
 from .priors import drawn_names, fresh_subjects, joined_params, sobol_points
-from .shared_trials import Answers, answers, bytes_per_subject
+from .shared_trials import Answers, answers, cost_on
 
 IMPOSSIBLE = -1e6  # The log of no chance at all, so that sums stay finite.
 BLOCK = 2**20  # Likelihoods to hold at once.
@@ -63,13 +65,12 @@ def shares_trials(scenario: Scenario, rivals: Rivals) -> bool:
 
 def cost_of_a_subject(scenario: Scenario, rivals: Rivals) -> float:
     """In units of about a tenth of a microsecond, judged by the numbers that the models hold."""
-    task, cost = scenario.task, 0.0
-    for spec in rivals.values():
-        for problem in task.problems:
-            size = bytes_per_subject(task, spec, sobol_points(spec, 1, 0), problem)
-            trials = task.apparatus(problem, Draws(np.zeros(1, int))).max_trials
-            cost += (trials + 1) * (1 + size / 400)
-    return cost
+    task = scenario.task
+    costs = (
+        cost_on(task, problem, spec, sobol_points(spec, 1, 0))
+        for spec, problem in product(rivals.values(), task.problems)
+    )
+    return sum((cost.trials + 1) * (1 + cost.learner_bytes / 400) for cost in costs)
 
 
 def on_shared_trials(
@@ -108,7 +109,7 @@ def on_shared_trials(
             own_logs[rival, rows - points, order] += score.at_own(
                 rows, members[order, rows], said[rival]
             )
-        means[:, rows - points, order, rival] = _log_mean(logs).reshape(len(specs), -1)
+        means[:, rows - points, order, rival] = _log_evidence(logs).reshape(len(specs), -1)
     cluster = np.tile(np.arange(orders), each) if orders > 1 else np.arange(each)
     shape = len(specs), len(cluster)
     return _bounded(
@@ -131,7 +132,7 @@ def by_replay(scenario: Scenario, rivals: Rivals, points: int, subjects: int) ->
             likelihood = Likelihood(Candidate(name, spec, bounds, target, {}), histories)
             cases = {key: np.tile(values, subjects) for key, values in prior.items()}
             logs = likelihood(who.repeat(count), cases, copies=COPIES)
-            means[true, :, rival] = _log_mean(logs.reshape(subjects, count))
+            means[true, :, rival] = _log_evidence(logs.reshape(subjects, count))
             if rival == true:
                 draws = plan(run_scenario(scenario, subjects))[true].draws(who + 1, spec.role)
                 own_logs[true] = likelihood(who, _drawn(spec, spec.draw(draws)), copies=COPIES)
@@ -167,11 +168,8 @@ def _bounded(
     return Evidence(means, high, cluster)
 
 
-def _log_mean(logs: Floats) -> Floats:
-    logs = np.fmax(logs, IMPOSSIBLE)
-    top = logs.max(1, keepdims=True)
-    # Far below the top, exp is slow and adds nothing.
-    return np.asarray(np.log(np.exp(np.maximum(logs - top, -50)).mean(1)) + top[:, 0])
+def _log_evidence(log_likelihoods: Floats) -> Floats:
+    return log_mean(np.fmax(log_likelihoods, IMPOSSIBLE))
 
 
 def _drawn(spec: RoleSpec, params: Params) -> dict[str, Floats]:
@@ -228,11 +226,10 @@ class _Scorer:
         return logs
 
     def _response(self, rows: Ints) -> Response:
-        own = {name: self.params[name] for name in self.spec.response.settings()}
-        return self.spec.response(take_params(own, rows))
+        return self.spec.response(self.params, self.rules).take(rows)
 
     def _logs(self, rows: Ints, values: Floats, responses: Floats) -> Floats:
         if not len(rows):
             return np.zeros(0)
         with np.errstate(divide="ignore"):
-            return self._response(rows).log_likelihood(values, responses, self.rules)
+            return self._response(rows).log_likelihood(values, responses)

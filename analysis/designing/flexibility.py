@@ -9,10 +9,11 @@ from tempfile import mkdtemp
 import numpy as np
 import polars as pl
 
-from ...agents.capabilities import Approximates, provides
 from ...environments import Floats, InputError, Parameter
+from ...environments.abilities import effect_terms
 from ...environments.support.errors import at
 from ...scenarios import Run, load
+from ...scenarios.contract.checking import check_conditions
 from ...scenarios.engine.model_errors import report_model_errors
 from ...scenarios.execution.workers import parallel_map
 from ...scenarios.spec.loading import Source
@@ -27,7 +28,7 @@ from ..report.view import Section
 from ..report.wording import condition_name, listed
 from . import figures
 from .priors import drawn_names, sobol_points
-from .shared_trials import answers, orders_differ
+from .shared_trials import answers, learns_by_chance, orders_differ
 
 REPEATS = 8  # Of each point, if the trials or the model are left to chance.
 CHUNK = 256  # Points in a job.
@@ -63,6 +64,7 @@ def flexibility(
     """
     scenario = load(scenario)
     conditions = plan(scenario)
+    check_conditions(conditions)
     table, models = shares(conditions, threshold, points, workers)
     swept = [key for key in conditions[0].cell if key in scenario.sweep]
     headline = _headline(table, models, swept)
@@ -83,7 +85,7 @@ def shares(
     conditions: list[Condition], threshold: float, points: int, workers: int | None
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The two tables of `flexibility`."""
-    if not all(own.scenario.task.effect_terms() for own in conditions):
+    if not all(effect_terms(own.scenario.task) for own in conditions):
         raise InputError("task.effects: the scenario names no effects, so none can be looked for")
     if not 0 < threshold < np.inf:
         raise InputError(f"threshold: should be a number above 0, not {threshold}")
@@ -100,7 +102,7 @@ def shares(
         kinds = {"present": signs == 1, "absent": signs == 0, "reversed": signs == -1}
         each = {name: own.mean(1) for name, own in (kinds | {"failed": np.isnan(signs)}).items()}
         labels = {**condition.cell, "group": condition.group}
-        every = pl.DataFrame({"effect": list(condition.scenario.task.effect_terms())})
+        every = pl.DataFrame({"effect": list(effect_terms(condition.scenario.task))})
         taken = pl.DataFrame(
             {"effect": pl.Series(list(_effects(condition)), dtype=pl.String), **each}
         )
@@ -136,7 +138,7 @@ def _effects(condition: Condition) -> dict[str, Sequence[Sequence[tuple[int, str
     """Those whose designs the model can take."""
     return {
         effect: parts
-        for effect, parts in condition.scenario.task.effect_terms().items()
+        for effect, parts in effect_terms(condition.scenario.task).items()
         if not any(problem in condition.skipped for terms in parts for _, problem, _ in terms)
     }
 
@@ -146,7 +148,8 @@ def _sizes(condition: Condition, points: int, start: int) -> Floats:
     scenario, spec = condition.scenario.model_copy(update={"log": "judgements"}), _varied(condition)
     rows = np.arange(start, min(start + CHUNK, points))
     params = sobol_points(spec, points, scenario.seed)
-    by_chance = provides(spec.learner, Approximates) or spec.values["inattention"] != 0
+    with at(f"groups.{condition.group}"), report_model_errors(condition.own_code):
+        by_chance = learns_by_chance(scenario.task, condition.problems, spec, params)
     repeats = REPEATS if by_chance or orders_differ(scenario.task) else 1
     effects, last = _effects(condition), {}
     for problem in {p for parts in effects.values() for terms in parts for _, p, _ in terms}:

@@ -18,12 +18,12 @@ from ...scenarios.storage.manifest import MANIFEST
 from ..measures.comparison import ADVANTAGE, advantage_tests
 from ..measures.contrasts import Terms, each_units, labels_of, own_tests, stated_tests
 from ..measures.estimator import SAMPLE, terms_of
-from ..measures.measure import measure_of
 from ..measures.summaries import tallied
 from ..report.page import write_page
 from ..report.tables import in_notebook
 from ..report.view import Section
 from ..report.wording import condition_name, counted
+from ..task_analysis import measure_of
 from .figures import power_curves
 from .studies import SIZES, STUDIES, SampleValues, curves_of, effect_size, needed
 
@@ -72,7 +72,7 @@ def power(
         pool = Run(scenario)
     else:
         larger = _larger(load(scenario), subjects)
-        described = Run.of_tables(manifest_of(larger, plan(larger)), [])
+        described = Run.of_tables(manifest_of(larger, plan(larger)), [], larger.folder)
         measures = {test.measure for test in _tests(described, higher, lower, measure)}
         if not any(measure_of(described, name).needs_events for name in measures):
             larger = load(larger, log="judgements")
@@ -118,7 +118,7 @@ def _tests(pool: Run, higher: Terms, lower: Terms, measure: str | None) -> list[
         replace(test, measure=measure)
         for number, own in enumerate(pool.conditions)
         for test in advantage_tests(own, number, by_problem=False)
-        if pool.scored
+        if not measure_of(pool, measure).by_question
     ]
     if not (tests := advantages + own_tests(pool, measure)):
         raise InputError(

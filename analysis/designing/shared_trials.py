@@ -3,20 +3,22 @@
 An order is one draw of all that the apparatus leaves to chance: the sequence and the outcomes.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ...environments import Apparatus, Array, Bools, Draws, Floats, Ints, Task, Trial
+from ...environments.abilities import pauses_after, steps_after
 from ...environments.support.parameters import Params, take_params
 from ...scenarios.engine.cohort import Cohort
+from ...scenarios.engine.randomness import Randomness, randomness
 from ...scenarios.engine.record import Record
 from ...scenarios.engine.roles import lead
 from ...scenarios.engine.session import Session, Times
-from ...scenarios.spec.plan import COHORT_BYTES, COHORT_CLOCKS, with_true_rates
-from ...scenarios.spec.role_spec import RoleSpec
+from ...scenarios.spec.cost import COHORT_CLOCKS, SubjectCost, cohort_size, subject_cost
+from ...scenarios.spec.role_spec import RoleSpec, with_true_rates
 from ...scenarios.spec.scenario import Scenario
 
 MOST_ROWS = 8192  # In one session.
@@ -48,7 +50,7 @@ def answers(
     """
     orders, count = subjects.shape
     most = COHORT_CLOCKS if scenario.timing.individual else MOST_ROWS
-    rows = min(most, COHORT_BYTES // bytes_per_subject(scenario.task, spec, params, problem))
+    rows = cohort_size(cost_on(scenario.task, problem, spec, params).learner_bytes, most)
     size, found = max(1, int(rows) // orders), []
     for start in range(0, count, size):
         some = np.arange(start, min(start + size, count))
@@ -67,12 +69,9 @@ def answers(
     return Answers(keys[0], *(np.concatenate(own, 1) for own in arrays))
 
 
-def bytes_per_subject(task: Task, spec: RoleSpec, params: Params, problem: str) -> float:
+def cost_on(task: Task, problem: str, spec: RoleSpec, params: Params) -> SubjectCost:
     draws = Draws(np.zeros(1, int))
-    apparatus = task.apparatus(problem, draws)
-    own = with_true_rates(take_params(params, draws.subjects), apparatus.true_rates)
-    learner = spec.learner(apparatus.rules, own, draws, apparatus.trials)
-    return learner.bytes_per_subject() + 32 * len(apparatus.rules.questions)
+    return subject_cost(task, problem, spec, params, draws, draws)
 
 
 def order_draws(orders: int, seed: int, problem: str) -> Draws:
@@ -85,12 +84,34 @@ def orders_differ(task: Task) -> bool:
         draws = Draws(np.arange(48))
         apparatus = task.apparatus(problem, draws)
         for draws.trial in range(apparatus.trials + 1):
-            shown = [step for step in apparatus.after(draws.trial) if isinstance(step, np.ndarray)]
+            shown = [
+                step for step in steps_after(apparatus, draws.trial) if isinstance(step, np.ndarray)
+            ]
             if draws.trial:
                 shown += vars(apparatus.run(np.zeros(len(draws), int), draws)).values()
             if any((array != array[0]).any() for array in shown):
                 return True
     return False
+
+
+def learns_by_chance(task: Task, problems: Sequence[str], spec: RoleSpec, params: Params) -> bool:
+    """Whether two subjects with the same parameters and trials could end with different values."""
+
+    def go_through_trials(draws: Draws) -> None:
+        for problem in problems:
+            apparatus = _Shared(task, problem, 0, 1, len(draws))
+            first = with_true_rates(take_params(params, draws.subjects), apparatus.true_rates)
+            session = Session(spec, apparatus.rules, first, draws, apparatus.trials)
+            session.learner.failed = np.zeros(len(draws), bool)
+            draws.trial = 0
+            for number in range(1, apparatus.trials + 1):
+                session.begin_trial()
+                session.observe(apparatus.run(session.choose(), draws))
+                session.sync_clock(number * task.trial_seconds)
+            session.values()
+
+    with np.errstate(all="ignore"):
+        return randomness(spec, np.arange(2), go_through_trials) is not Randomness.NONE
 
 
 class _Shared(Apparatus):
@@ -103,20 +124,22 @@ class _Shared(Apparatus):
         self.rules, self.trials, self.probes = inner.rules, inner.trials, inner.probes
         self.true_rates = {name: rate[self._rows] for name, rate in inner.true_rates.items()}
         if inner.truth is not None:
-            self.truth = np.broadcast_to(inner.truth, (orders, len(self.rules.questions)))[
-                self._rows
-            ]
+            self.truth = self._for_each_row(inner.truth)
+
+    def _for_each_row(self, by_question: Array) -> Array:
+        shape = len(self._draws), len(self.rules.questions)
+        return np.broadcast_to(by_question, shape).take(self._rows, 0)
 
     def run(self, choice: Ints, draws: Draws) -> Trial:
         self._draws.trial = draws.trial
         return self._inner.run(choice[: len(self._draws)], self._draws).take(self._rows)
 
     def after(self, trial: int) -> Iterator[float | Bools]:
-        for step in self._inner.after(trial):
-            yield step.take(self._rows, 0) if isinstance(step, np.ndarray) else step
+        for step in steps_after(self._inner, trial):
+            yield self._for_each_row(step) if isinstance(step, np.ndarray) else step
 
     def pauses_after(self, trial: int) -> list[float]:
-        return self._inner.pauses_after(trial)
+        return pauses_after(self._inner, trial)
 
 
 class _Gathered(Record):

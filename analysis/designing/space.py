@@ -2,20 +2,19 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from importlib import import_module
-from importlib.util import find_spec
 from itertools import combinations_with_replacement, product
 from math import comb, prod
 from typing import Any
 
 import numpy as np
 
-from ...environments import InputError, tasks
+from ...environments import InputError
 from ...environments.support.errors import at
 from ...scenarios.spec.cells import changed, check_changeable
 from ...scenarios.spec.keys import flattened
 from ...scenarios.spec.scenario import Scenario, Search
 from ..report.plots.style import Plot
+from ..task_analysis import task_analysis
 
 MOST_COMBINATIONS = 10**6  # Of the listed values.
 Point = tuple[tuple[int, ...], tuple[int, ...]]  # How many of each item, and each key's value.
@@ -94,11 +93,7 @@ class Space:
 
 
 def _items(scenario: Scenario, search: Search) -> Items:
-    """A task that can be searched has a module `search`, with a function `items`."""
-    module = f"epicycle.analysis.tasks.{scenario.task.kind}.search"
-    found = Items()
-    if scenario.task.kind in tasks() and find_spec(module):
-        found = import_module(module).items(scenario.task, search)
+    found = task_analysis(type(scenario.task)).search_items(scenario.task, search)
     if strays := search.model_fields_set - {"values", "designs", *found.keys}:
         raise InputError(f"search.{min(strays)}: means nothing to the {scenario.task.kind} task")
     return found

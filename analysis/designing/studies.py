@@ -7,10 +7,11 @@ from typing import Self
 import numpy as np
 import polars as pl
 from scipy.optimize import brentq
-from scipy.special import nctdtr, ndtri, stdtrit
+from scipy.special import nctdtr, ndtri
 
 from ...environments import TIE, Floats
 from ..measures.estimator import t_test
+from ..measures.intervals import t_margin
 
 STUDIES = 4000  # At each size.
 SIZES = np.unique(np.geomspace(2, 10_000, 70).round().astype(int))
@@ -126,7 +127,8 @@ def curves_of(samples: Sequence[SampleValues], target: float, alpha: float) -> d
 
 def t_test_power(size: float, sets: Floats, alpha: float) -> Floats:
     """The textbook power, for normal differences with this effect size."""
-    critical, centre = stdtrit(sets - 1, 1 - alpha / 2), abs(size) * np.sqrt(sets)
+    critical = t_margin(1, sets - 1, alpha)
+    centre = abs(size) * np.sqrt(sets)
     below, above = (np.nan_to_num(nctdtr(sets - 1, centre, end)) for end in (-critical, critical))
     return np.asarray(1 - above + below)
 

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from ...environments import Array, Bools, Floats, InputError, Ints, Rules, Trial
+from ...environments.abilities import offered_moves
 from ...scenarios.engine.session import Times
 from ...scenarios.storage.schema import announcements
 
@@ -82,8 +83,9 @@ class Batch:
         """(steps, episodes): where a participant chose among several interventions."""
         chose = np.zeros_like(self.answered)
         for trial, chosen in enumerate(self.choices, 1):
-            offered = self.rules.offered(trial)
-            chose[trial] = (chosen >= 0) & (offered is None or offered.sum() > 1)
+            previous = self.trials[trial - 2] if trial > 1 else None
+            offered = offered_moves(self.rules, trial, previous)
+            chose[trial] = (chosen >= 0) & (offered is None or offered.sum(-1) > 1)
         return chose
 
     @cached_property

@@ -10,12 +10,14 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from ...agents import Learner
-from ...agents.capabilities import DrawsQuestion, provides
+from ...agents.capabilities import DrawsQuestion
 from ...agents.catalogue import baseline, find, label
 from ...environments import Bools, Floats, InputError, Parameter, Task
+from ...environments.abilities import subject_settings
 from ...environments.responses import Rating
 from ...environments.support.errors import at, unknown
 from ...environments.support.parameters import ByName
+from ...environments.support.protocols import provides
 from ...environments.support.text import composed
 from ...scenarios.spec.role_spec import RoleSpec, role_specs
 from ...scenarios.spec.scenario import Group
@@ -228,7 +230,7 @@ def _free_by_default(spec: RoleSpec, context: Context) -> list[str]:
     # The move that such a learner chose is evidence of what it then learnt.
     if context.target == "judgements" and not provides(spec.learner, DrawsQuestion):
         learning = {*spec.learner.settings(), *task.response.settings(), *task.rules_type.rates}
-        learning |= set(task.subject_settings)
+        learning |= set(subject_settings(task))
         idle |= set(spec.settings) - learning
     if context.target == "interventions":
         idle |= set(task.response.settings())

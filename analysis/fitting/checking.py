@@ -59,12 +59,8 @@ def means(sums: pl.DataFrame) -> pl.DataFrame:
 
 def _addresses(histories: Histories, batch: Batch) -> Ints:
     """A number for each episode, which does not depend on who is fitted with it."""
-    task = histories.task
-    rules = task.rules_of(batch.episodes["problem"][0])  # In a worker, the batch's are a copy.
-    alike = [name for name in task.problems if task.rules_of(name) == rules]
-    problem = batch.episodes["problem"].replace_strict(alike, range(len(alike))).to_numpy()
     who = histories.first + batch.episodes["who"].to_numpy().astype(int)
-    return np.asarray(who * len(alike) + problem)
+    return np.asarray(who * histories.most_problems + batch.episodes["order"].to_numpy() - 1)
 
 
 def _on_its_own(replay: Replay) -> tuple[list[pl.DataFrame], pl.DataFrame]:

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 from matplotlib.ticker import MaxNLocator
-from scipy.special import stdtrit
 
+from ..measures.intervals import margin_of_mean, t_margin
 from ..report.plots.style import (
     GREY,
     PALETTE,
@@ -73,7 +73,7 @@ def estimates_by(estimates: pl.DataFrame, free: Sequence[tuple[str, str]], key: 
             # Pooled estimates are drawn together, so their spread would understate the doubt.
             for (place,), own in () if pooled else rows.group_by(places):
                 values = own[name].to_numpy()
-                margin = stdtrit(len(own) - 1, 0.975) * values.std() / max(len(own) - 1, 1) ** 0.5
+                margin = margin_of_mean(own[name].std() or 0, len(own))
                 ax.errorbar(
                     place + 0.25, values.mean(), margin, fmt="ko", markersize=3, linewidth=1
                 )
@@ -117,7 +117,7 @@ def curves(table: pl.DataFrame, models: Sequence[str]) -> Plot:
                 .unique("time_asked", keep="first")
                 .sort("time_asked")
             )
-            margin = stdtrit(data["n"].to_numpy() - 1, 0.975) * data["error"].to_numpy()
+            margin = t_margin(data["error"], data["n"] - 1)
             ax.errorbar(
                 start + data["time_asked"], data["observed"], margin, **DATA, elinewidth=0.5
             )

@@ -4,15 +4,19 @@ from typing import Any
 
 import numpy as np
 
-from ...agents.capabilities import Approximates, ConditionsOnReport, SumsOverSkips, provides
-from ...environments import Bools, Draws, Floats, Ints, Trial
+from ...agents.capabilities import ConditionsOnReport, SumsOverSkips
+from ...environments import Bools, Draws, Floats, Ints, Rules, Trial
 from ...environments.draws import systematic_counts
+from ...environments.options import LimitsOptions
+from ...environments.support.protocols import has, provides
+from ...scenarios.engine.randomness import Randomness, declared_randomness, randomness
 from .batches import Batch
 from .candidates import Candidate, Values
 from .replay import Replay
 
 MOST_SUMMED = 30_000  # Graphs, across a skipped report.
-PROBED_AT_ONCE = 256  # Episodes.
+PROBED_AT_ONCE = 128  # Episodes.
+PROBED_PLACES = (0.05, 0.5, 0.95)  # Between each parameter's bounds.
 
 
 class Filter(Replay):
@@ -83,44 +87,39 @@ class Filter(Replay):
 
 def hidden_episodes(candidate: Candidate, batch: Batch) -> Bools:
     """Which episodes need the filter."""
-    learner, everything = candidate.spec.learner, np.arange(len(batch.episodes))
-    if candidate.spec.values["inattention"] or "inattention" in candidate.free:
-        return np.ones(len(everything), bool)
-    hidden = np.zeros(len(everything), bool)
+    hidden = np.zeros(len(batch.episodes), bool)
+    learner = candidate.spec.learner
     if provides(learner, ConditionsOnReport):
         hidden = np.asarray(batch.skipped(candidate.scored(batch)).any(0))
         indifferent = all(policy.indifferent for policy in candidate.spec.policies)
         choices_matter = candidate.target != "judgements" and not indifferent
-        if provides(learner, SumsOverSkips) and batch.rules.options <= MOST_SUMMED:
+        if provides(learner, SumsOverSkips) and _can_be_summed(batch.rules):
             hidden &= batch.chose.any(0) & choices_matter
-    if not provides(learner, Approximates):
-        rest = everything[~hidden]
-        for start in range(0, len(rest), PROBED_AT_ONCE):
-            hidden[_drawing(candidate, batch, rest[start : start + PROBED_AT_ONCE])] = True
+    rest = np.flatnonzero(~hidden)
+    for start in range(0, len(rest), PROBED_AT_ONCE):
+        hidden[_with_hidden_events(candidate, batch, rest[start : start + PROBED_AT_ONCE])] = True
     return hidden
 
 
-class _DrawnError(Exception):
-    pass
+def _can_be_summed(rules: Rules) -> bool:
+    return has(rules, LimitsOptions) and rules.options.count <= MOST_SUMMED
 
 
-class _NoDraws(Draws):
-    def uniform(self, purpose: str, *shape: int, yoked: bool = False) -> Floats:
-        raise _DrawnError
+def _with_hidden_events(candidate: Candidate, batch: Batch, episodes: Ints) -> list[int]:
+    """Those of some episodes in which the model draws a random number, found by bisection."""
 
-    def again(self, time: int) -> Draws:
-        raise _DrawnError
+    def replay(draws: Draws) -> None:
+        # A model may draw at only some values of its parameters.
+        places = np.repeat(PROBED_PLACES, len(episodes))
+        free = {name: low + (high - low) * places for name, (low, high) in candidate.free.items()}
+        Replay(candidate, batch, draws.subjects, free, draws).by_step()
 
-
-def _drawing(candidate: Candidate, batch: Batch, episodes: Ints) -> list[int]:
-    """The episodes in which the model asks for a random number."""
-    free = candidate.middle(len(episodes))
-    try:
-        Replay(candidate, batch, episodes, free, _NoDraws(episodes)).by_step()
-    except _DrawnError:
-        if len(episodes) == 1:
-            return [episodes[0]]
-        return [
-            own for half in np.array_split(episodes, 2) for own in _drawing(candidate, batch, half)
-        ]
-    return []
+    subjects = np.tile(episodes, len(PROBED_PLACES))
+    inattentive = "inattention" in candidate.free
+    found = randomness(candidate.spec, subjects, replay, may_be_inattentive=inattentive)
+    if found is not Randomness.HIDDEN:
+        return []
+    if len(episodes) == 1 or declared_randomness(candidate.spec, may_be_inattentive=inattentive):
+        return list(episodes)
+    halves = np.array_split(episodes, 2)
+    return [episode for half in halves for episode in _with_hidden_events(candidate, batch, half)]

@@ -3,15 +3,18 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from ...agents.capabilities import Abstains, provides
+from ...agents.capabilities import Abstains
 from ...environments import InputError
 from ...environments.responses import Rating
 from ...environments.support.errors import unknown
+from ...environments.support.protocols import provides
+from ...scenarios.contract.checking import check_model_before_use, check_task_before_use
 from ...scenarios.engine.model_errors import report_model_errors
 from ...scenarios.execution.workers import check_workers
 from ...scenarios.storage.run import Run, open_run
@@ -19,6 +22,7 @@ from . import checking
 from .batches import Batch
 from .candidates import Candidate, Context, Target, candidates
 from .comparison import summary
+from .filtering import hidden_episodes
 from .histories import Histories
 from .pooled import design_matrix
 from .ratings import Bounds, Ratings
@@ -99,7 +103,8 @@ def context_of(run: Run, to: Target, conditions: Sequence[Histories]) -> Context
     rated = issubclass(run.task.response, Rating) and to != "interventions"
     roles = [role for condition in run.conditions for role in condition.roles.values()]
     off = {name for role in roles for name, value in role["params"].items() if value == "none"}
-    return Context(run.task, to, Ratings.of(conditions) if rated else None, off)
+    ratings = Ratings.of(conditions) if rated else None
+    return Context(run.task, to, ratings, off, [run.code_folder] if run.code_folder else [])
 
 
 def fit_candidates(
@@ -112,6 +117,7 @@ def fit_candidates(
 ) -> Fits:
     check_workers(workers, scheduler)
     with report_model_errors(list(users_classes(run, rivals))):
+        _check_users_code(run, rivals, conditions)
         conditions = [_comparable(own, rivals) for own in conditions]
     if rivals[0].target != "interventions" and all(own.judgements.is_empty() for own in conditions):
         raise InputError(
@@ -133,6 +139,17 @@ def fit_candidates(
     params = fitted.params.clear() if method.by_group else fitted.params
     check = checking.means(fitted.check)
     return Fits(estimates, fitted.latents, check, fitted.population, params, models)
+
+
+def _check_users_code(run: Run, rivals: list[Candidate], conditions: Sequence[Histories]) -> None:
+    folder = run.code_folder or Path.cwd()
+    task = conditions[0].task
+    check_task_before_use(task, folder)
+    for rival in rivals:
+        if rival.spec.own_code:
+            batches = (batch for condition in conditions for batch in condition.batches)
+            filtered = any(hidden_episodes(rival, batch).any() for batch in batches)
+            check_model_before_use(rival.spec, task, folder, free=rival.free, is_resampled=filtered)
 
 
 def _listed(names: str | Sequence[str]) -> Sequence[str]:

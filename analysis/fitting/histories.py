@@ -23,6 +23,7 @@ class Histories:
     events: pl.DataFrame
     judgements: pl.DataFrame
     first: int = 0  # The first participant's number in the whole run, which addresses its draws.
+    most_problems: int = 1  # That anyone met.
 
     def __len__(self) -> int:
         return len(self.participants)
@@ -52,7 +53,8 @@ class Histories:
         if "truth" in judgements:  # Only a simulation is tested before it has seen anything.
             judgements = judgements.filter(pl.col("trial") > 0)
         judgements = judgements.drop_nulls("response").with_row_index("place")
-        return cls(condition.task, people, problems, events, judgements, first)
+        most_problems = int(problems["order"].to_numpy().max(initial=1))
+        return cls(condition.task, people, problems, events, judgements, first, most_problems)
 
     def between(self, start: int, stop: int) -> Self:
         """Some of the participants, numbered afresh."""

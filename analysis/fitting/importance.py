@@ -92,6 +92,11 @@ def log_sum(logs: Floats) -> Floats:
     return np.asarray(top + np.log(terms.sum(-1, float)))
 
 
+def log_mean(logs: Floats) -> Floats:
+    """The log evidence, from the log likelihoods of equally weighted draws along the last axis."""
+    return np.asarray(log_sum(logs) - np.log(logs.shape[-1]))
+
+
 def shares(logs: Floats) -> Floats:
     weights = np.exp(logs - logs.max(-1, keepdims=True))
     return np.asarray(weights / weights.sum(-1, keepdims=True))

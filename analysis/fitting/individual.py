@@ -8,7 +8,7 @@ from ...environments import Bools, Floats, InputError
 from ...scenarios.engine.model_errors import report_model_errors
 from .candidates import Candidate, Values
 from .histories import Histories
-from .importance import log_sum, shares
+from .importance import log_mean, shares
 from .likelihood import Likelihood
 from .profile import Profile
 from .ratings import SLOPE
@@ -73,7 +73,7 @@ def rescored(likelihood: Likelihood, values: Values, copies: int) -> tuple[float
     logs = np.array([likelihood(one, values, 1000 + n, copies)[0] for n in range(RESCORINGS)])
     if not np.isfinite(logs).all():
         return -np.inf, np.inf
-    return float(log_sum(logs) - np.log(RESCORINGS)), float(logs.std(ddof=1) / RESCORINGS**0.5)
+    return float(log_mean(logs)), float(logs.std(ddof=1) / RESCORINGS**0.5)
 
 
 def _fit(likelihood: Likelihood, starts: int | None) -> Fitted:

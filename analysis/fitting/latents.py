@@ -1,12 +1,15 @@
 """What a fitted model held and expected on each trial and probe, for use as regressors."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 import polars as pl
 
 from ...environments import Bools, Floats, Ints
+from ...environments.abilities import PredictsOutcomes, rival_outcomes
 from ...environments.responses import Discrete
+from ...environments.support.protocols import has
 from .batches import Moment
 from .candidates import Values
 from .histories import Histories
@@ -56,8 +59,8 @@ def _with_own_trial(
 def _of_session(replay: Replay, episodes: Ints) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The quantities of trials, and those of answers by their `place`."""
     batch, rules, size = replay.batch, replay.batch.rules, len(replay.rows)
-    predicts = bool(batch.trials) and rules.predicted(batch.trials[0]) is not None
-    names = [f"prediction>{outcome}" for outcome in rules.rival_outcomes] or ["prediction"]
+    predicts = bool(batch.trials) and has(rules, PredictsOutcomes)
+    names = [f"prediction>{outcome}" for outcome in rival_outcomes(rules)] or ["prediction"]
     questions = rules.questions if len(rules.questions) <= MOST_QUESTIONS else ()
     states: list[dict[str, Floats]] = []
     before_trials = [np.full((len(names), len(episodes)), np.nan)]
@@ -78,13 +81,15 @@ def _of_session(replay: Replay, episodes: Ints) -> tuple[pl.DataFrame, pl.DataFr
         for own in moment.response_sets if predicts else ():
             at_answers[own.step] = predictions(own.item.take(replay.episodes))
         if predicts and moment is batch.moments[trial][-1] and trial < len(batch.trials):
-            items = rules.predicted(batch.trials[trial].take(replay.episodes))
-            before_trials.append(predictions(np.asarray(items)))
+            coming = batch.trials[trial].take(replay.episodes)
+            before_trials.append(predictions(cast(PredictsOutcomes, rules).predicted(coming)))
 
     nll, scored = -replay.by_step(watch), replay.candidate.scored(batch)[:, episodes]
     count = len(states)
     reached = np.arange(count)[:, None] <= batch.lengths[episodes]
-    held = np.reshape([list(state.values()) for state in states], (count, -1, len(episodes)))
+    held = np.reshape(
+        [list(state.values()) for state in states], (count, len(states[0]), len(episodes))
+    )
     by_trial = [
         _long(nll[:count, None], ["nll"], scored[:count]),
         _long(held, [*states[0]], reached),

@@ -7,8 +7,8 @@ from math import ceil, inf
 import numpy as np
 import polars as pl
 
-from ...agents.capabilities import Approximates, provides
 from ...environments import Bools, Draws, Floats, Ints
+from ...scenarios.engine.randomness import Randomness, declared_randomness
 from .batches import Batch
 from .candidates import Candidate, Values
 from .filtering import Filter, hidden_episodes
@@ -35,7 +35,8 @@ class Likelihood:
         self.bytes = [replay.bytes_per_subject() for replay in one]
         self.folds = [self._folds(batch) for batch in self.batches] if folded else None
         self.filtered: Bools = self._by_person(self.hidden) > 0
-        self.noisy: Bools = self.filtered | provides(candidate.spec.learner, Approximates)
+        approximates = declared_randomness(candidate.spec) is Randomness.NUMERICAL
+        self.noisy: Bools = self.filtered | approximates
         scored = [candidate.scored(batch).sum(0) for batch in self.batches]
         self.observations: Ints = self._by_person(scored).astype(int)
 

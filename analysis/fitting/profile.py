@@ -10,11 +10,12 @@ from typing import cast
 
 import numpy as np
 
-from ...agents.capabilities import ConditionsOnReport, provides
+from ...agents.capabilities import ConditionsOnReport
 from ...environments import Array, Floats, Ints
 from ...environments.conditioning.responses import OutcomeChoice
-from ...environments.responses import Discrete
+from ...environments.responses import Categorical, with_lapses
 from ...environments.support.arrays import kernel
+from ...environments.support.protocols import provides
 from .batches import Batch
 from .candidates import Values
 from .likelihood import Likelihood
@@ -29,10 +30,11 @@ class Profile:
 
     def __init__(self, likelihood: Likelihood) -> None:
         self.likelihood, candidate = likelihood, likelihood.candidate
-        rule, self.solved = candidate.spec.response.log_likelihood, list[str]()
-        if rule is OutcomeChoice.log_likelihood and GAIN in candidate.free:
+        response = candidate.spec.response
+        self.solved: list[str] = []
+        if response is OutcomeChoice and GAIN in candidate.free:
             self.solved.append(GAIN)
-        if rule in (OutcomeChoice.log_likelihood, Discrete.log_likelihood):
+        if response.log_likelihood is Categorical.log_likelihood:
             alone = all(map(self._lapse_acts_alone, likelihood.batches))
             self.solved += [LAPSE] if LAPSE in candidate.free and alone else []
         self.candidate = replace(candidate, solved=(*candidate.solved, *self.solved))
@@ -73,12 +75,12 @@ class Profile:
             logs, answered = replay.by_step(), replay.batch.answered[:, episodes]
             others += np.bincount(cases, logs.sum(0, where=~answered), len(who))
             case = np.broadcast_to(cases, logs.shape)[answered]
-            guess = cast(Discrete, replay.session.response).guessing(replay.batch.rules)
+            guess = cast(Categorical, replay.session.response).guess_chance
             parts.append((case, np.exp(logs[answered]), np.full(len(case), guess)))
         starts, chances, guesses = _by_case(parts, len(who))
         lapse = _best_lapses(starts, chances, guesses, *self.candidate.free[LAPSE])
         each = lapse.repeat(np.diff(starts))
-        return others + _sums(np.log(chances + each * (guesses - chances)), starts), {LAPSE: lapse}
+        return others + _sums(np.log(with_lapses(chances, each, guesses)), starts), {LAPSE: lapse}
 
     def _gain_and_lapse(self, who: Ints, values: Values) -> tuple[Floats, Values]:
         failed, parts = np.zeros(len(who)), []
@@ -124,7 +126,7 @@ def _best_gains(
         chances = np.exp(chosen * each) / total
         lapse = _best_lapses(starts, chances, guesses, *map(float, lapses))
         intended = chances * (1 - lapse).repeat(counts)
-        mixed = intended + lapse.repeat(counts) / len(below)
+        mixed = with_lapses(chances, lapse.repeat(counts), 1 / len(below))
         slopes = intended / mixed * (chosen - np.einsum("oa,oa->a", odds, below) / total)
         return np.array([gain, _sums(np.log(mixed), starts), _sums(slopes, starts), lapse])
 

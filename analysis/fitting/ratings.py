@@ -7,6 +7,8 @@ import numpy as np
 import polars as pl
 
 from ...environments import Floats
+from ...environments.abilities import PredictsOutcomes
+from ...environments.support.protocols import has
 from .histories import Histories
 
 Bounds = tuple[float, float]
@@ -29,7 +31,7 @@ class Ratings:
         things = pl.struct("problem", "question", "trial").n_unique().over("who").max()
         most = max(own.judgements.select(things).item() or 0 for own in conditions)
         rules = [own.task.rules_of(problem) for own in conditions for problem in own.task.problems]
-        largest = max(own.largest_value for own in rules)
+        largest = max(each.largest_value if has(each, PredictsOutcomes) else 1 for each in rules)
         if not len(ratings) or ratings.min() == ratings.max():
             return cls(float(ratings[:1].sum()), 1, largest, most >= FEWEST_THINGS)
         return cls(float(ratings.mean()), float(ratings.std()), largest, most >= FEWEST_THINGS)

@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ...agents.capabilities import ConditionsOnReport, provides
+from ...agents.capabilities import ConditionsOnReport
 from ...agents.policy import MixedChoice
 from ...environments import Draws, InputError, Parameter
 from ...environments.support.distributions import distribution
 from ...environments.support.parameters import ByName
+from ...environments.support.protocols import provides
 from ...scenarios import Run, Scenario, load, run
 from ...scenarios.spec.cells import cells
 from ...scenarios.spec.loading import Source

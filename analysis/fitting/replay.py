@@ -6,10 +6,11 @@ from typing import cast
 
 import numpy as np
 
-from ...agents.capabilities import ConditionsOnReport, DrawsQuestion, provides
+from ...agents.capabilities import ConditionsOnReport, DrawsQuestion
 from ...environments import Array, Draws, Floats, Ints, Trial
+from ...environments.support.protocols import provides
 from ...scenarios.engine.session import Session
-from ...scenarios.spec.plan import with_true_rates
+from ...scenarios.spec.role_spec import with_true_rates
 from .batches import Batch, Moment, ResponseSet
 from .candidates import Candidate, Values, with_entries
 from .ratings import sums_of

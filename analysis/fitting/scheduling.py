@@ -6,20 +6,19 @@ from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from math import ceil
 from pathlib import Path
-from time import perf_counter
 from typing import Any
 
 import numpy as np
 import polars as pl
-from threadpoolctl import threadpool_limits
 
 from ...environments import InputError
 from ...environments.support.errors import at
+from ...environments.support.user_code import fingerprint
 from ...scenarios.engine.model_errors import report_model_errors
-from ...scenarios.execution.estimate import WORTH_SAYING, time_on_cores
+from ...scenarios.execution.estimate import WORTH_SAYING, seconds_per_item, time_on_cores
 from ...scenarios.execution.progress import Progress
 from ...scenarios.execution.workers import WORTH_SHARING, cores, parallel_map
-from ...scenarios.storage.fingerprint import digest, our_code, source
+from ...scenarios.storage.fingerprint import digest, our_code
 from ...scenarios.storage.outputs import FIT_PARTS
 from ...scenarios.storage.run import Run
 from ..measures.summaries import labelled
@@ -58,7 +57,7 @@ class Parts:
             return
         # Whatever could change the results changes their names.
         fitting = (path.read_text("utf-8") for path in sorted(Path(__file__).parent.glob("*.py")))
-        code = [our_code(), *fitting, *map(source, [type(run.task), *rival.spec.own_code])]
+        code = [our_code(), *fitting, *map(fingerprint, [type(run.task), *rival.spec.own_code])]
         described = [
             rival.name,
             rival.spec.describe(),
@@ -188,20 +187,14 @@ def _unfinished(histories: Histories, parts: Parts, size: int) -> Iterator[Histo
 def _seconds(rival: Candidate, histories: Histories, method: Method, own_code: set[type]) -> float:
     """Roughly how long one participant takes, from the time of some evaluations for the first."""
     size = len(rival.searched)
-    with suppress(InputError), report_model_errors(list(own_code)), threadpool_limits(1, "blas"):
+    with suppress(InputError), report_model_errors(list(own_code)):
         likelihood = Likelihood(rival, histories.between(0, 1))
 
-        def timed(cases: int) -> float:
+        def evaluate(cases: int) -> None:
             values = rival.middle(cases) | rival.in_cube(np.full((cases, size), 0.4))
-            start = perf_counter()
             likelihood(np.zeros(cases, int), values)
-            return perf_counter() - start
 
-        timed(8)  # Kernels are compiled on first use.
-        overhead, cases = timed(2), 16
-        while (taken := timed(cases)) < min(0.5, 0.02 + 3 * overhead) and cases < 4096:
-            cases *= 4
-        each = taken / cases
+        each, _ = seconds_per_item(evaluate, 4096, overheads=3)
         if likelihood.filtered.any():
             return each * (200_000 if method.pooled else 60_000 if size else 5000)
         search = 20 + size * (24 + (method.starts or 5) * 8 * (size + 6))

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 import polars as pl
-from scipy.special import stdtrit
 
 from ...scenarios.storage.manifest import ARM
+from ..measures.intervals import margin_of_mean
 from ..report.view import Section
 from ..report.wording import listed
 from . import figures
@@ -137,9 +137,7 @@ def _by_group(estimates: pl.DataFrame, model: str, name: str) -> pl.DataFrame:
         sd=pl.std(name),
         on_bound=bounded,
     )
-    margin = (
-        pl.Series(stdtrit(table["n"].cast(float) - 1, 0.975)) * pl.col("sd") / pl.col("n").sqrt()
-    )
+    margin = pl.Series(margin_of_mean(table["sd"], table["n"]))
     low, high = pl.col("mean") - margin, pl.col("mean") + margin
     columns = "model", "parameter", "group", "n", "median", "mean"
     return table.select(*columns, low=low, high=high, on_bound="on_bound").fill_nan(None)

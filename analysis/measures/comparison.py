@@ -8,8 +8,9 @@ import polars as pl
 from ...environments import TIE
 from ...scenarios.spec.contrasts import Term, Test
 from ...scenarios.storage.run import ConditionLog, open_run
+from ..task_analysis import measure_of
 from .estimator import estimates, sample_means, terms_of, unit_values, with_holm
-from .measure import Measure, by_subject, final_scores, measure_of
+from .measure import Measure, by_subject, final_scores
 from .summaries import Means, across, in_order, means
 
 ADVANTAGE = "leader's advantage"
@@ -17,22 +18,23 @@ LEVELS = pl.selectors.starts_with("level")
 
 
 def compare(
-    run: str | PathLike[str], *, by_structure: bool = False, measure: str = "accuracy"
+    run: str | PathLike[str], *, by_structure: bool = False, measure: str | None = None
 ) -> pl.DataFrame:
-    """Each role's scores, and its leader's advantage on one `measure`.
+    """Each role's scores, and its leader's advantage on one `measure`, by default accuracy.
 
     `difference` is positive where the leader did better. It is averaged over problems and paired
     by yoked set, with a 95% t interval (`low`, `high`), Cohen's d_z (`effect_size`), and `p_holm`,
     which is `p` adjusted for all the comparisons in the table. `no_learning` is the score that
     needs no learning, and `learned` says whether the role did clearly better than that.
 
-    A task with no right answers gives instead the mean final value of each question.
+    A task with no right answers gives instead the mean final value of each question. In
+    a task that asks no questions, the default is the first of the task's own measures.
     """
     run = open_run(run)
-    if not run.scored:
-        measure_of(run, None if measure == "accuracy" else measure)
+    chosen = measure_of(run, measure)
+    if chosen.by_question:
         return across(run.conditions, final_values)
-    table = comparisons(run.conditions, measure_of(run, measure), by_structure=by_structure)
+    table = comparisons(run.conditions, chosen, by_structure=by_structure)
     return table.drop("score_low", "score_high")
 
 
@@ -115,7 +117,7 @@ def _compared(condition: ConditionLog, measure: Measure, by_structure: bool) -> 
         *by,
         "role",
         pl.col(f"{name}_n").alias("n"),
-        *dict.fromkeys(["accuracy", "brier", name]),
+        *(score for score in dict.fromkeys(["accuracy", "brier", name]) if score in table),
         (pl.col("best") * measure.sign).alias("no_learning"),
         pl.all_horizontal(better).alias("learned"),
         advantage.select(pairs=pl.when("paired").then("n")).to_series(),
@@ -128,10 +130,15 @@ def _compared(condition: ConditionLog, measure: Measure, by_structure: bool) -> 
 
 def _episodes(part: ConditionLog, measure: Measure) -> pl.DataFrame:
     """The usual scores, the measure, and its levels wherever it is defined."""
-    keys, episodes = part.episode_keys, final_scores(part)
-    if measure.rows is not final_scores:
-        own = measure.rows(part).select(*keys, measure.name)
-        episodes = episodes.join(own, keys, "full", coalesce=True, maintain_order="left_right")
+    keys = part.episode_keys
+    if measure.rows is final_scores:
+        episodes = final_scores(part)
+    else:
+        episodes = measure.rows(part).select(*keys, measure.name)
+        if "truth" in part.scan("judgements").collect_schema():
+            episodes = final_scores(part).join(
+                episodes, keys, "full", coalesce=True, maintain_order="left_right"
+            )
     if measure.no_learning:
         episodes = episodes.join(measure.no_learning(part), keys, "left", maintain_order="left")
     defined = pl.when(pl.col(measure.name).is_not_null()).then(LEVELS)

@@ -8,12 +8,14 @@ from os import PathLike
 import polars as pl
 
 from ...environments import InputError
+from ...environments.abilities import effect_terms
 from ...environments.support.errors import at
-from ...scenarios.spec.contrasts import Contrasts, Term, Test
+from ...scenarios.spec.contrasts import BY_QUESTION, Contrasts, Term, Test
 from ...scenarios.spec.scenario import Contrast, checked
 from ...scenarios.storage.run import ConditionLog, Run, open_run
+from ..task_analysis import measure_of
 from .estimator import estimates, sample_means, terms_of, unit_values, with_holm
-from .measure import Measure, measure_of
+from .measure import Measure
 
 Terms = str | Sequence[str]
 
@@ -45,21 +47,25 @@ def stated_tests(run: Run, higher: Terms, lower: Terms, measure: str | None) -> 
     if not any(sides.values()):
         return []
     name = " − ".join([" + ".join(sides["higher"]) or "0", *sides["lower"]])
-    tests = _reader(run).tests(name, checked(Contrast, sides))
-    return [replace(test, measure=measure) for test in tests]
+    return _tests(run, name, checked(Contrast, sides), measure)
 
 
 def own_tests(run: Run, measure: str | None = None, *, effects: bool = True) -> list[Test]:
     """Those of the run's contrasts and effects, on their own measures or on another."""
     tests = []
-    if contrasts := run.manifest["scenario"].get("contrasts"):
-        reader = _reader(run)
-        for name, table in contrasts.items():
-            with at(f"contrasts.{name}"):
-                tests += reader.tests(name, checked(Contrast, table))
+    for name, table in run.manifest["scenario"].get("contrasts", {}).items():
+        with at(f"contrasts.{name}"):
+            tests += _tests(run, name, checked(Contrast, table), measure)
     if effects:
-        tests += [test for _, test in effect_tests(run)]
-    return [replace(test, measure=measure or test.measure) for test in tests]
+        tests += [replace(test, measure=measure) for _, test in effect_tests(run)]
+    return tests
+
+
+def _tests(run: Run, name: str, contrast: Contrast, measure: str | None) -> list[Test]:
+    """The tests of one contrast, on its own measure or on another."""
+    contrast = contrast.model_copy(update={"measure": measure or contrast.measure})
+    by_question = run.has_questions and not run.scored and contrast.measure in BY_QUESTION
+    return _reader(run, by_question=by_question).tests(name, contrast)
 
 
 def effect_tests(run: Run) -> list[tuple[str, Test]]:
@@ -70,7 +76,9 @@ def effect_tests(run: Run) -> list[tuple[str, Test]]:
     if run.conditions[0].people:
         for effect, name, signed in _effects(run.conditions[0]):
             names = [(sign, {"problem": p, "question": q}) for sign, p, q in signed]
-            found += [(effect, test) for test in _reader(run).tests_of(name, names)]
+            found += [
+                (effect, test) for test in _reader(run, by_question=True).tests_of(name, names)
+            ]
         return found
     for number, own in enumerate(run.conditions):
         for effect, name, signed in _effects(own):
@@ -123,7 +131,9 @@ def each_units(run: Run, tests: Sequence[Test], terms: pl.DataFrame) -> Iterator
 def _values(run: Run, number: int, measure: Measure, terms: pl.DataFrame) -> Iterator[pl.LazyFrame]:
     """Each part's values. A person who met a problem and gave no answer has a null."""
     condition, by_phase = run.conditions[number], not terms["phase"].has_nulls()
-    within = [] if run.scored else ["question", "phase"] if by_phase else ["question"]
+    within = []
+    if measure.by_question:
+        within = ["question", "phase"] if by_phase else ["question"]
     keys = condition.episode_keys + within
     for part in condition.each_part():
         if by_phase:
@@ -139,13 +149,14 @@ def _values(run: Run, number: int, measure: Measure, terms: pl.DataFrame) -> Ite
         yield values.collect().lazy().with_columns(condition=pl.lit(number, pl.Int64))
 
 
-def _reader(run: Run) -> Contrasts:
+def _reader(run: Run, *, by_question: bool) -> Contrasts:
     records = [own.record.copy() for own in run.conditions]
     for record, own in zip(records, run.conditions, strict=True):
         if own.people:  # A group of people need not have met every problem.
             met = own.scan("problems").select("problem").unique().collect()["problem"]
             record["problems"] = [problem for problem in own.problem_names if problem in met]
-    tasks, phases = [] if run.scored else [own.task for own in run.conditions], list[str]()
+    tasks = [condition.task for condition in run.conditions] if by_question else []
+    phases: list[str] = []
     if "phase_name" in run.extra_columns.get("judgements", ()):
         named = run.scan("judgements").select("phase_name").unique().drop_nulls().collect()
         phases = named["phase_name"].to_list()
@@ -155,7 +166,7 @@ def _reader(run: Run) -> Contrasts:
 def _effects(condition: ConditionLog) -> Iterator[tuple[str, str, Sequence[tuple[int, str, str]]]]:
     if not condition.record["task"].get("effects"):  # A user's task need not be imported.
         return
-    for effect, parts in condition.task.effect_terms().items():
+    for effect, parts in effect_terms(condition.task).items():
         if any(problem in condition.skipped for signed in parts for _, problem, _ in signed):
             continue
         for number, signed in enumerate(parts, 1):

@@ -17,6 +17,7 @@ import scipy
 from ...environments import TIE, Floats
 from ...scenarios.spec.contrasts import Term, Test
 from ...scenarios.storage.run import ConditionLog
+from .intervals import t_margin
 from .summaries import Means
 
 SAMPLE = ["test", "sample"]
@@ -130,7 +131,7 @@ def estimates(terms: pl.DataFrame, samples: pl.DataFrame, *, people: bool) -> pl
     found = t_test(by_sample("value", 0.0), sds, by_sample("value_n", np.inf))
     # Identical models may have no spread at all, but a few people who agree prove little.
     doubtful = (found.error == 0) & (found.difference != 0) & people
-    margin = np.where(doubtful, np.nan, found.error * scipy.special.stdtrit(found.df, 0.975))
+    margin = np.where(doubtful, np.nan, t_margin(found.error, found.df))
     sd = np.where(found.error > 0, np.sqrt((sds**2).sum(0) / counts), np.nan)
     n = by_sample("value_n", 0.0).sum(0).astype(int)
     notes = np.select([np.isnan(found.error), doubtful], [TOO_FEW, ALL_ALIKE], "")

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from importlib import import_module
+from typing import Literal
 
 import polars as pl
 
-from ...environments import InputError, tasks
-from ...environments.support.errors import unknown
+from ...environments import InputError
 from ...scenarios.storage.run import ConditionLog, Run
 
 Rows = Callable[[ConditionLog], pl.LazyFrame]
@@ -27,27 +26,33 @@ class Measure:
     no_learning: Rows | None = None
     sign: int = 1  # It is -1 if less is better.
     needs_events: bool = False
+    by_question: bool = False  # It has a value for each question, and not one for the episode.
 
 
-def measures_of(run: Run) -> dict[str, Measure]:
-    """Those that a run has, the usual one first. A task lists its own as `MEASURES`."""
-    found = [ACCURACY, BRIER, EXACT] if run.scored else [RESPONSE]
-    if run.kind in tasks():
-        found += import_module(f"epicycle.analysis.tasks.{run.kind}.measures").MEASURES
-    if "rt" in run.extra_columns.get("judgements", ()):
-        found.append(TIME_ON_TRIALS if run.scored else TIME_TO_ANSWER)
-    return {measure.name: measure for measure in found}
+@dataclass(frozen=True)
+class Mean:
+    """A measure that is the mean of one column of the log, over a subject's rows on a problem.
 
+    It is stored with a run, so it can be worked out without the task's code.
+    """
 
-def measure_of(run: Run, name: str | None) -> Measure:
-    known = measures_of(run)
-    if name is None:
-        return next(iter(known.values()))
-    if name not in known:
-        raise unknown("measure for this run", name, known)
-    if known[name].needs_events:
-        require_events(run)
-    return known[name]
+    name: str
+    meaning: str
+    column: str
+    table: Literal["events", "judgements", "problems"] = "events"
+    lower_is_better: bool = False
+
+    def as_measure(self) -> Measure:
+        sign = -1 if self.lower_is_better else 1
+        needs_events = self.table == "events"
+        return Measure(self.name, self.meaning, self._rows, sign=sign, needs_events=needs_events)
+
+    def _rows(self, part: ConditionLog) -> pl.LazyFrame:
+        rows = part.scan(self.table)
+        if self.table == "events":
+            rows = rows.filter(event="outcome")
+        mean = pl.col(self.column).cast(pl.Float64).mean()
+        return rows.group_by(part.episode_keys, maintain_order=True).agg(mean.alias(self.name))
 
 
 def require_events(run: Run) -> None:
@@ -101,6 +106,10 @@ def _response_times(part: ConditionLog) -> pl.LazyFrame:
 ACCURACY = Measure("accuracy", "the share of the final answers that were right", final_scores)
 BRIER = Measure("brier", "the mean squared error of the final beliefs", final_scores, sign=-1)
 EXACT = Measure("exact", "the share of problems with every final answer right", final_scores)
-RESPONSE = Measure("response", "each subject's last answer to a question", last_answers)
+RESPONSE = Measure(
+    "response", "each subject's last answer to a question", last_answers, by_question=True
+)
 TIME_ON_TRIALS = Measure("rt", "the seconds taken on a trial", _response_times, sign=-1)
-TIME_TO_ANSWER = Measure("rt", "the seconds taken over the last answer", last_answers, sign=-1)
+TIME_TO_ANSWER = Measure(
+    "rt", "the seconds taken over the last answer", last_answers, sign=-1, by_question=True
+)

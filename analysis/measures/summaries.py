@@ -3,12 +3,11 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import polars as pl
-import scipy
 
 from ...scenarios.storage.run import ConditionLog
 from ...scenarios.storage.schema import LABEL_TYPES
+from .intervals import margin_of_mean
 
 PILE = 32  # Parts whose summaries are held at once.
 
@@ -65,10 +64,7 @@ def pooled(table: pl.DataFrame, by: Sequence[str], *columns: str) -> pl.DataFram
     """Rows of means for separate subjects, merged into one for each key."""
     table = _merged(table, by, columns)
     for x in columns:
-        quantile = pl.Series(
-            scipy.special.stdtrit(np.maximum(table[f"{x}_n"].to_numpy() - 1, 1), 0.975)
-        )
-        margin = pl.col(f"{x}_sd") / pl.col(f"{x}_n").sqrt() * quantile
+        margin = pl.Series(margin_of_mean(table[f"{x}_sd"], table[f"{x}_n"]), nan_to_null=True)
         table = table.with_columns(
             (pl.col(x) - margin).alias(f"{x}_low"), (pl.col(x) + margin).alias(f"{x}_high")
         )

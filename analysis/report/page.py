@@ -20,10 +20,12 @@ from ...scenarios.storage.run import Run, open_run
 from ..fitting.sections import fit_headline, fit_in_words, fit_sections
 from ..fitting.store import fits, report_maker, stored_fits
 from ..saving import Outputs
+from .measured import MeasuredView, measure_sections
 from .methods import methods
 from .plots.style import Plot
 from .tables import formatted
-from .view import Section, View, view
+from .view import Section, View
+from .views import view
 from .wording import sentence
 
 Format = Literal["svg", "pdf", "png"]
@@ -97,6 +99,8 @@ def _contents(run: Run, name: str | None) -> tuple[str, Iterable[Section]]:
     """The answer and the sections. A fit, if there is one, comes first."""
     shown = view(run)
     sections = shown.sections()
+    if not isinstance(shown, MeasuredView):
+        sections = chain(sections, measure_sections(shown))
     if shown.contrasts:
         sections = chain(islice(sections, shown.leading), [shown.contrasts], sections)
     if not (fitted := fits(run, name) if name else stored_fits(run)):

@@ -2,29 +2,26 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import cast
 
 import polars as pl
 
-from ...scenarios.storage.run import ConditionLog, Run
+from ...scenarios.storage.run import ConditionLog
 from ..measures.comparison import compare, phase_key, summary_of_values
 from ..measures.interventions import choices
 from ..measures.summaries import across, means
 from .plots.answers import mean_answers
 from .plots.interventions import chosen
-from .scored import MOST_PROBLEMS, ScoredView
-from .view import Section, View, view
+from .view import MOST_PROBLEMS, Section, View
+from .wording import counted
 
 MOST_ROWS = 40
 TEXT = "Each participant's mean response, averaged over participants, with its 95% interval."
 
 
 class PeopleView(View):
-    priority = 3
-
-    @classmethod
-    def suits(cls, run: Run) -> bool:
-        return run.conditions[0].people and not run.scored
+    def __init__(self, task_view: View) -> None:
+        super().__init__(task_view.run)
+        self.task_view = task_view
 
     @cached_property
     def table(self) -> pl.DataFrame:
@@ -62,7 +59,7 @@ class PeopleView(View):
             yield Section("questions", "Every question", "", table=compare(self.run))
 
     def task_in_words(self) -> str:
-        return view(self.run, below=self.priority).task_in_words()
+        return self.task_view.task_in_words()
 
     @property
     def _pools(self) -> dict[str, list[str]]:
@@ -85,36 +82,34 @@ class PeopleView(View):
 
 
 class ChoicesView(View):
-    """For people who made moves, and were never asked what they believed."""
+    """For subjects who made moves, and were never asked what they believed."""
 
-    priority = 4
-
-    @classmethod
-    def suits(cls, run: Run) -> bool:
-        return run.offers_choice and run.scan("judgements").head(1).collect().is_empty()
+    def __init__(self, task_view: View) -> None:
+        super().__init__(task_view.run)
+        self.task_view = task_view
 
     @cached_property
     def table(self) -> pl.DataFrame:
-        name = self._scored.intervention()
+        name = self.task_view.intervention()
         return pl.DataFrame() if name is None else choices(self.last_cell, name)
 
-    @cached_property
-    def _scored(self) -> ScoredView:
-        return cast(ScoredView, view(self.run, below=self.priority))
-
     def task_in_words(self) -> str:
-        return self._scored.task_in_words()
+        return self.task_view.task_in_words()
 
     def headline(self) -> str:
-        count = len(self.run.subjects.unique("participant"))
+        subjects = self.run.subjects
+        if "participant" in subjects:
+            who = counted(subjects["participant"].n_unique(), "participant")
+        else:
+            who = counted(len(subjects), "subject")
         if self.table.is_empty():
-            return f"{count} participants, with no judgements."
+            return f"{who}, with no judgements."
         moves = (
             self.table.group_by("intervention").agg(pl.sum("count")).sort("count", "intervention")
         )
         move, times = moves.row(-1)
         return (
-            f"The commonest move of {count} participants was “{move}”, on "
+            f"The commonest move of {who} was “{move}”, on "
             f"{times / moves['count'].sum():.0%} of the trials that they chose. "
             "They gave no judgements."
         )
@@ -127,4 +122,4 @@ class ChoicesView(View):
                 "interventions", "", "The commonest interventions." + self.shown_note, figure
             )
             yield Section("table", "The numbers", "A share is a percentage.", table=self.table)
-            yield from self._scored.moves()
+            yield from self.task_view.moves()

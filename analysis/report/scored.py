@@ -7,31 +7,23 @@ from typing import Any
 
 import polars as pl
 
-from ...scenarios.storage.run import ConditionLog, Run
+from ...scenarios.storage.run import ConditionLog
 from ..measures.comparison import compare, comparisons
-from ..measures.interventions import choices
 from ..measures.learning import accuracy_by_trial, costs
-from ..measures.measure import Measure, by_subject, measure_of, measures_of
+from ..measures.measure import Measure, by_subject
 from ..measures.summaries import across, means
+from ..task_analysis import analysis_of, measure_of, measures_of
 from .autonomy import autonomy_headline
 from .plots.effects import ACCURACY, ADVANTAGE, effects, sweep
-from .plots.interventions import chosen
 from .plots.learning import accuracy_against_cost, learning_curves
 from .plots.moves import over_trials
 from .tables import LEARNED
 from .view import MOST_GROUPS, Section, View
 from .wording import condition_name, counted, listed
 
-MOST_PROBLEMS = 18
-
 
 class ScoredView(View):
-    priority = 1
     leading = 2
-
-    @classmethod
-    def suits(cls, run: Run) -> bool:
-        return run.scored
 
     @cached_property
     def compared(self) -> pl.DataFrame:
@@ -51,15 +43,6 @@ class ScoredView(View):
     def split(self) -> Iterator[Section]:
         """Where the leaders' advantage comes from."""
         yield from ()
-
-    def moves(self) -> Iterator[Section]:
-        """How good the moves were."""
-        yield from ()
-
-    def intervention(self) -> pl.Expr | None:
-        """The name of the intervention in an outcome row, or null if there was no choice."""
-        named = "intervention" in self.run.scan("events").collect_schema()
-        return pl.col("intervention") if named else None
 
     def beliefs(self) -> Iterator[Section]:
         """What subjects came to believe."""
@@ -116,8 +99,7 @@ class ScoredView(View):
             yield Section("learning", "Learning curves", text + self.shown_note, figure)
         else:
             yield self.needs("beliefs", "learning", "Learning curves")
-        if self.run.offers_choice and (name := self.intervention()) is not None:
-            yield self._interventions(name)
+        yield from self.what_leaders_chose()
         yield from self.moves()
         yield from self._response_times()
         yield from self.beliefs()
@@ -176,7 +158,8 @@ class ScoredView(View):
     def _quick_measures(self) -> list[Measure]:
         """Those besides the usual two that need no ideal learner."""
         others = list(measures_of(self.run).values())[2:]
-        return [measure for measure in others if not measure.needs_events]
+        apart = {mean.name for mean in analysis_of(self.run).means}  # They have their own sections.
+        return [each for each in others if not each.needs_events and each.name not in apart]
 
     def _effects(self, yoked: bool) -> Iterator[Section]:
         table, text = (
@@ -216,16 +199,6 @@ class ScoredView(View):
                 figure = over_trials(table.sort("trial", maintain_order=True), "rt", "Seconds")
                 text = "Means with 95% intervals." + self.shown_note
                 yield Section("times", "Response times", text, figure)
-
-    def _interventions(self, name: pl.Expr) -> Section:
-        if self.run.log_level == "judgements":
-            return self.needs("events", "interventions", "What leaders chose")
-        table = choices(self.shown, name)
-        if table.is_empty():
-            return Section("interventions", "What leaders chose", "Nobody had a choice to make.")
-        figure = chosen(table, self.shown[0].problem_names[:MOST_PROBLEMS])
-        text = "The darker a cell is, the more often leaders made that move on that problem."
-        return Section("interventions", "What leaders chose", text + self.shown_note, figure)
 
     def _who(self, row: dict[str, Any]) -> str:
         role = f" ({row['role']})" if self.table["role"].n_unique() > 1 else ""

@@ -3,22 +3,23 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import inf
-from typing import Any, ClassVar
+from typing import Any
 
 import polars as pl
 
 from ...environments import InputError
-from ...environments.catalogue import defined_in
 from ...scenarios.storage.manifest import ARM
 from ...scenarios.storage.run import ConditionLog, Run
 from ..measures.comparison import compare
 from ..measures.contrasts import own_tests, tested
 from ..measures.estimator import with_holm
+from ..measures.interventions import choices
 from .contrasts import TEXT, contrasts_headline
+from .plots.interventions import chosen
 from .plots.style import Plot
 from .wording import counted, listed
 
+MOST_PROBLEMS = 18
 MOST_GROUPS = 12  # In a figure that has a panel for each.
 
 
@@ -33,14 +34,9 @@ class Section:
 
 
 class View:
-    """The one that is used is the one of highest priority among those that suit the run."""
+    """What a report says of a run. A task's analysis may give a subclass."""
 
-    priority: ClassVar[int] = 0
     leading = 1  # Sections that come before the contrasts.
-
-    @classmethod
-    def suits(cls, run: Run) -> bool:
-        return True
 
     def __init__(self, run: Run) -> None:
         self.run = run
@@ -114,6 +110,31 @@ class View:
     def sections(self) -> Iterator[Section]:
         yield Section("result", "Result", "", table=self.table)
 
+    def intervention(self) -> pl.Expr | None:
+        """The name of the intervention in an outcome row, or None if the log has no such name."""
+        named = "intervention" in self.run.scan("events").collect_schema()
+        return pl.col("intervention") if named else None
+
+    def moves(self) -> Iterator[Section]:
+        """How good the moves were."""
+        yield from ()
+
+    def what_leaders_chose(self) -> Iterator[Section]:
+        name = self.intervention() if self.run.offers_choice else None
+        if name is None:
+            return
+        heading = "What leaders chose"
+        if self.run.log_level == "judgements":
+            yield self.needs("events", "interventions", heading)
+            return
+        table = choices(self.shown, name)
+        if table.is_empty():
+            yield Section("interventions", heading, "Nobody had a choice to make.")
+            return
+        figure = chosen(table, self.shown[0].problem_names[:MOST_PROBLEMS])
+        text = "The darker a cell is, the more often leaders made that move on that problem."
+        yield Section("interventions", heading, text + self.shown_note, figure)
+
     def task_in_words(self) -> str:
         """What subjects did, for a methods section."""
         problems = self.run.conditions[0].problem_names
@@ -130,23 +151,5 @@ class View:
         return Section(name, heading, f'Not drawn. To get it, run with log = "{log}".')
 
 
-class TaskView(View):
-    """The view of one built-in task."""
-
-    kind: ClassVar[str] = ""
-    priority = 2
-
-    @classmethod
-    def suits(cls, run: Run) -> bool:
-        return run.kind == cls.kind
-
-
 def _with_arm(labels: Mapping[str, Any]) -> str:
     return f"{labels['group']} ({labels[ARM]})" if labels.get(ARM) else str(labels["group"])
-
-
-def view(run: Run, below: float = inf) -> View:
-    """The view of a run, among those whose priority is `below` some level."""
-    views: list[type[View]] = defined_in("epicycle.analysis", View)
-    fitting = [view for view in views if view.priority < below and view.suits(run)]
-    return max(fitting, key=lambda view: view.priority)(run)

@@ -47,6 +47,7 @@ class Aliens(Task):
     announce: bool = False
     """The leader says which edge it is testing, and its partners take up that question."""
 
+    analysis = "epicycle.analysis.tasks.aliens.analysis:ANALYSIS"
     rules_type = AliensRules
     problem_columns = {"transmission": pl.Float64, "vocabulary": pl.Float64}
     trial_columns = {"zap": pl.String, "words": pl.String}

@@ -8,10 +8,10 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from ..rules import Rules, Trial
 from ..support.arrays import Array, Bools, Floats, Ints
 from ..support.errors import InputError, unknown
 from ..support.names import join_names, split_names
-from ..task import Rules, Trial
 from .coding import Coding, generalised
 from .stimuli import US, Compound, Delivery, Names, cues_of, from_log, logged, spell
 

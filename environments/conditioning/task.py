@@ -8,6 +8,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 import polars as pl
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from ..abilities import TRUE_VALUE, ExtraColumns
 from ..draws import Draws
 from ..responses import Rating, Response
 from ..support.errors import InputError, at, unknown
@@ -83,6 +84,7 @@ class Conditioning(Task):
     """Effects for the report to measure: { higher = "control: B", lower = "blocking: B" }, or a
     list of such contrasts that must all hold."""
 
+    analysis = "epicycle.analysis.tasks.conditioning.analysis:ANALYSIS"
     rules_type = ConditioningRules
     trial_columns: ClassVar = {
         "phase": pl.Int64,
@@ -171,12 +173,13 @@ class Conditioning(Task):
         return {WIDTH: Parameter(1, 0, inf, meaning, above=True, fit=(span / 100, 2 * span))}
 
     @property
-    def has_true_values(self) -> bool:
-        return self.world is not None
-
-    @property
-    def further_columns(self) -> list[str]:
-        return [DELIVERY] if any(own.deliveries[1:] for own in self.rules.values()) else []
+    def extra_columns(self) -> ExtraColumns:
+        columns: ExtraColumns = {}
+        if any(rules.deliveries[1:] for rules in self.rules.values()):
+            columns["events"] = {DELIVERY: "text"}
+        if self.world:
+            columns["judgements"] = {TRUE_VALUE: "number"}
+        return columns
 
     @property
     def problems(self) -> Sequence[str]:

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from ..rules import Rules, Trial
 from ..support.arrays import Array, Bools, Ints
-from ..task import Rules, Trial
 
 # The effect with the cause, no effect with it, the effect without it, and no effect without it.
 CELLS = ("a", "b", "c", "d")

@@ -36,6 +36,7 @@ class Contingency(Task):
     presentation: Literal["summary", "sequential"] = "summary"
     """A whole table on one trial ("summary"), or a case a trial in random order ("sequential")."""
 
+    analysis = "epicycle.analysis.tasks.contingency.analysis:ANALYSIS"
     rules_type = ContingencyRules
     trial_columns: ClassVar = dict.fromkeys(CELLS, pl.Int64)
     problem_columns: ClassVar = {

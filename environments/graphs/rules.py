@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeVar, cast, runtim
 import numpy as np
 
 from ..draws import Draws
+from ..options import Options
+from ..rules import Rules, Trial
 from ..support.arrays import Bools, Floats, Ints
-from ..task import Rules, Trial
 from .hypotheses import Hypotheses
 from .matrices import reach
 
@@ -89,8 +90,8 @@ class GraphRules(Rules):
         return np.asarray((held == reported).all((-2, -1)), float)
 
     @property
-    def options(self) -> int:
-        return self.hypotheses.count
+    def options(self) -> Options:
+        return PossibleGraphs(self)
 
     @abstractmethod
     def prior_values(self) -> Floats:
@@ -116,9 +117,6 @@ class GraphRules(Rules):
         edges = np.maximum(graphs.sum((-2, -1)), 1)
         shares: Floats = (reached * leaving).sum(-1) / edges[..., None]
         return shares
-
-    def guess(self, draws: Draws) -> Bools:
-        return self.question_values(self.hypotheses.draw("guess", draws)) > 0.5
 
     @cached_property
     def trial_of_type(self) -> GraphTrial:
@@ -150,6 +148,23 @@ class GraphRules(Rules):
         from .likelihood_table import LikelihoodTable
 
         return LikelihoodTable(self, suspicious)
+
+
+@dataclass(frozen=True)
+class PossibleGraphs(Options):
+    """The judgements that report one of the hypotheses."""
+
+    rules: GraphRules
+
+    @property
+    def count(self) -> int:
+        return self.rules.hypotheses.count
+
+    def listed(self) -> Bools:
+        return self.rules.question_values(self.rules.hypotheses.graphs) > 0.5
+
+    def guess(self, draws: Draws) -> Bools:
+        return self.rules.question_values(self.rules.hypotheses.draw("guess", draws)) > 0.5
 
 
 @runtime_checkable

@@ -13,6 +13,14 @@ class ModelError(InputError):
     """An exception in a user's own model."""
 
 
+class BreakdownError(InputError):
+    """A model fails at some values of its parameters, as when its weights diverge."""
+
+
+class ContractError(InputError):
+    """A model, a task or a response breaks one of the promises that its kind of class makes."""
+
+
 class UnsuitedError(InputError):
     """A model cannot take a problem, though both are sound."""
 
@@ -28,9 +36,9 @@ def unknown(what: str, name: object, known: Iterable[str]) -> InputError:
 
 
 @contextmanager
-def at(place: object) -> Iterator[None]:
-    """Put a place, such as a key or a file, before the message of any InputError raised inside."""
+def at(place: object, kind: type[InputError] = InputError) -> Iterator[None]:
+    """Put a place, such as a key or a file, before the message of an error of a kind."""
     try:
         yield
-    except InputError as error:
+    except kind as error:
         raise type(error)(f"{place}: {error}") from error.__cause__

@@ -14,6 +14,7 @@ from .arrays import Floats, Ints
 from .distributions import distribution
 from .errors import InputError, at, unknown
 from .text import composed
+from .user_code import Fingerprinted
 
 Params = Mapping[str, Any]
 TAIL = 1e-9
@@ -179,7 +180,7 @@ class ByName(Setting):
         return []
 
 
-class Parameterised:
+class Parameterised(Fingerprinted):
     """Something with settings, which it declares as class attributes."""
 
     def __init__(self, params: Params) -> None:

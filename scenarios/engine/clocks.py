@@ -17,14 +17,6 @@ from .session import Times
 Steps = Generator[simpy.Event, Any, None]
 
 
-class TrialEnd(simpy.Event):
-    """A timeout whose length is given only after a process has begun to wait for it."""
-
-    def happens_in(self, seconds: float) -> None:
-        self._ok, self._value = True, None
-        self.env.schedule(self, delay=seconds)
-
-
 class Clock:
     """The time of one subject, or of a whole cohort that keeps one pace."""
 
@@ -32,7 +24,7 @@ class Clock:
         self.env = simpy.Environment(0.0)
         self.times: list[float] = []  # When a trial ended, its pauses ended, and the next began.
         self.interrupted = False
-        self._end: TrialEnd | None = None
+        self._end: simpy.Event | None = None
         self._pauses: Sequence[float] = ()
         self._busy_until = 0.0
 
@@ -40,16 +32,17 @@ class Clock:
         """Spend this long on a trial, go through its pauses, and run on to the next trial."""
         end, self._end, self._pauses = self._end, None, pauses
         if end is not None:  # There is none before the first trial.
-            end.happens_in(seconds)
+            # The process is already waiting, so a timeout takes over its place in the event.
+            self.env.timeout(seconds).callbacks = end.callbacks
             self._busy_until = self.env.now + seconds
         step = self.env.step
         while self._end is None:
             step()
         return self.times
 
-    def _trial(self) -> TrialEnd:
+    def _trial(self) -> simpy.Event:
         self.times.append(self.env.now)
-        self._end = TrialEnd(self.env)
+        self._end = simpy.Event(self.env)
         return self._end
 
     def _pause(self) -> Steps:

@@ -1,12 +1,14 @@
 """The subjects of one role who are simulated together, and what happens to them on a trial."""
 
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from ...environments import TIE, Apparatus, Bools, Floats, InputError, Ints, Trial
+from ...environments.abilities import TRUE_VALUE, HasTrueValues, pauses_after, steps_after
 from ...environments.responses import Discrete
-from ...environments.task import TRUE_VALUE
+from ...environments.support.protocols import has
 from ..spec.scenario import Scenario
 from .clocks import CohortClocks, TrialTimes
 from .record import EVERYONE, Record
@@ -90,7 +92,7 @@ class Cohort:
         )
 
     def _advance(self, seconds: Times) -> TrialTimes:
-        pauses = self.apparatus.pauses_after(self.session.trial)
+        pauses = pauses_after(self.apparatus, self.session.trial)
         times = self._clocks.advance(seconds, pauses, self.playing)
         self._start = times.next_start
         return times
@@ -104,10 +106,11 @@ class Cohort:
 
     def _run_probes_and_pauses(self, times: TrialTimes) -> None:
         session, pause_ends = self.session, iter(times.pause_ends)
-        steps, self._pauses_over = list(self.apparatus.after(session.trial)), 0
+        steps = steps_after(self.apparatus, session.trial)
+        self._pauses_over = 0
         if self.scenario.log == "beliefs":
             probes = [step for step in steps if isinstance(step, np.ndarray)]
-            self._ask(self._rows, ~np.any(probes, 0) if probes else None)
+            self._ask(self._rows, ~reduce(np.logical_or, probes) if probes else None)
             self.record.state(session.draws, self._rows, session.learner.state())
         for repeat, step in enumerate(steps):
             if isinstance(step, np.ndarray):
@@ -120,7 +123,12 @@ class Cohort:
     def _ask(self, rows: Any, asked: Bools | None = None, repeat: int = 0) -> None:
         """Put some questions, or by default all, to some rows."""
         session = self.session
-        session.check(values := session.values())
+        if not session.rules.questions:
+            return
+        values = session.values()
+        session.check(values)
+        if asked is not None:
+            asked = np.broadcast_to(asked, values.shape)
         if (answerable := session.answerable) is not None:
             asked = np.broadcast_to(
                 answerable if asked is None else asked & answerable, values.shape
@@ -133,8 +141,8 @@ class Cohort:
                 )
             columns["truth"] = truth = np.broadcast_to(self.apparatus.truth, values.shape)
             columns["correct"] = session.response.score(columns["response"], truth)
-        if (true_values := self.apparatus.true_values(self._pauses_over)) is not None:
-            columns[TRUE_VALUE] = true_values
+        if has(self.apparatus, HasTrueValues):
+            columns[TRUE_VALUE] = self.apparatus.true_values(self._pauses_over)
         self.record.judgement(session.draws, rows, session.clock, asked, **columns)
 
     def _log(self, event: str, who: Bools | bool, time: Times) -> None:

@@ -2,19 +2,20 @@
 
 from collections import defaultdict, deque
 from collections.abc import Mapping
-from copy import deepcopy
 
 import numpy as np
 import polars as pl
 
 from ...agents.catalogue import label
-from ...environments import Ints
+from ...environments import Apparatus, Ints
+from ...environments.abilities import restored
 from ...environments.support.parameters import Params, take_params
-from ..spec.plan import Condition, Part, with_true_rates
-from ..spec.scenario import LEADERS
+from ..spec.plan import Condition, Part
+from ..spec.role_spec import with_true_rates
 from ..storage.schema import Tables, assemble
 from .cohort import Cohort
 from .model_errors import report_model_errors
+from .procedure import PROCEDURES
 from .record import Record
 from .recorded_leaders import RecordedLeaders
 from .roles import follow, lead
@@ -70,28 +71,31 @@ def _run_cohort(
 ) -> None:
     """Some yoked sets on one problem. Influence runs one way, so the leaders can go first."""
     scenario, task = condition.scenario, condition.scenario.task
+
+    def set_up() -> Apparatus:
+        if recorded:
+            return restored(task, recorded.problems(problem, subjects))
+        return task.apparatus(problem, condition.draws(subjects, "", problem))
+
+    leaders_apparatus = set_up()
+    rules = leaders_apparatus.rules
     if recorded:
-        apparatus = task.restore(recorded.problems(problem, subjects))
-        turns = recorded.turns(problem, subjects, apparatus, scenario)
-    else:
-        apparatus = task.apparatus(problem, condition.draws(subjects, "", problem))
-    rules = apparatus.rules
-    # An apparatus may change as it runs, and a follower's must start as its leader's did.
-    followers = deepcopy(apparatus) if "follower" in params else apparatus
+        turns = recorded.turns(problem, subjects, leaders_apparatus, scenario)
     for spec in condition.role_specs:
-        own = with_true_rates(params[spec.role], apparatus.true_rates)
+        # An apparatus may change as it runs, and a follower's must start as its leader's did.
+        apparatus = set_up() if spec.role == "follower" else leaders_apparatus
+        role_params = with_true_rates(params[spec.role], apparatus.true_rates)
         draws = condition.draws(subjects, spec.role, problem)
-        session = Session(spec, rules, own, draws, apparatus.max_trials)
+        session = Session(spec, rules, role_params, draws, apparatus.max_trials)
         if spec.role not in records:
             records[spec.role] = Record(rules, task.response.questions_per_response(rules))
-        used = followers if spec.role == "follower" else apparatus
-        cohort = Cohort(scenario, session, used, records[spec.role])
-        if spec.role not in LEADERS:
-            follow(cohort, turns, observer=spec.role == "observer")
+        cohort = Cohort(scenario, session, apparatus, records[spec.role])
+        if not PROCEDURES[spec.role].chooses:
+            follow(cohort, turns, PROCEDURES[spec.role])
         elif len(params) > 1:
-            turns = list(lead(cohort))
+            turns = list(lead(cohort, condition.most_trials))
         else:
-            deque(lead(cohort), maxlen=0)  # With no partners, nobody needs the turns.
+            deque(lead(cohort, condition.most_trials), maxlen=0)  # Nobody needs the turns.
 
 
 def _with_text(frame: pl.DataFrame, **texts: str) -> pl.DataFrame:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from ...environments import Array, Bools, Draws, Floats, InputError, Ints, Rules, Trial
-from ...environments.task import ANNOUNCED
+from ...environments.abilities import ANNOUNCED, announcement_names
 from ..storage.schema import Tables
 from .session import Times
 
@@ -140,7 +140,7 @@ class Record:
             columns = self._outcomes.columns()
             columns |= self._rules.columns(columns.pop("trials"))
             if ANNOUNCED in columns:
-                names = pl.Series([*self._rules.announcements, None])
+                names = pl.Series([*announcement_names(self._rules), None])
                 columns[ANNOUNCED] = names.gather(columns[ANNOUNCED])
             outcome = pl.Series(["outcome"]).new_from_index(0, len(columns["subject"]))
             frames.append(pl.DataFrame(columns | {"event": outcome}))

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from ...environments import Apparatus, Ints
+from ...environments.abilities import announces, pauses_after
 from ..spec.follows import Leaders
 from ..spec.scenario import Scenario
 from ..storage.schema import TABLES, announcements
@@ -51,12 +52,12 @@ class RecordedLeaders:
         """
         outcomes = _between(self._outcomes[(problem,)], subjects)
         choices, trials = apparatus.rules.read(outcomes)
-        said = announcements(outcomes, apparatus.rules) if scenario.task.announces else None
+        said = announcements(outcomes, apparatus.rules) if announces(scenario.task) else None
         _, first, made = np.unique(outcomes["subject"], return_index=True, return_counts=True)
         turns, logged, paced = [], outcomes["time"].to_numpy(), 0.0
         for done in range(made.max()):
             rows = first + np.minimum(done, made - 1)
-            paced += sum(apparatus.pauses_after(done))
+            paced += sum(pauses_after(apparatus, done))
             start = logged[rows] if scenario.timing.individual else paced
             announced = None if said is None else said[rows]
             turns.append(Turn(start, made > done, choices[rows], trials.take(rows), announced))

@@ -12,15 +12,16 @@ from ...agents.capabilities import (
     DrawsQuestion,
     Rescales,
     SumsOverSkips,
-    provides,
 )
 from ...agents.catalogue import label
 from ...environments import TIE, Array, Bools, Draws, Floats, InputError, Ints, Rules, Trial
+from ...environments.abilities import announcement_names
 from ...environments.responses import Discrete
 from ...environments.support.arrays import normalised
 from ...environments.support.parameters import Params, take_params
+from ...environments.support.protocols import has, provides
 from ..spec.role_spec import RoleSpec, Traits
-from .taking import take_subjects
+from .resampling import resample
 
 Times = Floats | float  # In seconds: one for each subject, or the same for all.
 
@@ -38,7 +39,7 @@ class Session:
         self.spec, self.rules, self.params, self.draws = spec, rules, params, draws
         self.learner = spec.learner(rules, params, draws, horizon)
         self.choice = spec.choice(rules, params, draws)
-        self.response = spec.response(params)
+        self.response = spec.response(params, rules)
         self.traits = Traits(params)
         self.clock: Times = 0.0  # How far time has passed for the learner.
         self._latest: Trial | None = None
@@ -58,7 +59,7 @@ class Session:
             chances = None
             if announced is not None:
                 chances = normalised(
-                    np.equal.outer(announced, range(len(self.rules.announcements)))
+                    np.equal.outer(announced, range(len(announcement_names(self.rules))))
                 )
             cast(DrawsQuestion, self.learner).question_chances = chances
 
@@ -92,7 +93,7 @@ class Session:
         if not provides(self.spec.learner, DrawsQuestion):
             return self.choice.marginal(self.learner)
         learner, each = cast(DrawsQuestion, self.learner), []
-        count, before = len(self.rules.announcements), learner.question_chances
+        count, before = len(announcement_names(self.rules)), learner.question_chances
         for certain in np.eye(count):
             learner.question_chances = np.tile(certain, (len(self), 1))
             each.append(self.choice.marginal(self.learner))
@@ -112,8 +113,12 @@ class Session:
 
     def observe(self, trial: Trial) -> list[tuple[str, Bools]]:
         """Learn from a trial. Gives the events that the learner wants logged."""
-        self._latest = trial
-        self.learner.observe(trial)
+        self._note(trial)
+        if has(self.learner, ConditionsOnReport):
+            differs = self._may_lapse or not self.learner.reports_what_it_holds
+            self.learner.observe_and_report(trial, self._report if differs else None)
+        else:
+            self.learner.observe(trial)
         events, self.learner.events = self.learner.events, []
         return events
 
@@ -125,16 +130,28 @@ class Session:
         `skipped` marks those who gave no report, and whose graph matters later.
         """
         assert isinstance(self.response, Discrete)
-        self._latest, learner = trial, self.learner
-        if provides(self.spec.learner, SumsOverSkips):
-            summing = cast(SumsOverSkips, learner)
-            chance = summing.condition_across_skips(trial, responses, answered, skipped)
-        else:
-            chance = cast(ConditionsOnReport, learner).condition_on_report(
-                trial, responses, answered
+        self._note(trial)
+        if has(self.learner, SumsOverSkips):
+            chance = self.learner.condition_across_skips(
+                trial, responses, answered, skipped, self.response
             )
-        learner.events.clear()
-        return np.where(answered, self.response.with_lapses(chance, self.rules), 0)
+        else:
+            learner = cast(ConditionsOnReport, self.learner)
+            chance = learner.condition_on_report(trial, responses, answered)
+        self.learner.events.clear()
+        return np.where(answered, np.log(self.response.with_lapses(chance)), 0)
+
+    def _note(self, trial: Trial) -> None:
+        self._latest = trial
+        if self.choice:
+            self.choice.previous_trial = trial
+
+    def _report(self) -> Bools:
+        return self.respond(self.learner.answer())
+
+    @cached_property
+    def _may_lapse(self) -> bool:
+        return isinstance(self.response, Discrete) and bool(self.response.lapse.any())
 
     @cached_property
     def answerable(self) -> Bools | None:
@@ -175,13 +192,11 @@ class Session:
     def respond(self, values: Floats, repeat: int = 0) -> Array:
         """What subjects say. Each `repeat` of a question on one trial has noise of its own."""
         draws = self.draws.again(repeat) if repeat else self.draws
-        return self.response.respond(self.as_reported(values), self.rules, draws)
+        return self.response.draw(self.as_reported(values), draws)
 
     def log_likelihood(self, rows: Ints, values: Floats, responses: Floats) -> Floats:
         """Of many answers at once, from `reported_values`. `rows` says which subject gave each."""
-        params = {name: self.params[name].take(rows) for name in self.response.settings()}
-        response = self.spec.response(params)
-        return response.log_likelihood(values, responses, self.rules)
+        return self.response.take(rows).log_likelihood(values, responses)
 
     def take(self, rows: Ints, samples: "tuple[Session, Session] | None" = None) -> "Session":
         """A new session with some of these subjects, in any order, to be called between trials.
@@ -192,7 +207,7 @@ class Session:
         """
         rows = np.asarray(rows)
         fresh = {id(self.draws): self.draws.take(rows)}
-        taken: Session = take_subjects(self, len(self), rows, samples or self.samples(), fresh)
+        taken: Session = resample(self, len(self), rows, samples or self.samples(), fresh)
         return taken
 
     def samples(self) -> "tuple[Session, Session]":

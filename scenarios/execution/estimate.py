@@ -3,8 +3,9 @@
 import shutil
 import sys
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from math import inf
 from pathlib import Path
 from time import perf_counter
 
@@ -17,7 +18,9 @@ from ..storage.folder import encoded
 from .progress import SECONDS, rounded
 
 LARGE_PARTS, LARGE_TRIALS, LARGE_WORK = 40, 10_000_000, 2e10  # A run with any of these is tried.
-WORTH_SAYING, LONGEST_PILOT = 10, 0.3  # Seconds.
+WORTH_SAYING = 10  # Seconds.
+SHORTEST_PILOT = 0.02
+LONGEST_PILOT = 0.3
 PARTS_A_PILOT, MOST_PILOTS = 20, 4  # For each group, so that trying costs little beside doing.
 BYTES = {"TB": 10**12, "GB": 10**9, "MB": 10**6, "kB": 10**3}
 
@@ -79,24 +82,37 @@ def estimate(parts: Sequence[Part]) -> Cost:
     return Cost(seconds, size)
 
 
-def _cost_of_a_trial(part: Part) -> Cost:
-    """One yoked set pays for compiling and shows the files' overhead. More show the rest.
+def seconds_per_item(do: Callable[[int], object], most: int, overheads: float) -> tuple[float, int]:
+    """Time `do` on more and more items, up to `most`. Gives the rate, and the last number tried.
 
-    They grow in number up to a cohort, for as long as that is quick.
+    It stops once a try takes so many `overheads`, each of which is the time that two items take.
     """
-    one, count = _measured(replace(part, subjects=part.subjects[:1])), 2
-    while True:
-        few = replace(part, subjects=part.subjects[:count])
-        cost, most = _measured(few), min(max(part.condition.cohort, 8), len(part.subjects))
-        if count >= most or cost.seconds > LONGEST_PILOT:
-            break
-        count = min(8 * count, most)
-    further = (cost.size - one.size) * (len(part.subjects) - 1) / max(len(few.subjects) - 1, 1)
-    return Cost(cost.seconds / few.trials, (one.size + further) / part.trials)
 
-
-def _measured(part: Part) -> Cost:
-    with threadpool_limits(1, user_api="blas"):
+    def seconds_for(count: int) -> float:
         start = perf_counter()
-        size = sum(map(len, encoded(simulate_part(part)).values()))
-        return Cost(perf_counter() - start, size)
+        do(count)
+        return perf_counter() - start
+
+    with threadpool_limits(1, user_api="blas"):
+        do(1)  # Kernels are compiled on first use.
+        count = min(2, most)
+        seconds = seconds_for(count)
+        enough = min(SHORTEST_PILOT + overheads * seconds, LONGEST_PILOT)
+        while count < most and seconds < enough:
+            count = min(8 * count, most)
+            seconds = seconds_for(count)
+    return seconds / count, count
+
+
+def _cost_of_a_trial(part: Part) -> Cost:
+    """One yoked set shows the files' overhead. More, up to a cohort, show the rest."""
+    sizes: dict[int, int] = {}
+
+    def simulate(count: int) -> None:
+        files = encoded(simulate_part(replace(part, subjects=part.subjects[:count])))
+        sizes[count] = sum(map(len, files.values()))
+
+    most = min(max(part.condition.cohort, 8), len(part.subjects))
+    seconds, count = seconds_per_item(simulate, most, inf)
+    further = (sizes[count] - sizes[1]) * (len(part.subjects) - 1) / max(count - 1, 1)
+    return Cost(seconds / part.condition.trials, (sizes[1] + further) / part.trials)

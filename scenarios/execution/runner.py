@@ -8,6 +8,7 @@ from tempfile import mkdtemp
 from typing import overload
 
 from ...environments import InputError
+from ..contract.checking import check_conditions
 from ..engine.experiment import simulate_part
 from ..spec.loading import Source, load
 from ..spec.plan import Condition, Part, manifest_of, parts, plan
@@ -75,6 +76,7 @@ def run(
     check_workers(workers, scheduler)
     share = slice(None) if shard is None else _share(shard, out, replace)
     conditions = plan(scenario)
+    check_conditions(conditions)
     manifest, work = new_manifest(scenario, conditions), parts(conditions)
     folder = Path(mkdtemp(prefix="epicycle-") if out is None else out).resolve()
     for condition in conditions:
@@ -106,7 +108,7 @@ def run(
         for job, files in results:
             write_files(folder, left[job].number, files, ours)
     if finish(folder, manifest, len(work)) or shard is None:
-        return Run(folder if out is None else out)
+        return Run(folder if out is None else out, scenario.folder)
     return None
 
 
@@ -117,6 +119,7 @@ def simulate(scenario: Source, *, workers: int | None = 1) -> Run:
     """
     scenario = load(scenario)
     conditions = plan(scenario)
+    check_conditions(conditions)
     work, own_code = parts(conditions), {own for c in conditions for own in c.own_code}
     if workers == 1:
         tables = [simulate_part(part) for part in work]
@@ -124,7 +127,9 @@ def simulate(scenario: Source, *, workers: int | None = 1) -> Run:
         jobs, sizes = [(part,) for part in work], [part.trials for part in work]
         found = dict(parallel_map(simulate_part, jobs, sizes, workers, own_code))
         tables = [found[part.number] for part in work]
-    return Run.of_tables(manifest_of(scenario, conditions) | {"complete": True}, tables)
+    manifest = manifest_of(scenario, conditions)
+    manifest["complete"] = True
+    return Run.of_tables(manifest, tables, scenario.folder)
 
 
 def _share(shard: str, out: Folder, replace: bool) -> slice:

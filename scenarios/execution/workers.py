@@ -12,6 +12,7 @@ from loky import cpu_count
 from threadpoolctl import threadpool_limits
 
 from ...environments import InputError
+from ...environments.support.user_code import source_files
 from .cluster import on_cluster
 from .processes import on_processes
 from .progress import Progress
@@ -81,9 +82,9 @@ def _results(
         return
 
     # A worker may not be able to import a user's module, so its classes travel whole.
-    for module in {sys.modules.get(model.__module__) for model in own_code}:
-        if module:
-            cloudpickle.register_pickle_by_value(module)
+    for name in {name for model in own_code for name in source_files(model)}:
+        if name in sys.modules:
+            cloudpickle.register_pickle_by_value(sys.modules[name])
     if scheduler is None:
         yield from on_processes(function, dict(left), workers or cpu_count(), fresh=bool(own_code))
     else:

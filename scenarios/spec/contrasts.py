@@ -6,13 +6,15 @@ from itertools import product
 from typing import Any
 
 from ...environments import InputError, Task
-from ...environments.responses import Discrete
+from ...environments.abilities import questions_asked
+from ...environments.responses import Discrete, NoResponse
 from ...environments.support.errors import at, unknown
 from ...environments.support.text import composed
 from ..storage.manifest import ARM, HUMAN, ConditionRecord
 from .scenario import Contrast
 
 Names = dict[str, str]  # By key.
+BY_QUESTION = (None, "response", "rt")  # Where answers are not scored, these measure one answer.
 
 
 @dataclass(frozen=True)
@@ -51,9 +53,9 @@ class Contrasts:
     ) -> None:
         self.conditions = conditions
         self.questions = questions = [
-            {problem: task.questions_asked(problem) for problem in own["problems"]}
+            {problem: questions_asked(task, problem) for problem in own["problems"]}
             for own, task in zip(conditions, tasks, strict=False)
-            if not issubclass(task.response, Discrete)
+            if not issubclass(task.response, Discrete | NoResponse)
         ]
         known = {
             ARM: (own["cell"][ARM] for own in conditions if ARM in own["cell"]),
@@ -66,6 +68,8 @@ class Contrasts:
         self.known = {key: dict.fromkeys(names) for key, names in known.items()}
 
     def tests(self, name: str, contrast: Contrast) -> list[Test]:
+        if self.questions and contrast.measure not in BY_QUESTION:
+            return Contrasts(self.conditions).tests(name, contrast)
         signed = []
         for side, sign in [("higher", 1), ("lower", -1)]:
             with at(side):

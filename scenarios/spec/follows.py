@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from ...environments import InputError
+from ...environments.abilities import ExtraColumns
 from ...environments.support.errors import at, unknown
-from ..storage.manifest import ARM, ExtraColumns, RoleRecord
+from ..storage.manifest import ARM, RoleRecord
 from ..storage.run import ConditionLog, Run
 from .scenario import Follows, Scenario, Timing
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ...environments import InputError
+from ...environments.catalogue import task_type
 from ...environments.support.errors import at, unknown
 from ...environments.support.text import read_text
 from ..storage.manifest import HUMAN
@@ -34,7 +35,7 @@ def load(source: Source, changes: Mapping[str, Any] | None = None, **keys: Any) 
     """
     changes = {**(changes or {}), **keys}
     if isinstance(source, Scenario):
-        if not changes:
+        if not changes and not _task_was_edited(source):
             return source
         return _checked({**source.model_dump(exclude_unset=True), "folder": source.folder}, changes)
     if isinstance(source, Mapping):
@@ -49,6 +50,12 @@ def load(source: Source, changes: Mapping[str, Any] | None = None, **keys: Any) 
     with at(source):
         folder = Path.cwd() if path.parent == BUNDLED else path.resolve().parent
         return _checked({**read(path), "folder": folder}, changes)
+
+
+def _task_was_edited(scenario: Scenario) -> bool:
+    """Whether the scenario holds a user's task whose file has changed since it was loaded."""
+    task = scenario.task
+    return ":" in task.kind and type(task) is not task_type({"kind": task.kind}, scenario.folder)
 
 
 def read(path: Path) -> dict[str, Any]:

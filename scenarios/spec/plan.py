@@ -1,9 +1,11 @@
 """From a scenario to its conditions, each checked and cut into parts of work."""
 
 import json
+import sys
 from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
+from itertools import product
 from math import ceil
 from pathlib import Path
 from typing import Any
@@ -11,39 +13,37 @@ from typing import Any
 import numpy as np
 from pydantic_core import to_json, to_jsonable_python
 
-from ...agents.catalogue import label
-from ...environments import Draws, Floats, InputError, Parameter, tasks
+from ...environments import Draws, InputError, Parameter, tasks
+from ...environments.abilities import ColumnType, ExtraColumns, SkipsProblems, extra_columns_of
 from ...environments.support.errors import UnsuitedError, at
-from ...environments.task import TRUE_VALUE
+from ...environments.support.protocols import has
 from ..engine.model_errors import report_model_errors
 from ..storage.fingerprint import digest, versions
 from ..storage.manifest import (
     ARM,
     FORMAT,
     HUMAN,
-    ColumnType,
     ConditionRecord,
-    ExtraColumns,
     Manifest,
     RoleRecord,
+    with_task_facts,
 )
 from ..storage.schema import merged_columns
 from .cells import cells, place
 from .contrasts import Contrasts
+from .cost import COHORT_CLOCKS, COHORT_SUBJECTS, SubjectCost, cohort_size, subject_cost
 from .follows import Leaders, leaders
 from .people import stand_in
 from .role_spec import RoleSpec, role_specs
 from .scenario import Scenario, Timing
+from .task_checks import check_declarations, check_measure_name
 
 # Sizes depend on the scenario alone, so that every machine cuts a run into the same parts.
-COHORT_BYTES = 2**23  # A cohort's state should stay in the processor's cache,
-COHORT_SUBJECTS = 4096  # and beyond this size the cost of a step in Python does not show.
-COHORT_CLOCKS = 512  # A clock for each subject takes much more of the cache.
 COHORT_TRIALS = 2_000_000
 PART_ROWS = 1_000_000
 PART_TRIALS = 8_000_000
 PART_WORK = 10**10  # About ten seconds, so that progress shows and little is lost to a crash.
-MAX_SUBJECT_BYTES = 5 * 10**8
+ROW_WORK = 300  # Of logging one row.
 MAX_SET_ROWS = 10_000_000  # A yoked set's log is made in memory, in about 100 bytes a row.
 
 
@@ -62,6 +62,7 @@ class Condition:
     trials: int = 1  # The most that one yoked set makes, over all its roles and problems.
     work: float = 0  # The bytes that one set's trials go through: roughly, its nanoseconds.
     skipped: Mapping[str, str] = field(default_factory=dict)  # Problems, each with the reason.
+    most_trials: int = sys.maxsize  # On one problem. Only the contract check cuts one short.
 
     @property
     def problems(self) -> list[str]:
@@ -101,7 +102,7 @@ class Condition:
             record["follows"] = digest([self.leaders.identity, str(self.leaders.log.labels)])
         if self.skipped:
             record["skipped"] = dict(self.skipped)
-        return record
+        return with_task_facts(record, self.scenario.task)
 
 
 @dataclass(frozen=True)
@@ -122,6 +123,7 @@ def plan(scenario: Scenario, *, people: bool = False) -> list[Condition]:
     """Every condition. Whatever can be refused before any work is refused here."""
     if people and scenario.sweep:
         raise InputError("sweep: a study has none; make an arm for each condition")
+    check_declarations(scenario.task)
     conditions = []
     for cell in cells(scenario):
         with at(place(cell.labels)) if cell.labels else nullcontext():
@@ -138,6 +140,7 @@ def _check_contrasts(scenario: Scenario, conditions: list[Condition]) -> None:
     reader = Contrasts(records, [condition.scenario.task for condition in conditions])
     for name, contrast in scenario.contrasts.items():
         with at(f"contrasts.{name}"):
+            check_measure_name(contrast.measure, scenario.task)
             reader.tests(name, contrast)
 
 
@@ -161,20 +164,8 @@ def extra_columns(conditions: list[Condition]) -> ExtraColumns:
         if isinstance(setting, Parameter) and spec.values[name] != setting.default
     }
     followed = (condition.leaders.columns for condition in conditions if condition.leaders)
-    further: list[ExtraColumns] = [
-        {"events": {name: "text"}}
-        for own in conditions
-        for name in own.scenario.task.further_columns
-    ]
-    if any(own.scenario.task.has_true_values for own in conditions):
-        further.append({"judgements": {TRUE_VALUE: "number"}})
-    return merged_columns({"subjects": parameters}, *further, *followed)
-
-
-def with_true_rates(params: Mapping[str, Any], rates: Mapping[str, Floats]) -> dict[str, Any]:
-    """Parameters, with the apparatus's true rates where the scenario gave no belief."""
-    true_rates = {name: rate for name, rate in rates.items() if params.get(name, 0) is None}
-    return {**params, **true_rates}
+    of_tasks = (extra_columns_of(condition.scenario.task) for condition in conditions)
+    return merged_columns({"subjects": parameters}, *of_tasks, *followed)
 
 
 def _condition(scenario: Scenario, cell: dict[str, Any], name: str, people: bool) -> Condition:
@@ -198,7 +189,10 @@ def _condition(scenario: Scenario, cell: dict[str, Any], name: str, people: bool
 def _unsuited(condition: Condition) -> dict[str, str]:
     """The problems that the group will skip, if the task lets it."""
     reasons: dict[str, str] = {}
-    for problem in condition.problems if condition.scenario.task.skips_unsuited else ():
+    task = condition.scenario.task
+    if not (has(task, SkipsProblems) and task.skips_unsuited):
+        return reasons
+    for problem in condition.problems:
         try:
             _sized(
                 replace(condition, skipped=dict.fromkeys(set(condition.problems) - {problem}, ""))
@@ -213,42 +207,41 @@ def _own_timing(timing: Timing | None) -> dict[str, bool]:
     return {"recorded": timing.recorded} if timing and "recorded" in timing.model_fields_set else {}
 
 
+def _costs(condition: Condition) -> list[SubjectCost]:
+    """Those of one yoked set: one for each role on each problem."""
+    task = condition.scenario.task
+    first = np.ones(1, int)
+    costs = []
+    for problem, spec in product(condition.problems, condition.role_specs):
+        set_up = condition.draws(first, "", problem)
+        draws = condition.draws(first, spec.role, problem)
+        costs.append(subject_cost(task, problem, spec, spec.draw(draws), set_up, draws))
+    return costs
+
+
 def _sized(condition: Condition) -> Condition:
-    """Set up one yoked set on each problem, which both checks it and measures it."""
-    scenario, first = condition.scenario, np.ones(1, int)
-    largest, longest, trials, rows, work = 1.0, 1, 0, 1, 1.0
-    for problem in condition.problems:
-        apparatus = scenario.task.apparatus(problem, condition.draws(first, "", problem))
-        rules, horizon = apparatus.rules, apparatus.max_trials
-        questions = len(rules.questions)
-        probed = apparatus.probes * scenario.task.response.questions_per_response(rules)
-        for spec in condition.role_specs:
-            draws = condition.draws(first, spec.role, problem)
-            params = with_true_rates(spec.draw(draws), apparatus.true_rates)
-            learner = spec.learner(rules, params, draws, horizon)
-            size = learner.bytes_per_subject() + 32 * questions
-            if size > MAX_SUBJECT_BYTES:
-                raise InputError(
-                    f"one subject of {label(spec.learner)} would need {size / 1e9:.2g} GB of "
-                    f"memory, and the limit is {MAX_SUBJECT_BYTES / 1e9:g} GB; give it fewer "
-                    "particles, or make the task smaller"
-                )
-            if spec.choice(rules, params, draws):
-                size += 32 * len(rules.interventions)
-            each = int(scenario.log != "judgements")
-            if scenario.log == "beliefs":
-                each += questions + len(learner.state())
-            trials, rows = trials + horizon, rows + horizon * each + (probed or questions) + 1
-            largest, longest = max(largest, size), max(longest, horizon)
-            work += horizon * (size + spec.choice_work(rules) + 300 * each)
+    """With the sizes of its cohorts and parts."""
+    scenario = condition.scenario
+    costs = _costs(condition)
+    trials = sum(cost.trials for cost in costs)
+    rows = 1
+    work = 1.0
+    for cost in costs:
+        each_trial = int(scenario.log != "judgements")
+        if scenario.log == "beliefs":
+            each_trial += cost.belief_rows
+        rows += cost.trials * each_trial + cost.answer_rows + 1
+        work += cost.trials * (cost.bytes + cost.choice_work + ROW_WORK * each_trial)
     if rows > MAX_SET_ROWS:
         advice = ', or set log = "events"' if scenario.log == "beliefs" else ""
         raise InputError(
             f"the log of one yoked set would have {rows:,} rows, and the limit is "
             f"{MAX_SET_ROWS:,}; make the task smaller{advice}"
         )
+    largest = max([1.0, *(cost.bytes for cost in costs)])
+    longest = max([1, *(cost.trials for cost in costs)])
     most = COHORT_CLOCKS if scenario.timing.individual else COHORT_SUBJECTS
-    cohort = int(np.clip(min(COHORT_BYTES // largest, COHORT_TRIALS // longest), 1, most))
+    cohort = cohort_size(largest, min(most, max(COHORT_TRIALS // longest, 1)))
     # Half the rows will do, unless that leaves so few subjects that Python's steps take the time.
     logged = max(PART_ROWS // 2 // rows, min(PART_ROWS // rows, 64))
     most = max(1, min(logged, PART_TRIALS // max(trials, 1), max(16 * cohort, 64)))

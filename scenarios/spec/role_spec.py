@@ -7,14 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from ...agents import Learner, Parameter, Policy, learners
-from ...agents.capabilities import UsesRates, provides
+from ...agents.capabilities import UsesRates
 from ...agents.catalogue import find, label, policies, serves
 from ...agents.learner import AnyLearner
 from ...agents.policy import AnyPolicy, Choice, choice_type
-from ...environments import Draws, InputError, Rules, Task
+from ...environments import Draws, Floats, InputError, Rules, Task
+from ...environments.abilities import ListsTrialTypes, subject_settings
 from ...environments.responses import Response
 from ...environments.support.errors import at, unknown
 from ...environments.support.parameters import Parameterised, Params, Setting
+from ...environments.support.protocols import has, provides
 from ..storage.manifest import RoleRecord
 from .scenario import LEADERS, ROLES, Group, Role, RoleOverride
 
@@ -52,7 +54,10 @@ class RoleSpec:
     def choice_work(self, rules: Rules) -> float:
         """Roughly the bytes that valuing the interventions goes through."""
         valuing = sum(not policy.indifferent for policy in self.policies)
-        return 32.0 * valuing * rules.trial_type_count
+        weighed = (
+            rules.trial_type_count if has(rules, ListsTrialTypes) else len(rules.interventions)
+        )
+        return 32.0 * valuing * weighed
 
     def describe(self) -> RoleRecord:
         return {
@@ -62,12 +67,18 @@ class RoleSpec:
         }
 
 
+def with_true_rates(params: Mapping[str, Any], rates: Mapping[str, Floats]) -> dict[str, Any]:
+    """Parameters, with the apparatus's true rates where the scenario gave no belief."""
+    true_rates = {name: rate for name, rate in rates.items() if params.get(name, 0) is None}
+    return {**params, **true_rates}
+
+
 def settings(
     learner: type[AnyLearner], task: Task, choosing: Sequence[type[AnyPolicy]] = ()
 ) -> dict[str, Setting]:
     """Every parameter that a subject of some model has, in some task."""
     found: dict[str, Setting] = dict(task.rules_type.rates) if provides(learner, UsesRates) else {}
-    found |= task.subject_settings
+    found |= subject_settings(task)
     owners: list[type[Parameterised]] = [learner, task.response, Traits]
     if choosing:
         owners += [*choosing, choice_type(choosing)]

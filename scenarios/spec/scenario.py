@@ -29,9 +29,6 @@ Table = TypeVar("Table", bound=BaseModel)
 MAX_SUBJECTS = 100_000_000
 Role = Literal["autonomous", "follower", "observer", "passive"]
 ROLES: tuple[Role, ...] = get_args(Role)
-Measure = Literal[
-    "accuracy", "brier", "pairwise", "exact", "ideal_accuracy", "efficiency", "rt", "response"
-]
 LEADERS = ("autonomous", "passive")
 
 
@@ -103,7 +100,7 @@ class Contrast(Strict):
     """The terms to add, such as "told: observer". One may be given without a list."""
     lower: Annotated[list[str], BeforeValidator(_listed)] = []
     """The terms to subtract."""
-    measure: Measure | None = None
+    measure: str | None = None
     """What is compared. By default accuracy or, in a task with no right answers, the response."""
 
     @model_validator(mode="after")

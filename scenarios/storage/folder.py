@@ -13,9 +13,10 @@ from pydantic_core import to_json
 from ...environments import InputError
 from ...environments.support.atomic import atomic_write
 from ...environments.support.text import is_input
+from ...environments.support.user_code import fingerprint
 from ..spec.plan import Condition, manifest_of
 from ..spec.scenario import Scenario
-from .fingerprint import digest, our_code, source
+from .fingerprint import digest, our_code
 from .manifest import (
     MANIFEST,
     Manifest,
@@ -35,10 +36,9 @@ OWNER = ".epicycle.run"  # Holds the run's identity, which is quicker to read th
 
 def new_manifest(scenario: Scenario, conditions: list[Condition]) -> Manifest:
     """The manifest of a run in a folder, which must tell what code made each part."""
-    sources = {model: source(model) for model in {m for c in conditions for m in c.own_code}}
     codes = [
-        digest([our_code(), *map(sources.__getitem__, c.own_code), _followed(c)])
-        for c in conditions
+        digest([our_code(), *map(fingerprint, condition.own_code), _followed(condition)])
+        for condition in conditions
     ]
     return manifest_of(scenario, conditions) | {"code": digest(codes), "code_by_condition": codes}
 

@@ -7,7 +7,10 @@ from typing import Any, Literal, NotRequired
 from pydantic import TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
-from ...environments import InputError
+from ...environments import InputError, Task, tasks
+from ...environments.abilities import ExtraColumns
+from ...environments.catalogue import declared_analysis
+from ...environments.responses import NoResponse
 from .fingerprint import digest
 
 FORMAT = 2
@@ -15,14 +18,18 @@ MANIFEST = "manifest.json"
 ARM = "arm"  # Its key in a cell, and its column.
 HUMAN = "human"  # The model of a subject who is a person.
 
-ColumnType = Literal["text", "number", "integer", "boolean"]
-ExtraColumns = dict[str, dict[str, ColumnType]]  # By table: those that only some runs have.
-
 
 class RoleRecord(TypedDict):
     model: str
     policy: list[str]
     params: dict[str, Any]
+
+
+class AnalysisRecord(TypedDict):
+    """What a run keeps of the analysis that a user's task declares."""
+
+    means: list[dict[str, Any]]  # The measures that are the mean of a column.
+    needs_code: bool  # It has more than those, which only the user's file can give.
 
 
 class ConditionRecord(TypedDict):
@@ -38,6 +45,8 @@ class ConditionRecord(TypedDict):
     roles: dict[str, RoleRecord]  # The leader's comes first.
     skipped: NotRequired[dict[str, str]]  # Problems that the model cannot take, with the reasons.
     follows: NotRequired[str]  # The same for conditions that follow the same leaders.
+    analysis: NotRequired[AnalysisRecord]
+    has_questions: NotRequired[bool]  # It is written only if it is false.
 
 
 class Manifest(TypedDict):
@@ -51,6 +60,16 @@ class Manifest(TypedDict):
     code: str
     code_by_condition: NotRequired[list[str]]
     imported: NotRequired[list[str]]  # For people's data: what was read, and what was left out.
+
+
+def with_task_facts(record: ConditionRecord, task: Task) -> ConditionRecord:
+    """A record with what lets the run of a user's task be analysed without their file."""
+    record = record.copy()
+    if task.response is NoResponse:
+        record["has_questions"] = False
+    if task.kind not in tasks() and task.analysis is not None:
+        record["analysis"] = declared_analysis(type(task)).describe()
+    return record
 
 
 def read_manifest(folder: Path) -> Manifest:

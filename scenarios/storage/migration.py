@@ -13,12 +13,18 @@ import numpy as np
 import polars as pl
 
 from ...environments import TIE, Draws, Task
+from ...environments.abilities import (
+    TRUE_VALUE,
+    ExtraColumns,
+    extra_columns_of,
+    pauses_after,
+    steps_after,
+)
 from ...environments.aliens import Aliens
 from ...environments.catalogue import task_type
 from ...environments.conditioning import Conditioning
 from ...environments.responses import Discrete
-from ...environments.task import TRUE_VALUE
-from .manifest import HUMAN, ConditionRecord, ExtraColumns, Manifest, parts_by_condition
+from .manifest import HUMAN, ConditionRecord, Manifest, parts_by_condition
 from .schema import WHO, Tables, rows_of, schema
 from .stores import MemoryStore, Store
 
@@ -39,7 +45,7 @@ def migrated(manifest: Manifest, store: Store) -> tuple[Manifest, Store]:
     names = store.scan("subjects", range(1)).collect_schema()
     newer = manifest.copy()
     newer["columns"] = format_1_columns([name for name in names if name not in shared])
-    if any(condition.task.has_true_values for condition in conditions):
+    if any(_has_true_values(condition.task) for condition in conditions):
         newer["columns"]["judgements"] = {TRUE_VALUE: "number"}
     newer["conditions"] = [condition.new_record for condition in conditions]
     return newer, _Format1Store(conditions)
@@ -128,7 +134,7 @@ class _Condition:
             rows = rows.with_columns(truth=pl.col("response") == pl.col("correct"))
         columns = schema("judgements", self.task, {}, self.record["cell"])
         rows = rows.select(pl.selectors.by_name(*columns))
-        return self._with_true_values(rows, parts) if self.task.has_true_values else rows
+        return self._with_true_values(rows, parts) if _has_true_values(self.task) else rows
 
     def _with_true_values(self, rows: pl.LazyFrame, parts: range) -> pl.LazyFrame:
         """Format 1 kept only a world's last weights, so an earlier answer has no true value."""
@@ -192,7 +198,8 @@ class _Condition:
             subjects, row = np.unique(rows["subject"].to_numpy()[here], return_inverse=True)
             draws = Draws(subjects, scenario.get("seed", 0), self.record["group"], problem)
             apparatus = self.task.apparatus(problem, draws)
-            steps, before = list(apparatus.after(trial)), np.zeros(len(subjects), int)
+            steps = steps_after(apparatus, trial)
+            before = np.zeros(len(subjects), int)
             if scenario["log"] == "beliefs" and not self.humans:  # Whatever is not probed is first.
                 probes = [step for step in steps if isinstance(step, np.ndarray)]
                 before += len(apparatus.rules.questions) - np.sum(np.any(probes, 0), -1)
@@ -208,7 +215,7 @@ class _Condition:
         if not (self._pauses and self.humans and self._has_no_clock):
             return rows
         for problem, trial in self._pauses:
-            seconds = sum(self.task.apparatus(problem, Draws(np.ones(1, int))).pauses_after(trial))
+            seconds = sum(pauses_after(self.task.apparatus(problem, Draws(np.ones(1, int))), trial))
             later = (pl.col("problem") == problem) & (seen >= trial)
             rows = rows.with_columns(pl.col(column) + seconds * later)
         return rows
@@ -230,3 +237,7 @@ class _Format1Store:
             if shared := range(max(parts.start, own.start), min(parts.stop, own.stop)):
                 scans.append(condition.scan(table, shared))
         return pl.concat(scans)
+
+
+def _has_true_values(task: Task) -> bool:
+    return TRUE_VALUE in extra_columns_of(task).get("judgements", ())

@@ -11,6 +11,7 @@ from typing import Any
 import polars as pl
 
 from ...environments import InputError, Task
+from ...environments.abilities import ExtraColumns
 from ...environments.catalogue import task_type, tasks
 from ...environments.responses import Discrete
 from ...environments.support.errors import unknown
@@ -19,7 +20,6 @@ from .manifest import (
     ARM,
     HUMAN,
     ConditionRecord,
-    ExtraColumns,
     Manifest,
     RoleRecord,
     identity,
@@ -39,6 +39,7 @@ class ConditionLog:
     record: ConditionRecord
     parts: range
     covariates: Sequence[str] = ()  # Columns of the subjects table.
+    code_folder: Path | None = None  # Where a user's task is looked for first.
 
     @property
     def group(self) -> str:
@@ -100,7 +101,8 @@ class ConditionLog:
     @cached_property
     def task(self) -> Task:
         """For a user's own task this imports their module, so shared analysis does without."""
-        return task_type(self.record["task"]).model_validate(self.record["task"])
+        settings = self.record["task"]
+        return task_type(settings, self.code_folder).model_validate(settings)
 
     @cached_property
     def episode_keys(self) -> list[str]:
@@ -156,7 +158,8 @@ class ConditionLog:
 class Run:
     """A finished run. Its tables read as polars frames; `scan` reads one lazily."""
 
-    def __init__(self, folder: str | PathLike[str]) -> None:
+    def __init__(self, folder: str | PathLike[str], code_folder: Path | None = None) -> None:
+        """`code_folder` holds any task of the user's own. By default it is the current folder."""
         folder = Path(folder)
         manifest = read_manifest(folder)
         if not manifest["complete"]:
@@ -166,22 +169,28 @@ class Run:
                 raise InputError(
                     f"{damaged} is missing or damaged; run the scenario again to mend it"
                 )
-        self._open(manifest, FolderStore(folder), folder)
+        self._open(manifest, FolderStore(folder), folder, code_folder)
 
     @classmethod
-    def of_tables(cls, manifest: Manifest, parts: Sequence[Tables]) -> "Run":
+    def of_tables(
+        cls, manifest: Manifest, parts: Sequence[Tables], code_folder: Path | None = None
+    ) -> "Run":
         """A run that is held in memory, and has no folder."""
         run = cls.__new__(cls)
-        run._open(manifest, MemoryStore(parts), None)
+        run._open(manifest, MemoryStore(parts), None, code_folder)
         return run
 
-    def _open(self, manifest: Manifest, store: Store, folder: Path | None) -> None:
+    def _open(
+        self, manifest: Manifest, store: Store, folder: Path | None, code_folder: Path | None
+    ) -> None:
+        self.code_folder = code_folder
         self.manifest, self._store = migrated(manifest, store)
         self._folder, self._written = folder, manifest
         spans = parts_by_condition(manifest)
         self.parts = range(spans[-1].stop)
+        covariates = manifest["scenario"].get("covariates", ())
         self.conditions = [
-            ConditionLog(self._store, record, span, manifest["scenario"].get("covariates", ()))
+            ConditionLog(self._store, record, span, covariates, code_folder)
             for record, span in zip(self.manifest["conditions"], spans, strict=True)
         ]
 
@@ -262,6 +271,14 @@ class Run:
         if isinstance(self._store, MemoryStore) and not self._store.parts:  # It is only planned.
             return issubclass(self.task.response, Discrete)
         return "truth" in self._store.scan("judgements", range(1)).collect_schema()
+
+    @property
+    def has_questions(self) -> bool:
+        return self.conditions[0].record.get("has_questions", True)
+
+    @cached_property
+    def has_answers(self) -> bool:
+        return not self.scan("judgements").head(1).collect().is_empty()
 
     @property
     def offers_choice(self) -> bool:

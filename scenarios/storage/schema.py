@@ -6,9 +6,9 @@ from typing import Any
 import polars as pl
 
 from ...environments import Ints, Rules, Task
+from ...environments.abilities import ANNOUNCED, ColumnType, ExtraColumns, announcement_names
 from ...environments.responses import Discrete
-from ...environments.task import ANNOUNCED
-from .manifest import ColumnType, ConditionRecord, ExtraColumns
+from .manifest import ConditionRecord
 
 Schema = dict[str, Any]
 Tables = dict[str, pl.DataFrame]
@@ -16,6 +16,7 @@ Tables = dict[str, pl.DataFrame]
 TABLES = ("subjects", "problems", "events", "judgements", "beliefs")
 WHO = {"group": pl.String, "subject": pl.Int64, "role": pl.String}
 WHEN = {**WHO, "problem": pl.String, "trial": pl.Int64}
+KEY_COLUMNS = (*WHEN, "arm", "member", "order", "time", "event")
 LABEL_TYPES = {bool: pl.Boolean, int: pl.Int64, float: pl.Float64, str: pl.String}
 COLUMN_TYPES: dict[ColumnType, type[pl.DataType]] = {
     "text": pl.String,
@@ -79,7 +80,7 @@ def announcements(outcomes: pl.DataFrame, rules: Rules) -> Ints | None:
     """The number of what was announced on each trial, or -1. It is None if nothing ever was."""
     if ANNOUNCED not in outcomes or outcomes[ANNOUNCED].is_null().all():
         return None
-    numbers = {name: number for number, name in enumerate(rules.announcements)}
+    numbers = {name: number for number, name in enumerate(announcement_names(rules))}
     return outcomes[ANNOUNCED].replace_strict(numbers, default=-1).to_numpy()
 
 

@@ -5,7 +5,7 @@ from io import BytesIO
 import polars as pl
 
 from ...environments import InputError
-from ...environments.task import ANNOUNCED
+from ...environments.abilities import ANNOUNCED
 from ..spec.plan import Condition
 from ..storage.run import ConditionLog
 from .database import Database, insert

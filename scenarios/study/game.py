@@ -14,6 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from ...environments import Draws, InputError
 from ...environments.lights import Lights
+from ..engine.procedure import PROCEDURES, Procedure, TrialLimits
 from ..spec.plan import Condition
 from ..spec.scenario import Study
 from .database import Database, insert, select, update
@@ -133,7 +134,7 @@ class Game:
         puzzle, theirs, trial = self._puzzle(), self._leaders_trial(), self.player["trial"]
         move: dict[str, Any] = {"push": puzzle.lights(action.push), "announced": None}
         move["cover"] = puzzle.lights(action.cover)
-        if theirs and self._role == "observer":
+        if theirs and not self._procedure.has_own_outcomes:
             move = {key: theirs[key] for key in (*move, "lit")}
         else:
             if theirs:
@@ -154,16 +155,17 @@ class Game:
 
     def _answer(self, action: Action, now: float) -> dict[str, Any]:
         puzzle, position, trial = self._puzzle(), self.player["position"], self.player["trial"]
-        (fewest, most), answer = self._trial_counts(puzzle), None
-        if self._asks(fewest) and action.answer is not None:
+        limits = self._limits(puzzle)
+        answer = None
+        if self._asks(limits) and action.answer is not None:
             answer = puzzle.graph(action.answer)
-        elif self._asks(fewest) and self._seconds_left(now) is None:  # Or time ran out.
+        elif self._asks(limits) and self._seconds_left(now) is None:  # Or time ran out.
             raise InputError("an answer is needed")
-        if action.stop and trial < fewest:
+        if action.stop and not limits.may_stop(trial):
             raise InputError("there are more trials to come")
         given = {"answer": answer, "answer_rt": self._rt(action), "ended": now}
         update(self.database, "trials", self._at() | {"trial": trial}, **given)
-        if trial < most and not action.stop:
+        if not (limits.must_stop(trial) or action.stop):
             return {"screen": "move", "trial": trial + 1}
         if not position:
             return {"screen": "practice_result"}
@@ -189,20 +191,21 @@ class Game:
 
     def _trial_screen(self, now: float) -> Screen:
         puzzle, trial = self._puzzle(), self.player["trial"]
-        (fewest, most), made = self._trial_counts(puzzle), self._trials(self.player["player"])
-        answers = [own["answer"] for own in made if own["answer"] is not None]
+        limits = self._limits(puzzle)
+        made = self._trials(self.player["player"])
+        answers = [row["answer"] for row in made if row["answer"] is not None]
         screen = puzzle.view() | {
             "role": self._role,
             "trial": trial,
-            "trials": fewest,
+            "trials": limits.fewest,
             "answer": puzzle.shown_arrows(answers[-1]) if answers else None,
             "seconds": self._seconds_left(now),
         }
         if self.player["screen"] == "outcome":
             screen |= puzzle.shown_trial(made[-1], "push", "cover", "lit")
-            return screen | {"asks": self._asks(fewest), "last": trial == most}
+            return screen | {"asks": self._asks(limits), "last": limits.must_stop(trial)}
         if theirs := self._leaders_trial():
-            shown = ("push", "cover") if self._role == "follower" else ()
+            shown = ("push", "cover") if self._procedure.has_own_outcomes else ()
             return screen | puzzle.shown_trial(theirs, *shown)
         return screen | {"announces": puzzle.task.announce}
 
@@ -224,15 +227,19 @@ class Game:
         """A screen that ends by itself has no response time."""
         return action.rt if self._seconds_left(0) is None else None
 
-    def _asks(self, fewest: int) -> bool:
-        return self.setup.study.report == "every_trial" or self.player["trial"] >= fewest
+    def _asks(self, limits: TrialLimits) -> bool:
+        every_trial = self.setup.study.report == "every_trial"
+        return limits.asks(self.player["trial"], every_trial=every_trial)
 
-    def _trial_counts(self, puzzle: Puzzle) -> tuple[int, int]:
-        """The fewest and the most that this problem may have."""
-        if self._role == LEADER:
-            return puzzle.task.trials, puzzle.task.max_trials or puzzle.task.trials
-        made = len(self._trials(self.player["leader"]))
-        return min(puzzle.task.trials, made), made
+    def _limits(self, puzzle: Puzzle) -> TrialLimits:
+        limits = TrialLimits(puzzle.task.trials, puzzle.task.max_trials or puzzle.task.trials)
+        if self._procedure.chooses:
+            return limits
+        return limits.after_leader(len(self._trials(self.player["leader"])))
+
+    @property
+    def _procedure(self) -> Procedure:
+        return PROCEDURES[self._role]
 
     @property
     def _role(self) -> str:
@@ -241,8 +248,8 @@ class Game:
 
     @property
     def _watches_live(self) -> bool:
-        recorded = self.setup.condition.scenario.timing.recorded
-        return self.player["role"] == "observer" and not recorded
+        timing = self.setup.condition.scenario.timing
+        return PROCEDURES[self.player["role"]].keeps_leaders_pace(timing)
 
     def _at(self) -> dict[str, Any]:
         return {"player": self.player["player"], "position": self.player["position"]}
@@ -259,7 +266,7 @@ class Game:
         return select(self.database, "trials", player=player, position=self.player["position"])
 
     def _leaders_trial(self) -> dict[str, Any] | None:
-        if self._role == LEADER:
+        if self._procedure.chooses:
             return None
         return self._trials(self.player["leader"])[int(self.player["trial"]) - 1]
 

@@ -7,7 +7,8 @@ from typing import Any
 import polars as pl
 
 from ...environments import tasks
-from ..storage.manifest import HUMAN, ConditionRecord, ExtraColumns
+from ...environments.abilities import ExtraColumns
+from ..storage.manifest import HUMAN, ConditionRecord
 from ..storage.schema import Tables
 from .database import Database, select
 

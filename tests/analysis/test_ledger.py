@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from epicycle.analysis import replicate
-from epicycle.analysis.claims import above, below, near
-from epicycle.analysis.replication import ledger, verdict
+from epicycle.analysis.ledger.claim import above, below, near
+from epicycle.analysis.ledger.replication import ledger, verdict
 
 # Every other claim holds. docs/replication.md says why these do not.
 EXCEPTIONS = {

@@ -59,6 +59,19 @@ def effects(table: pl.DataFrame) -> Plot:
     return figure
 
 
+@adaptive
+def measure_means(table: pl.DataFrame, name: str) -> Plot:
+    """A row for each group, with each role's mean on one measure, from `comparisons`."""
+    figure, (ax,), places = group_rows(table, 1)
+    for y, row in zip(places, table.iter_rows(named=True), strict=True):
+        if row[name] is not None:
+            margin = 0 if row["score_high"] is None else row["score_high"] - row[name]
+            ax.errorbar(row[name], y, xerr=margin, **dots(role_style(row["role"])))
+    ax.set_xlabel(f"Mean {name}")
+    legend(figure, {role: dots(role_style(role)) for role in dict.fromkeys(table["role"])})
+    return figure
+
+
 def group_rows(
     table: pl.DataFrame, panels: int, *, shared_scale: bool = False
 ) -> tuple[Plot, list[Axes], list[float]]:

@@ -16,7 +16,6 @@ CHUNK = 20_000  # Rows whose words are checked at once.
 
 
 class AliensImporter(Importer):
-    task = Aliens
     columns = {
         "words": "The aliens' words in alphabetical order of their names, or a column for each",
         "zap": "The alien that was zapped, if any",

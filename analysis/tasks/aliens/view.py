@@ -15,8 +15,6 @@ EVERYONE = "all together"
 
 
 class AliensView(CausalView):
-    kind = "aliens"
-
     def task_in_words(self) -> str:
         task = _aliens(self.run.conditions[0])
         structures = [f"{name}: {edges}" for name, edges in task.edges.items()]

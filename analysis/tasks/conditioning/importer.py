@@ -22,7 +22,6 @@ PROBE = "probe"
 
 
 class ConditioningImporter(Importer):
-    task = Conditioning
     columns = {
         "cues": "The names of the cues shown. If each cue has its own column, with an intensity "
         "from 0 to 1, list those columns. If several columns each hold one cue's name, write "
@@ -79,7 +78,7 @@ class ConditioningImporter(Importer):
             "outcome": described.series(lambda own: own[1]),
             "reward": pl.Series(rewards, nan_to_null=True),
         }
-        if DELIVERY in task.further_columns:
+        if DELIVERY in task.extra_columns.get("events", ()):
             events[DELIVERY] = described.series(lambda own: own[4])
         response = self._responses(task, outcomes)
         questions = pl.Series([own[2] for own in described.values])

@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from ....environments import InputError
+from ....environments.abilities import TRUE_VALUE
 from ....environments.conditioning import Conditioning
 from ....environments.support.names import join_names
-from ....environments.task import TRUE_VALUE
 from ....scenarios.storage.run import ConditionLog, open_run
 from ...measures.contrasts import effect_tests, tested
 from ...measures.measure import RESPONSE, last_answers

@@ -6,12 +6,12 @@ from functools import cached_property
 
 import polars as pl
 
+from ....environments.abilities import TRUE_VALUE
 from ....environments.conditioning import Conditioning
-from ....environments.task import TRUE_VALUE
 from ....scenarios.storage.run import ConditionLog
 from ...measures.summaries import across, labelled
 from ...report.tables import grid, values_grid, with_margin
-from ...report.view import Section, TaskView
+from ...report.view import Section, View
 from ...report.wording import condition_name, listed
 from .figures import UNSUITED, by_step, effect_grid, ellipses, estimates, over_trials
 from .headlines import effects_headline, predictions_headline, world_headline
@@ -40,9 +40,7 @@ CURVES = {  # For each kind of belief: its heading, its axis and what it means.
 }
 
 
-class ConditioningView(TaskView):
-    kind = "conditioning"
-
+class ConditioningView(View):
     @cached_property
     def settings(self) -> Conditioning:
         return task_of(self.shown[0])

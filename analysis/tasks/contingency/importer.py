@@ -4,7 +4,6 @@ import numpy as np
 import polars as pl
 
 from ....environments import Floats, Ints
-from ....environments.contingency import Contingency
 from ....environments.contingency.rules import CELLS
 from ...data.importer import Importer, Reading, long, named
 
@@ -13,7 +12,6 @@ QUESTIONS = ("strength", "support", "cause")
 
 
 class ContingencyImporter(Importer):
-    task = Contingency
     columns = {
         **{cell: f"The count {cell} of the table that this row shows" for cell in CELLS},
         "present": "If each row is one case: 1 if the cause was present, and 0 if not",

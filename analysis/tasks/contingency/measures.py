@@ -7,9 +7,7 @@ from ....agents import learners
 from ....environments.contingency import Contingency
 from ....scenarios.storage.run import ConditionLog
 from ...measures.comparison import final_values
-from ...measures.measure import Measure
 
-MEASURES: list[Measure] = []
 FEWEST_RATINGS = 3  # Any two points correlate perfectly.
 
 

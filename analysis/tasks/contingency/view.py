@@ -16,7 +16,7 @@ from ...measures.comparison import compare, final_values
 from ...measures.summaries import across, means
 from ...report.plots.style import short
 from ...report.tables import values_grid
-from ...report.view import MOST_GROUPS, Section, TaskView
+from ...report.view import MOST_GROUPS, Section, View
 from ...report.wording import condition_name
 from . import figures
 from .measures import FEWEST_RATINGS, as_asked, correlations, design_table, task_of, with_ratings
@@ -25,9 +25,7 @@ MOST_TABLES = 24  # In the figure with a row for each,
 MOST_PANELS = 4  # and in those with a panel for each.
 
 
-class ContingencyView(TaskView):
-    kind = "contingency"
-
+class ContingencyView(View):
     @cached_property
     def table(self) -> pl.DataFrame:
         """The correlations with people's ratings if there are any, and otherwise the answers."""

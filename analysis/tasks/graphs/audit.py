@@ -10,15 +10,19 @@ import polars as pl
 
 from ....agents.causal.bayes import Bayes
 from ....environments import TIE, Array, Bools, Draws, Floats, InputError, Ints
+from ....environments.abilities import offered_moves
 from ....environments.graphs.likelihood_table import MAX_ENTRIES
 from ....environments.graphs.notation import adjacency
 from ....environments.graphs.rules import GraphRules
 from ....environments.responses import OneOfSeveral, YesOrNo
 from ....scenarios.engine.session import Session
-from ....scenarios.spec.plan import COHORT_BYTES, COHORT_SUBJECTS, with_true_rates
+from ....scenarios.spec.cost import cohort_size
 from ....scenarios.spec.role_spec import RoleSpec, role_specs
 from ....scenarios.spec.scenario import Group
 from ....scenarios.storage.run import ConditionLog
+from ...fitting.batches import Batch, Moment
+from ...fitting.candidates import Candidate
+from ...fitting.replay import Replay
 
 MOVES = ("expected_gain", "best_gain", "efficiency", "chance_efficiency")
 BELIEFS = ("entropy", "true_probability", "ideal_accuracy", "positive_test")
@@ -113,34 +117,45 @@ class _Histories:
         found = {name: np.empty((length, count)) for name in names}
         final = np.empty((count, len(rules.questions)))
         truth = true_graphs(rules, self.given["structure"])
-        size = int(np.clip(COHORT_BYTES // (8 * rules.hypotheses.count), 1, COHORT_SUBJECTS))
+        size = cohort_size(8 * rules.hypotheses.count)
         for rows in (slice(start, start + size) for start in range(0, count, size)):
-            session = self._session(spec, rows)
-            for trial in range(length):
-                move, shown = self.moves[rows, trial], self.types[rows, trial]
-                session.begin_trial()
-                differs = self.differs[trial, rows]
-                scores = dict(_move_scores(session, move, differs)) if moves else {}
+            replay = self._replay(spec, rows)
+            session = replay.session
+            for _ in replay.moments(scoring=False):
+                seen = session.trial
+                if beliefs and seen:
+                    for name, score in _belief_scores(session, truth[rows]).items():
+                        found[name][seen - 1, rows] = score
+                if seen == length:
+                    break
+                move = self.moves[rows, seen]
+                if moves:
+                    for name, score in _move_scores(session, move, self.differs[seen, rows]):
+                        found[name][seen, rows] = score
                 if beliefs:
                     values = _ideal(session).posterior.positive_test_score()
-                    scores["positive_test"] = values[np.arange(len(move)), move]
-                session.observe(rules.trial_of_type.take(shown))
-                if beliefs:
-                    scores |= _belief_scores(session, truth[rows])
-                for name, score in scores.items():
-                    found[name][trial, rows] = score
+                    found["positive_test"][seen, rows] = values[np.arange(len(move)), move]
             final[rows] = session.values()
         for name in {"true_probability", "ideal_accuracy"} & set(found):
             found[name][:, self.given["structure"].is_null().to_numpy()] = np.nan
         columns: dict[str, Array] = {n: x[self.trial, self.of_outcome] for n, x in found.items()}
         return columns | {"repeat": self.repeat}, final[self.of_episode]
 
-    def _session(self, spec: RoleSpec, rows: slice) -> Session:
+    def _replay(self, spec: RoleSpec, rows: slice) -> Replay:
+        """The ideal learner on some histories. No time passes for it, and it is asked nothing."""
         given = self.given[rows]
-        draws = Draws(np.arange(len(given)))
-        rates = {name: given[name].to_numpy() for name in self.rules.rates}
-        params = with_true_rates(spec.draw(draws), rates)
-        return Session(spec, self.rules, params, draws, self.types.shape[1])
+        shown = [self.rules.trial_of_type.take(types) for types in self.types[rows].T]
+        batch = Batch(
+            rules=self.rules,
+            episodes=given.with_columns(trials=len(shown)),
+            true_rates={name: given[name].to_numpy() for name in self.rules.rates},
+            choices=self.moves[rows].T,
+            announced=None,
+            trials=shown,
+            moments=[[Moment(0.0, [])]] * (len(shown) + 1),
+        )
+        ideal = Candidate("ideal", spec, {}, "judgements", {})
+        return Replay(ideal, batch, np.arange(len(given)), {})
 
 
 def _ideal(session: Session) -> Bayes:
@@ -151,7 +166,10 @@ def _move_scores(session: Session, move: Ints, differs: Bools) -> Iterator[tuple
     """A subject whose past is that of the row above has the same forecast."""
     new = np.append(True, differs[1:])
     gains = _ideal(session).posterior.information(np.flatnonzero(new)).clip(0)[new.cumsum() - 1]
-    made, offered = gains[np.arange(len(move)), move], session.rules.offered(session.trial)
+    made, offered = (
+        gains[np.arange(len(move)), move],
+        offered_moves(session.rules, session.trial + 1),
+    )
     gains = gains if offered is None else gains[:, offered]
     best = gains.max(1)
     # There is no efficiency where nothing is left to learn, or nothing to choose.
@@ -175,7 +193,7 @@ def _accuracy(response: Any, values: Floats, truth: Floats) -> Floats:
     """Of the best answers. Structures that tie share the credit."""
     if isinstance(response, YesOrNo):
         return np.asarray((response.probabilities(values) == truth).mean(1))
-    return np.asarray(response.chance(values, truth))
+    return np.asarray(response.intended_chance(values, truth))
 
 
 def _final_accuracy(
@@ -185,7 +203,7 @@ def _final_accuracy(
 
     That is as good as any other, and it leaves an ideal subject with nothing to gain.
     """
-    response = spec.response(spec.draw(Draws(np.arange(len(episodes)))))
+    response = spec.response(spec.draw(Draws(np.arange(len(episodes)))), rules)
     truth = rules.question_values(true_graphs(rules, episodes["structure"]))
     accuracy = _accuracy(response, values, truth)
     if isinstance(response, OneOfSeveral):

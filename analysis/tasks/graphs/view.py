@@ -13,7 +13,7 @@ from ...measures.summaries import means, totals
 from ...report.plots.moves import kinds_of_move
 from ...report.plots.style import Plot
 from ...report.scored import ScoredView
-from ...report.view import Section, TaskView
+from ...report.view import Section
 from ...report.wording import sentence
 from . import figures
 from .audit import check_listable
@@ -22,7 +22,7 @@ from .moves import MOST_SETS, SPLIT_HEADING, Moves, kinds_made
 MOST_GRAPHS = 6
 
 
-class CausalView(TaskView, ScoredView, ABC):
+class CausalView(ScoredView, ABC):
     @abstractmethod
     def names(self, condition: ConditionLog, problem: str) -> Sequence[str]:
         """The nodes."""

@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 
 from ....environments import Bools, InputError, Ints
+from ....environments.abilities import ANNOUNCED
 from ....environments.graphs.notation import adjacency, as_text, find, node_names, parse
 from ....environments.lights import Lights, LightsRules, LightsTrial
 from ....environments.lights.task import MAX_LIGHTS
-from ....environments.task import ANNOUNCED
 from ...data.coded import Coded, coded, combined, constant
 from ...data.importer import Importer, Reading, long, named
 from ...data.names import NOTHING, split_cells
@@ -21,7 +21,6 @@ CHUNK = 100_000  # Rows that are checked at once.
 
 
 class LightsImporter(Importer):
-    task = Lights
     columns = {
         "push": "The lights pushed, by name",
         "cover": "The lights covered, by name",

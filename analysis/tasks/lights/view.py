@@ -15,8 +15,6 @@ from .figures import blocking_figure
 
 
 class LightsView(CausalView):
-    kind = "lights"
-
     def task_in_words(self) -> str:
         task = cast(Lights, self.run.task)
         sizes = " or ".join(sorted({str(len(task.rules_of(p).names)) for p in task.problems}))

@@ -7,7 +7,7 @@ from building import YOKED, lights
 from polars.testing import assert_frame_equal
 
 from epicycle.analysis import compare, export, import_data, report, trace
-from epicycle.analysis.report.view import view
+from epicycle.analysis.report.views import view
 from epicycle.environments import InputError
 from epicycle.scenarios.storage.schema import TABLES
 

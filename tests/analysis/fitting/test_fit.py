@@ -9,7 +9,7 @@ from scipy import optimize, special, stats
 
 from epicycle import scenarios
 from epicycle.agents import ConditioningLearner, Parameter, learners
-from epicycle.agents.capabilities import ConditionsOnReport, provides
+from epicycle.agents.capabilities import ConditionsOnReport
 from epicycle.analysis import export, figures, fit, fits, import_data, recover
 from epicycle.analysis.fitting import scheduling, search
 from epicycle.analysis.fitting.candidates import Context, candidates
@@ -18,6 +18,7 @@ from epicycle.analysis.fitting.replay import Replay
 from epicycle.analysis.fitting.search import minimise
 from epicycle.analysis.fitting.selection import exceedance, protected_exceedance
 from epicycle.environments import InputError
+from epicycle.environments.support.protocols import provides
 
 SMALL = {"lights": 3, "hypotheses": "acyclic", "background": 0.1, "trials": 10}
 LIGHTS = {"kind": "lights", **SMALL, "structures": {f"s{n}": "random" for n in range(8)}}

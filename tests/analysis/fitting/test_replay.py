@@ -10,13 +10,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from epicycle.agents import learners
-from epicycle.agents.capabilities import ConditionsOnReport, provides
+from epicycle.agents.capabilities import ConditionsOnReport
 from epicycle.agents.catalogue import serves
 from epicycle.analysis import fit
 from epicycle.analysis.fitting.candidates import Candidate
 from epicycle.analysis.fitting.histories import Histories
 from epicycle.analysis.fitting.replay import Replay
 from epicycle.environments import tasks
+from epicycle.environments.support.protocols import provides
 from epicycle.scenarios import load, simulate
 from epicycle.scenarios.spec.plan import plan
 

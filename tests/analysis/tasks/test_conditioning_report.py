@@ -6,8 +6,8 @@ from conditioning_helpers import RIVALS, agrees, scenario
 from scipy.stats import ttest_1samp
 
 from epicycle.analysis import figures, replicate, report
-from epicycle.analysis.report.view import view
-from epicycle.analysis.tasks.conditioning.claims import CLAIMS
+from epicycle.analysis.ledger.conditioning import CLAIMS
+from epicycle.analysis.report.views import view
 from epicycle.analysis.tasks.conditioning.measures import effect_sizes, joint_posterior
 from epicycle.scenarios import load, new
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from epicycle.analysis import compare, figures, import_data, report, score
-from epicycle.analysis.report.view import view
+from epicycle.analysis.report.views import view
 from epicycle.analysis.tasks.graphs import moves
 from epicycle.environments import InputError
 from epicycle.scenarios import load

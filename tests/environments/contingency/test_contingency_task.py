@@ -6,9 +6,9 @@ from pytest import approx
 from scipy import stats
 
 from epicycle.analysis import figures, report
-from epicycle.analysis.replication import replicate
-from epicycle.analysis.report.view import view
-from epicycle.analysis.tasks.contingency.claims import CLAIMS
+from epicycle.analysis.ledger.contingency import CLAIMS
+from epicycle.analysis.ledger.replication import replicate
+from epicycle.analysis.report.views import view
 from epicycle.environments import InputError
 from epicycle.scenarios import Run, bundled, load, new
 

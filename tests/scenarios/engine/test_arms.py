@@ -5,7 +5,7 @@ from building import FOUR, YOKED, lights, within
 from polars.testing import assert_frame_equal
 
 from epicycle.analysis import compare, contrast, export, fit, fits, import_data, recover, trace
-from epicycle.analysis.report.view import view
+from epicycle.analysis.report.views import view
 from epicycle.environments import InputError
 from epicycle.scenarios import Run, load
 from epicycle.scenarios import simulate as in_memory

@@ -24,7 +24,8 @@ from epicycle.environments.lights import LightsTrial
 from epicycle.scenarios import load, serve
 from epicycle.scenarios import simulate as in_memory
 from epicycle.scenarios.engine.session import Session
-from epicycle.scenarios.spec.plan import plan, with_true_rates
+from epicycle.scenarios.spec.plan import plan
+from epicycle.scenarios.spec.role_spec import with_true_rates
 from epicycle.scenarios.study.database import FILE, connect, select
 from epicycle.scenarios.study.host import Host
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator
 
-from ....scenarios.storage.run import Run
-from ...claims import Check, Claim, above, near
+from ...scenarios.storage.run import Run
+from .claim import Check, Claim, above, near
 
 PRIORS = ("uniform", "sparse", "sparse_strong")
 # Support and strength under each prior, from numerical integration of the papers' equations.

@@ -4,13 +4,12 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-import scipy
-
-from ..environments import TIE
-from ..scenarios.storage.run import Run
-from .measures.comparison import compare
-from .measures.measure import scores
-from .measures.summaries import means
+from ...environments import TIE
+from ...scenarios.storage.run import Run
+from ..measures.comparison import compare
+from ..measures.intervals import t_margin
+from ..measures.measure import scores
+from ..measures.summaries import means
 
 Z = 3.5  # Standard errors that count as a difference: by chance, about one check in 2,000.
 
@@ -61,4 +60,4 @@ def advantage(run: Run, group: str, role: str, **cell: Any) -> tuple[float, floa
     if row["n"] < 2:
         return row["difference"], float("inf")
     width = row["high"] - row["low"]
-    return row["difference"], width / 2 / scipy.special.stdtrit(row["n"] - 1, 0.975)
+    return row["difference"], width / 2 / float(t_margin(1, row["n"] - 1))

@@ -5,9 +5,9 @@ from math import hypot, sqrt
 
 import polars as pl
 
-from ....scenarios.storage.run import Run
-from ...claims import Check, Claim, above, accuracy, advantage, near
-from ...measures.learning import accuracy_by_trial
+from ...scenarios.storage.run import Run
+from ..measures.learning import accuracy_by_trial
+from .claim import Check, Claim, above, accuracy, advantage, near
 
 GLYMOUR = "Glymour, section 3"
 STEYVERS = "Steyvers et al. (2003), in Glymour, section 3"

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 from math import hypot, sqrt
 from typing import Any
 
-from ....environments import Floats
-from ....scenarios.storage.run import Run
-from ...claims import Check, Claim, above, below, near
-from .measures import SMALLEST_EFFECT, probed, squared_errors
+from ...environments import Floats
+from ...scenarios.storage.run import Run
+from ..tasks.conditioning.measures import SMALLEST_EFFECT, probed, squared_errors
+from .claim import Check, Claim, above, below, near
 
 CHAPTER = "Daw, Courville & Dayan (2008)"
 HIGHLIGHTING = ["15AB>(R)/5AC>(S)", "15AC>(S)/5AB>(R)", "#A/#BC"]

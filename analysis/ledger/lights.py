@@ -5,8 +5,8 @@ from math import hypot
 
 import polars as pl
 
-from ....scenarios.storage.run import Run
-from ...claims import Check, Claim, above, accuracy, advantage, below, near
+from ...scenarios.storage.run import Run
+from .claim import Check, Claim, above, accuracy, advantage, below, near
 
 GLYMOUR = "Glymour, section 2"
 FOOTNOTE = "Glymour, footnote 2"

@@ -1,22 +1,20 @@
 """The ledger: which of the source papers' claims hold when they are run."""
 
 from collections.abc import Sequence
-from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import polars as pl
 
-from ..environments import tasks
-from ..environments.support.errors import unknown
-from ..scenarios import Run, bundled, load, run
-from .claims import Claim
+from ...environments.support.errors import unknown
+from ...scenarios import Run, bundled, load, run
+from . import aliens, conditioning, contingency, designing, lights
+from .claim import Claim
 
 
 def ledger() -> dict[str, Claim]:
-    """The claims that each task lists as `CLAIMS`, in its module `claims`, and those of designs."""
-    folders = [*(f"tasks.{kind}" for kind in tasks()), "designing"]
-    modules = (import_module(f"epicycle.analysis.{folder}.claims") for folder in folders)
+    """Every claim, by name."""
+    modules = [aliens, conditioning, contingency, lights, designing]
     return {claim.name: claim for module in modules for claim in module.CLAIMS}
 
 

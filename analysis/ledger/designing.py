@@ -8,11 +8,11 @@ import polars as pl
 
 from ...scenarios import Run, load
 from ...scenarios.spec.plan import plan
-from ..claims import Check, Claim, above, below, near
+from ..designing.flexibility import shares
 from ..fitting.fit import fit
 from ..fitting.recovery import best_fitting
 from ..fitting.store import fits
-from .flexibility import shares
+from .claim import Check, Claim, above, below, near
 
 GLYMOUR = "Glymour, Bayesian Ptolemaic Psychology"
 POINT_PRIORS: dict[str, Any] = {

@@ -1,0 +1,117 @@
+"""The one object in which a task declares its measures, importer, report and search space."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from ..environments import InputError, Task, tasks
+from ..environments.catalogue import declared_analysis
+from ..environments.support.errors import unknown
+from ..scenarios.spec.scenario import Search
+from ..scenarios.storage.manifest import AnalysisRecord
+from ..scenarios.storage.run import Run
+from .measures.measure import (
+    ACCURACY,
+    BRIER,
+    EXACT,
+    RESPONSE,
+    TIME_ON_TRIALS,
+    TIME_TO_ANSWER,
+    Mean,
+    Measure,
+    require_events,
+)
+
+if TYPE_CHECKING:
+    from .data.importer import Importer
+    from .designing.space import Items
+    from .report.view import View
+
+
+class Analysis:
+    """How a task's logs are analysed. Every part has a default that serves any task.
+
+    Give it the task's own `measures`. To replace another part, write a subclass. Each method
+    imports what it returns, so that a command loads only the parts that it uses.
+    """
+
+    def __init__(self, measures: Sequence[Mean | Measure] = ()) -> None:
+        self.means = [measure for measure in measures if isinstance(measure, Mean)]
+        self.measures = [
+            measure.as_measure() if isinstance(measure, Mean) else measure for measure in measures
+        ]
+
+    def importer(self) -> "type[Importer]":
+        """What reads people's data. By default, the task's own columns are read by name."""
+        from .data.own_columns import OwnColumnsImporter
+
+        return OwnColumnsImporter
+
+    def view(self, run: Run) -> "View":
+        """The headline, the tables and the figures of a report."""
+        from .report.measured import MeasuredView
+        from .report.scored import ScoredView
+        from .report.view import View
+
+        if self.measures and not run.has_answers:
+            return MeasuredView(run, self.measures[0])
+        return ScoredView(run) if run.scored else View(run)
+
+    def search_items(self, task: Any, search: Search) -> "Items":
+        """What `design` may vary, beside any values that the scenario lists."""
+        from .designing.space import Items
+
+        return Items()
+
+    def describe(self) -> AnalysisRecord:
+        """What a run keeps of it."""
+        only_means = type(self) is Analysis and len(self.means) == len(self.measures)
+        return {"means": [asdict(mean) for mean in self.means], "needs_code": not only_means}
+
+
+def task_analysis(task: type[Task]) -> Analysis:
+    analysis: Analysis | None = declared_analysis(task)
+    return analysis or Analysis()
+
+
+def analysis_of(run: Run) -> Analysis:
+    """A user's file is imported only if the analysis needs its code, and the file is there."""
+    if run.kind in tasks():
+        return task_analysis(tasks()[run.kind])
+    record = run.conditions[0].record.get("analysis")
+    if record is None:
+        return Analysis()
+    if record["needs_code"]:
+        with suppress(InputError):
+            return task_analysis(type(run.task))
+    return Analysis([Mean(**mean) for mean in record["means"]])
+
+
+def measures_of(run: Run) -> dict[str, Measure]:
+    """Those that a run has, the usual one first. A task's own replaces one of the same name."""
+    measures = []
+    if run.scored:
+        measures = [ACCURACY, BRIER, EXACT]
+    elif run.has_questions:
+        measures = [RESPONSE]
+    measures += analysis_of(run).measures
+    if "rt" in run.extra_columns.get("judgements", ()):
+        rated = run.has_questions and not run.scored
+        measures.append(TIME_TO_ANSWER if rated else TIME_ON_TRIALS)
+    return {measure.name: measure for measure in measures}
+
+
+def measure_of(run: Run, name: str | None) -> Measure:
+    """The measure with a name or, with None, the run's usual one."""
+    known = measures_of(run)
+    if not known:
+        raise InputError(
+            f"the {run.kind} task asks no questions and names no measures; give it an `analysis`"
+        )
+    if name is not None and name not in known:
+        raise unknown("measure for this run", name, known)
+    measure = known[name or next(iter(known))]
+    if measure.needs_events:
+        require_events(run)
+    return measure

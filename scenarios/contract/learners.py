@@ -1,0 +1,155 @@
+"""The promises of a learner."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ...agents.catalogue import label
+from ...agents.learner import AnyLearner
+from ...environments import TIE, InputError
+from ...environments.support.errors import ContractError, at
+from ..engine.experiment import simulate_part
+from ..engine.model_errors import report_model_errors
+from ..engine.resampling import UncopyableError
+from ..engine.session import Session
+from ..spec.plan import Part
+from .repeatability import repeatable_tables, same_tables
+
+RECORDED_METHODS = ("observe", "observe_and_report", "elapse", "answer", "state")
+
+
+@dataclass(frozen=True)
+class Call:
+    """One call of a learner's method, and what it gave."""
+
+    method: str
+    trial: int
+    arguments: tuple[Any, ...]
+    result: Any
+
+
+@dataclass
+class Recording:
+    """All that was asked of the leaders on one problem."""
+
+    learner: AnyLearner
+    calls: list[Call] = field(default_factory=list)
+
+
+def check_learner(part: Part, *, is_resampled: bool) -> None:
+    condition = part.condition
+    spec = condition.role_specs[0]
+    names = " with ".join(map(label, spec.own_code or [spec.learner]))
+    broken = f"{names} breaks the contract on the {condition.scenario.task.kind} task"
+    with at(broken, ContractError), report_model_errors(condition.own_code):
+        tables = repeatable_tables(part, "self.draws")
+        for problem, recording in zip(condition.problems, _recordings(part), strict=True):
+            if not _repeats(_new_session(part, problem, recording), recording.calls):
+                raise ContractError("its answers depend on more than its trials and the rules")
+            if is_resampled:
+                _check_resampling(_new_session(part, problem, recording), recording.calls)
+        _check_asking_changes_nothing(part, tables["judgements"])
+
+
+def _check_asking_changes_nothing(part: Part, always_asked: pl.DataFrame) -> None:
+    """Subjects who are asked after every trial must end as do those who are not."""
+    scenario = part.condition.scenario.model_copy(update={"log": "events"})
+    tables = simulate_part(replace(part, condition=replace(part.condition, scenario=scenario)))
+    keys = ["subject", "role", "problem", "trial", "question"]
+    often, seldom = (
+        judgements.unique(keys, keep="last").sort(keys).drop("answer_order")
+        for judgements in (always_asked, tables["judgements"])
+    )
+    often = often.join(seldom, keys, "semi", maintain_order="left")
+    if not same_tables({"judgements": often}, {"judgements": seldom}):
+        raise ContractError("answer() or state() changes the learner")
+
+
+def _recordings(part: Part) -> Iterator[Recording]:
+    """Run the leaders alone, with a subclass of their learner that notes each call."""
+    spec = part.condition.role_specs[0]
+    recordings: list[Recording] = []
+
+    def start(learner: AnyLearner) -> None:
+        recordings.append(Recording(learner))
+        spec.learner.start(learner)
+        recordings[-1].calls.clear()
+
+    def recorded(name: str) -> Any:
+        def method(learner: AnyLearner, *arguments: Any) -> Any:
+            calls = recordings[-1].calls
+            earlier = len(calls)
+            result = getattr(spec.learner, name)(learner, *arguments)
+            kept = np.array(result, float) if name == "answer" else None
+            # What the learner asks of itself is left out, since it will ask again.
+            calls[earlier:] = [Call(name, learner.draws.trial, arguments, kept)]
+            return result
+
+        return method
+
+    methods = {name: recorded(name) for name in RECORDED_METHODS if hasattr(spec.learner, name)}
+    members = {**methods, "start": start, "__module__": __name__}
+    watched = replace(spec, learner=type(spec.learner.__name__, (spec.learner,), members))
+    simulate_part(replace(part, condition=replace(part.condition, role_specs=[watched])))
+    yield from recordings
+
+
+def _new_session(part: Part, problem: str, recording: Recording) -> Session:
+    """The same leaders afresh, with the rules that a fit would give them, and no apparatus."""
+    condition = part.condition
+    spec = condition.role_specs[0]
+    rules = condition.scenario.task.rules_of(problem)
+    draws = condition.draws(np.array(part.subjects), spec.role, problem)
+    return Session(spec, rules, recording.learner.params, draws, recording.learner.horizon)
+
+
+def _repeats(session: Session, calls: Sequence[Call], rows: Any = slice(None)) -> bool:
+    """Whether a session gives some rows' answers again, when it gets the same calls."""
+    for call in calls:
+        session.draws.trial = call.trial
+        if call.method.startswith("observe"):
+            session.observe(call.arguments[0][rows])
+        elif call.method == "elapse":
+            session.learner.elapse(call.arguments[0][rows])
+        elif call.method == "state":
+            session.learner.state()
+        elif not _close(session.learner.answer(), call.result[rows]):
+            return False
+    return True
+
+
+def _check_resampling(session: Session, calls: Sequence[Call]) -> None:
+    try:
+        goes_on = _goes_on_when_resampled(session, calls)
+    except UncopyableError as error:
+        raise ContractError(str(error)) from None
+    except (InputError, ValueError, IndexError):  # Its arrays do not fit together.
+        goes_on = False
+    if not goes_on:
+        raise ContractError(
+            "a copy with some of its subjects does not go on as they do; keep its state in "
+            "attributes, as arrays with a row for each subject"
+        )
+
+
+def _goes_on_when_resampled(session: Session, calls: Sequence[Call]) -> bool:
+    """Whether subjects who are taken halfway through go on as they did, and leave the rest be."""
+    half = sum(call.trial <= calls[-1].trial // 2 for call in calls)
+    _repeats(session, calls[:half])
+    repeated = np.array([3, 0, 0, 4, 3, 1, 0])
+    kept = np.array([5, 0, 3])
+    many = session.take(repeated)
+    few = many.take(kept)
+    return (
+        _close(many.values(), session.values()[repeated])
+        and np.array_equal(few.choose(), session.choose()[repeated[kept]])
+        and _repeats(few, calls[half:], repeated[kept])
+        and _repeats(session, calls[half:])
+    )
+
+
+def _close(first: Any, second: Any) -> bool:
+    return np.allclose(np.array(first, float), second, 0, TIE, equal_nan=True)

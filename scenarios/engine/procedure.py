@@ -1,0 +1,50 @@
+"""Who chooses, who is shown what, and when a problem ends.
+
+Simulated subjects and people in a browser both follow these rules, so their logs can be compared.
+"""
+
+from dataclasses import dataclass
+
+from ..spec.scenario import Timing
+
+
+@dataclass(frozen=True)
+class Procedure:
+    """What one role does on a trial."""
+
+    chooses: bool  # If not, its move is its leader's.
+    has_own_outcomes: bool  # If not, it sees its leader's.
+
+    def keeps_leaders_pace(self, timing: Timing) -> bool:
+        """Whether a trial is taken away when the leader goes on to the next."""
+        return not self.has_own_outcomes and not timing.recorded
+
+
+PROCEDURES = {
+    "autonomous": Procedure(chooses=True, has_own_outcomes=True),
+    "passive": Procedure(chooses=True, has_own_outcomes=True),  # Its only move is to watch.
+    "follower": Procedure(chooses=False, has_own_outcomes=True),
+    "observer": Procedure(chooses=False, has_own_outcomes=False),
+}
+
+
+@dataclass(frozen=True)
+class TrialLimits:
+    """How many trials a subject makes on a problem. Between the two it chooses when to stop."""
+
+    fewest: int
+    most: int
+
+    def may_stop(self, done: int) -> bool:
+        return done >= self.fewest
+
+    def must_stop(self, done: int) -> bool:
+        return done >= self.most
+
+    def asks(self, done: int, *, every_trial: bool) -> bool:
+        """Whether the answer after so many trials is wanted, since it may be the last."""
+        return every_trial or self.may_stop(done)
+
+    def after_leader(self, made: int) -> "TrialLimits":
+        """Those of a person whose leader made so many trials."""
+        return TrialLimits(min(self.fewest, made), made)
