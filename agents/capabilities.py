@@ -96,3 +96,7 @@ class Abstains(Protocol):
 class Rescales(Protocol):
     def as_reported(self, values: Floats) -> Floats:
         """Its values on the scale on which the subject is asked to respond."""
+
+
+class SharedByCohort:
+    """A base for a value that never changes and is no one subject's, so resampling leaves it be."""

@@ -12,9 +12,10 @@ from io import TextIOWrapper
 
 from cyclopts import App, CycloptsError, Group, Parameter
 
-from . import analysing, people, planning, simulating
+from . import analysing, fitting, importing, planning, serving, simulating
 
-COMMANDS = simulating.COMMANDS | planning.COMMANDS | people.COMMANDS | analysing.COMMANDS
+MODULES = (simulating, planning, serving, importing, fitting, analysing)
+COMMANDS = {name: command for module in MODULES for name, command in module.COMMANDS.items()}
 STEPS = {  # Of a study, as the help lists them.
     "Predict": ["new", "list", "run", "replicate", "flexibility"],
     "Plan": ["design", "power", "recover"],

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 UNLIMITED = 100_000  # Columns. A wide table runs on past the edge, and keeps every digit.
 BLANK = "\N{BRAILLE PATTERN BLANK}"
+Replace = Annotated[bool, Parameter(help="Delete the run that is in the folder already.")]
 Json = Annotated[bool, Parameter(help="Print only a JSON list of rows.")]
 Workers = Annotated[int | None, Parameter(help="How many cores to use. By default, all.")]
 Scheduler = Annotated[str | None, Parameter(help="The address of a Dask scheduler to use instead.")]

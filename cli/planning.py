@@ -4,8 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from .analysing import Higher, Lower
-from .output import Json, Scheduler, Workers, say, show, tell
-from .people import Replace
+from .output import Json, Replace, Scheduler, Workers, say, show, tell
 from .simulating import Changes, overrides
 
 

@@ -23,7 +23,8 @@ from epicycle.environments.responses import Rating, YesOrNo
 from epicycle.environments.support.protocols import provides
 from epicycle.scenarios.listing import described, keys
 from epicycle.scenarios.spec.role_spec import Traits
-from epicycle.scenarios.spec.scenario import Contrast, Group, Scenario, Search, Study, Timing
+from epicycle.scenarios.spec.scenario import Contrast, Group, Scenario, Search, Timing
+from epicycle.scenarios.spec.study import Study
 
 DOCS = Path(__file__).resolve().parent
 BLOCK = re.compile(r"(<!-- generated: (.+?) -->\n).*?(<!-- end -->)", re.S)

@@ -1,6 +1,7 @@
 """Fitting several models to everyone in a run, and comparing them."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -12,7 +13,7 @@ import polars as pl
 from ...agents.capabilities import Abstains
 from ...environments import InputError
 from ...environments.responses import Rating
-from ...environments.support.errors import unknown
+from ...environments.support.errors import ModelError, unknown
 from ...environments.support.protocols import provides
 from ...scenarios.contract.checking import check_model_before_use, check_task_before_use
 from ...scenarios.engine.model_errors import report_model_errors
@@ -146,7 +147,10 @@ def _check_users_code(run: Run, rivals: list[Candidate], conditions: Sequence[Hi
     task = conditions[0].task
     check_task_before_use(task, folder)
     for rival in rivals:
-        if rival.spec.own_code:
+        if not rival.spec.own_code:
+            continue
+        # The fit counts an exception against the model, for each participant whom it touches.
+        with suppress(ModelError), report_model_errors(rival.spec.own_code):
             batches = (batch for condition in conditions for batch in condition.batches)
             filtered = any(hidden_episodes(rival, batch).any() for batch in batches)
             check_model_before_use(rival.spec, task, folder, free=rival.free, is_resampled=filtered)

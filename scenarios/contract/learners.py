@@ -46,12 +46,13 @@ def check_learner(part: Part, *, is_resampled: bool) -> None:
     broken = f"{names} breaks the contract on the {condition.scenario.task.kind} task"
     with at(broken, ContractError), report_model_errors(condition.own_code):
         tables = repeatable_tables(part, "self.draws")
-        for problem, recording in zip(condition.problems, _recordings(part), strict=True):
+        recordings = dict(zip(condition.problems, _recordings(part), strict=True))
+        for problem, recording in recordings.items():
             if not _repeats(_new_session(part, problem, recording), recording.calls):
                 raise ContractError("its answers depend on more than its trials and the rules")
-            if is_resampled:
-                _check_resampling(_new_session(part, problem, recording), recording.calls)
         _check_asking_changes_nothing(part, tables["judgements"])
+        for problem, recording in recordings.items() if is_resampled else ():
+            _check_resampling(_new_session(part, problem, recording), recording.calls)
 
 
 def _check_asking_changes_nothing(part: Part, always_asked: pl.DataFrame) -> None:

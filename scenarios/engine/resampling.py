@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 
+from ...agents.capabilities import SharedByCohort
 from ...environments import Array, InputError, Ints
 
 ABSENT = object()  # What a sample has in place of an attribute or an item that it lacks.
@@ -47,7 +48,7 @@ class _Resampler:
     def take(self, value: Any, two: Any, three: Any) -> Any:
         if type(value) is type(two) is type(three) is int:
             return len(self.rows) if self._counts_subjects(value, two, three) else value
-        if value is two or isinstance(value, CODE):
+        if value is two or isinstance(value, (*CODE, SharedByCohort)):
             return value
         # Two names for one array must still be names for one array.
         if id(value) not in self.done:

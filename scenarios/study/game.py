@@ -16,7 +16,7 @@ from ...environments import Draws, InputError
 from ...environments.lights import Lights
 from ..engine.procedure import PROCEDURES, Procedure, TrialLimits
 from ..spec.plan import Condition
-from ..spec.scenario import Study
+from ..spec.study import Study
 from .database import Database, insert, select, update
 from .places import LEADER
 from .puzzle import Arrow, Puzzle, drawn_apparatus, drawn_labels, practice_for

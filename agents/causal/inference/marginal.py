@@ -7,14 +7,15 @@ import numpy as np
 from ....environments import Array, Bools, Floats, Ints
 from ....environments.graphs.likelihood_table import LikelihoodTable, distinct_forms
 from ....environments.support.arrays import kernel
+from ...capabilities import SharedByCohort
 from . import kernels
 from .posterior import Posterior, discounted
 
 SCATTER = 0x2545F4914F6CDD1D  # An odd number that spreads keys over a hash table.
 
 
-@dataclass(frozen=True, slots=True)  # With slots, `Session.take` keeps it whole.
-class Conditionals:
+@dataclass(frozen=True)
+class Conditionals(SharedByCohort):
     """The distinct values of P(case | graph, trials) in a cohort."""
 
     cases: Floats  # (conditionals, slots, cases)

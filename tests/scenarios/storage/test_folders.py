@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
@@ -93,13 +92,16 @@ def test_a_model_can_be_mended_until_it_has_finished_a_part(tmp_path):
 
     def edit(old, new):
         model.write_text(model.read_text().replace(old, new))
-        sys.modules.pop(model.stem, None)
 
     edit("super().observe", "super().misspelt_observe")
     with pytest.raises(InputError, match="AttributeError"):
         run(study, folder, workers=1)
+    assert not folder.exists()  # The contract check has met the fault.
+    edit("super().misspelt_observe(trial)", "1 / (self.subjects in (1, 5)); super().observe(trial)")
+    with pytest.raises(InputError, match="ZeroDivisionError"):
+        run(study, folder, workers=1)
     before = finished(folder)
-    edit("misspelt_", "")
+    edit("1 / (self.subjects in (1, 5)); ", "")
     run(study, folder, workers=1, shard="2/4")
     assert before and before < finished(folder)
     edit("super().observe(trial)", "pass")

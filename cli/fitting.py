@@ -1,4 +1,4 @@
-"""Commands that import people's data and fit models."""
+"""Commands that fit models."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from .output import Json, Scheduler, Workers, say, show, show_view, tell
+from .output import Json, Replace, Scheduler, Workers, say, show, tell
 from .simulating import Changes, overrides
 
 MOST_FAILURES = 10  # That are printed.
@@ -28,57 +28,6 @@ Covariates = Annotated[
 HeldOut = Annotated[
     bool, Parameter(help="Also score how well the rest of a person's data predict each part.")
 ]
-Replace = Annotated[bool, Parameter(help="Delete the run that is in the folder already.")]
-
-
-def serve(
-    scenario: str,
-    /,
-    *,
-    out: Path | None = None,
-    port: int = 8000,
-    host: str = "127.0.0.1",
-    try_: Annotated[bool, Parameter(name="--try")] = False,
-    changes: Changes = None,
-) -> None:
-    """Let people play the lights game in a browser.
-
-    Args:
-        scenario: A TOML file whose groups have model = "human", or the bundled `study`.
-        out: The folder that keeps the study. Give it again to go on after a stop.
-        port: The port to listen on.
-        host: The address to listen on. By default, only this machine can connect.
-        try_: Store nothing, let anyone play at once, and show them their score.
-    """
-    from .. import analysis, scenarios
-    from ..environments import InputError
-
-    if try_ == (out is not None):
-        raise InputError("give either --out, with a folder for the data, or --try, to store none")
-    loaded = scenarios.load(scenario, overrides(changes))
-    if out:
-        scenarios.serve(loaded, out, host=host, port=port)
-        tell(f"Stopped. To analyse what there is so far: epicycle import {out} --out RUN")
-    else:
-        analysis.try_study(loaded, host=host, port=port)
-
-
-def import_(*files: Path, out: Path, map: str | None = None, replace: Replace = False) -> None:
-    """Make a run folder from people's data.
-
-    Args:
-        files: CSV, TSV or xlsx files, or folders of them; or the folder of a served study.
-        out: The folder for the run.
-        map: A TOML file that says what the columns hold, or the name of a bundled one. Without
-            it, the files must come from `epicycle serve` or `epicycle export`.
-    """
-    from .. import analysis
-    from ..analysis.report.views import view
-
-    run = analysis.import_data(files, out, map=map, replace=replace)
-    tell(f"Read {'; '.join(run.manifest['imported'])}.\n")
-    show_view(view(run), False)
-    tell(f"\nRun: {out}")
 
 
 def fit(
@@ -224,8 +173,6 @@ def recover(
 
 
 COMMANDS: dict[str, Callable[..., None]] = {
-    "serve": serve,
-    "import": import_,
     "fit": fit,
     "recover": recover,
 }

@@ -1,0 +1,27 @@
+"""The command that imports people's data."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from .output import Replace, show_view, tell
+
+
+def import_(*files: Path, out: Path, map: str | None = None, replace: Replace = False) -> None:
+    """Make a run folder from people's data.
+
+    Args:
+        files: CSV, TSV or xlsx files, or folders of them; or the folder of a served study.
+        out: The folder for the run.
+        map: A TOML file that says what the columns hold, or the name of a bundled one. Without
+            it, the files must come from `epicycle serve` or `epicycle export`.
+    """
+    from .. import analysis
+    from ..analysis.report.views import view
+
+    run = analysis.import_data(files, out, map=map, replace=replace)
+    tell(f"Read {'; '.join(run.manifest['imported'])}.\n")
+    show_view(view(run), False)
+    tell(f"\nRun: {out}")
+
+
+COMMANDS: dict[str, Callable[..., None]] = {"import": import_}
