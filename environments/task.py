@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import polars as pl
@@ -69,6 +69,11 @@ class Task(Fingerprinted, Strict, ABC):
     examples: ClassVar[Sequence[Mapping[str, Any]]] = ()  # Small tasks for the contract check.
     # An `epicycle.analysis.Analysis`. Ours are named as "module:name", and imported when needed.
     analysis: ClassVar[Any] = None
+
+    if not TYPE_CHECKING:  # So that a task may give these as plain values, and not as properties.
+        problems: ClassVar
+        response: ClassVar
+        offers_choice: ClassVar
 
     @property
     @abstractmethod

@@ -167,14 +167,18 @@ def check_yokes(
             flags |= column.ne_missing(column.gather(other.clip(0))).to_numpy()
         return flags
 
-    def refuse(wrong: Bools, what: str) -> None:
-        if (row := first_true(wrong)) is not None:
-            raise rows.fault(
-                row, "", f"this {role[row]} {what} its leader, in {rows.place(theirs[row])}"
-            )
+    def refuse(wrong: Bools, what: str, advice: str = "") -> None:
+        row = first_true(wrong)
+        if row is not None:
+            place = rows.place(theirs[row])
+            raise rows.fault(row, "", f"this {role[row]} {what} its leader, in {place}{advice}")
 
     rows.refuse(observes & (theirs < 0), "leader", "made no such trial for this observer to see")
-    refuse(observes & differs(reading.events, theirs), "saw another move or outcome than")
+    refuse(
+        observes & differs(reading.events, theirs),
+        "saw another move or outcome than",
+        ". If partners got outcomes of their own, their role is 'follower'",
+    )
     other_problem = differs(reading.problems, led.cast(pl.Int64).fill_null(-1).to_numpy()).take(
         episodes.of_row
     )

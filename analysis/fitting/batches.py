@@ -144,7 +144,7 @@ def _answers(judgements: pl.DataFrame, rules: Rules, size: int) -> pl.DataFrame:
     numbers = {question: number for number, question in enumerate(rules.questions)}
     if strays := set(judgements["question"].unique()) - set(numbers):
         raise InputError(f"{min(strays)!r} is not a question of this task")
-    number = pl.col("question").replace_strict(numbers, return_dtype=pl.Int64)
+    number = pl.col("question").cast(pl.Enum(list(numbers))).to_physical().cast(pl.Int64)
     rows = judgements.with_columns(number=number).sort("episode", "answer_order", "number")
     place = pl.int_range(pl.len()).over("episode", "answer_order")
     if len(rows) % size or not rows.select((pl.col("number") % size == place).all()).item():
