@@ -6,9 +6,9 @@ from functools import cached_property
 from math import inf
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from ...environments import InputError, Task
 from ...environments.catalogue import task_type
@@ -16,6 +16,7 @@ from ...environments.support.errors import at, unknown
 from ...environments.task import Strict
 from ...scenarios.spec.loading import read
 from ...scenarios.spec.scenario import Contrast, checked
+from ...scenarios.storage.manifest import ScaleRecord
 
 BUNDLED = Path(__file__).with_name("maps")
 MapSource = str | PathLike[str] | Mapping[str, Any]
@@ -41,7 +42,8 @@ class Map(Strict):
     """For each thing that we read, the file's column. { column = "response", key = "Q0" } reads
     one key of the JSON in a cell, and { column = "cs", separator = "+" } splits names at a mark."""
     covariates: list[str] = []
-    """Columns with a fact about each participant, such as age. No other column is ever copied."""
+    """Columns with a fact about each participant, such as age, or about each of their problems,
+    such as its condition. No other column is ever copied."""
     codes: dict[str, dict[Annotated[str, BeforeValidator(str)], str | int | float]] = {}
     """For each thing that we read, what the file's values mean. The code "" is an empty cell."""
     otherwise: dict[str, str | int | float] = {}
@@ -59,9 +61,13 @@ class Map(Strict):
     """The phases in their order. It is needed only if nothing in the data shows that order."""
     time_unit: Literal["s", "ms"] = "s"
     """The unit of the columns `time` and `rt`."""
-    scale: Any = 1
+    scale: Any = None
     """The two ends of the rating scale, as in [1, 7]. One number, such as 100, is the rating for a
-    full outcome on a scale that may also be negative."""
+    full outcome on a scale that may also be negative. Leave it out for a measure that has its own
+    units, such as microsiemens."""
+    step: float | None = Field(None, ge=0)
+    """The distance between neighbouring points of a scale with two ends, or 0 if it has no steps.
+    By default it is read from the data."""
     pools: dict[str, list[str]] = {}
     """Questions to report together, by name, such as the copies of one test item."""
     contrasts: dict[str, Contrast] = {}
@@ -72,11 +78,31 @@ class Map(Strict):
     @classmethod
     def _a_scale(cls, scale: Any) -> Any:
         match scale:
+            case None:
+                return scale
             case int() | float() if 0 < scale < inf:
                 return scale
             case [int() | float() as zero, int() | float() as one] if 0 < abs(one - zero) < inf:
                 return scale
         raise InputError(f"should be a number above 0, or two numbers as in [1, 7], not {scale!r}")
+
+    @model_validator(mode="after")
+    def _step_suits_the_scale(self) -> Self:
+        if not self.step:
+            return self
+        if not isinstance(self.scale, list):
+            raise InputError("step: needs a scale with two ends, as in scale = [1, 7]")
+        if self.step > abs(self.scale[1] - self.scale[0]):
+            raise InputError(f"step: {self.step:g} is longer than the whole scale")
+        return self
+
+    @property
+    def scale_record(self) -> ScaleRecord:
+        if not isinstance(self.scale, list):
+            return {"stated": self.scale is not None, "has_ends": False, "step": 0.0}
+        length = abs(self.scale[1] - self.scale[0])
+        step = None if self.step is None else self.step / length
+        return {"stated": True, "has_ends": True, "step": step}
 
     @cached_property
     def sources(self) -> dict[str, ColumnSource]:

@@ -2,22 +2,23 @@
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from ...environments import InputError, Ints
 from ...environments.abilities import ColumnType, ExtraColumns, extra_columns_of
+from ...environments.responses import Rating
 from ...environments.support.errors import at, unknown
 from ...environments.support.names import natural
-from ...environments.support.numbers import NUMBER
 from ...scenarios.spec.contrasts import Contrasts
 from ...scenarios.spec.scenario import ROLES
 from ...scenarios.spec.task_checks import check_measure_name
 from ...scenarios.storage.manifest import ARM, HUMAN, ConditionRecord, with_task_facts
 from ...scenarios.storage.schema import TABLES, Tables, merged_columns
 from ..task_analysis import task_analysis
-from .coded import coded
+from .covariates import read_covariate
 from .importer import Importer, Reading
 from .map import Map
 from .ordering import Episodes, put_in_order
@@ -79,13 +80,16 @@ def read_people(rows: MappedRows, importer: type[Importer]) -> Imported:
         *rows.notes,
         *rows.unused_codes(),
     ]
-    scenario = {
+    scenario: dict[str, Any] = {
         "title": rows.map.title,
         "log": "beliefs" if 2 * answered > len(rows) else "events",
         "pools": _pools(rows.map, reading),
-        "covariates": rows.map.covariates,
+        "covariates": list(log.of_people),
+        "problem_covariates": list(log.of_problems),
         "contrasts": rows.map.model_dump()["contrasts"],
     }
+    if issubclass(reading.task.response, Rating):
+        scenario["scale"] = rows.map.scale_record
     groups = log.table.partition_by("arm", "group", as_dict=True)
     conditions = [
         (_record(arm, group, groups[arm, group], reading), log.parts(groups[arm, group]))
@@ -110,8 +114,14 @@ class PeoplesLog:
         self.rows, self.episodes, self.reading = rows, episodes, reading
         self.teaches = np.ones(len(rows), bool) if reading.teaches is None else reading.teaches
         self.answered = reading.answered & rows.answers_count
-        covariates = {name: _covariate(rows, episodes, name) for name in rows.map.covariates}
-        self.people = pl.DataFrame({"participant": table["participant"], **covariates})
+        covariates = {
+            name: read_covariate(rows, episodes, name, reading.task) for name in rows.map.covariates
+        }
+        self.of_people = {n: c for n, c in covariates.items() if not c.differs_within_people}
+        self.of_problems = {n: c for n, c in covariates.items() if c.differs_within_people}
+        self.people = pl.DataFrame(
+            [table["participant"], *(covariate.values for covariate in self.of_people.values())]
+        )
         self.people = self.people.group_by("participant").agg(pl.all().drop_nulls().first())
         self.table, self.rt = table, None
         each_row: dict[str, ColumnType] = {"phase_name": "text"} if "phase" in rows else {}
@@ -128,11 +138,15 @@ class PeoplesLog:
                 rows.refuse(slow, "rt", 'is slow for seconds; set time_unit = "ms", or "s"')
             each_row["rt"] = "number"
         each_row |= {"file": "text", "row": "integer"}
-        own: dict[str, ColumnType] = {"participant": "text"}
-        own |= {
-            name: "text" if c.dtype == pl.String else "number" for name, c in covariates.items()
+        of_people: dict[str, ColumnType] = {"participant": "text"}
+        of_people |= {name: covariate.column_type for name, covariate in self.of_people.items()}
+        self.columns: ExtraColumns = {
+            "subjects": of_people,
+            "events": each_row,
+            "judgements": each_row,
         }
-        self.columns: ExtraColumns = {"subjects": own, "events": each_row, "judgements": each_row}
+        if self.of_problems:
+            self.columns["problems"] = {n: c.column_type for n, c in self.of_problems.items()}
         of_task = extra_columns_of(reading.task).get("events", {})
         given = {name: kind for name, kind in of_task.items() if name in reading.events}
         self.columns["events"] = each_row | given
@@ -161,6 +175,9 @@ class PeoplesLog:
         ends = rows.group_by("episode").agg(trials=pl.last("trial"), seconds=pl.max("end"))
         problems = pl.concat(
             [episodes, self.reading.problems[episodes["episode"]]], how="horizontal"
+        )
+        problems = problems.with_columns(
+            covariate.values.gather(episodes["episode"]) for covariate in self.of_problems.values()
         )
         people = episodes.unique(
             ["subject", "role", "participant"], keep="first", maintain_order=True
@@ -205,27 +222,6 @@ class PeoplesLog:
             value=pl.col("response").cast(pl.Float64),
             answer_order=pl.int_range(pl.len()).over("episode") // size + 1,
         )
-
-
-def _covariate(rows: MappedRows, episodes: Episodes, name: str) -> pl.Series:
-    """A value for each episode that has one: numbers if they all are, and otherwise text."""
-    own = f"covariates {name}"
-    texts = rows.optional(own)
-    if all(text is None or re.fullmatch(NUMBER, text.replace("−", "-")) for text in texts.values):
-        values = coded(pl.Series(rows.measured(own), nan_to_null=True))
-    else:
-        spellings = rows.spellings([text for text in texts.values if text is not None])
-        values = texts.map(lambda text: spellings.get(text or "")).merged()
-    participant, filled = (
-        episodes.each("participant"),
-        values.array(lambda value: value is not None),
-    )
-    chosen = np.full(len(participant.values), -1)
-    chosen[participant.codes[filled][::-1]] = values.codes[filled][::-1]
-    differs = filled & (values.codes != chosen.take(participant.codes))
-    rows.refuse(differs, own, "does not agree with the rest of this participant's rows")
-    each = chosen.take(participant.codes.take(episodes.table["first"].to_numpy()))
-    return pl.Series([*values.values, None]).gather(each)
 
 
 def _record(arm: str, group: str, episodes: pl.DataFrame, reading: Reading) -> ConditionRecord:

@@ -135,9 +135,14 @@ class MappedRows:
                 refuse_missing_codes(numbers, scale)
         return numbers
 
-    def ratings(self, name: str, most: float) -> Floats:
-        """A column on the map's scale, as numbers on which 1 is the whole effect."""
-        scale: float | list[float] = self.map.scale
+    def ratings(self, name: str, most: float, *, any_units: bool = True) -> Floats:
+        """A column on the map's scale, as numbers on which 1 is the whole effect.
+
+        If the map has no scale, they are left in their own units, provided that any will do.
+        """
+        scale: float | list[float] = self.map.scale or 1
+        if self.map.scale is None and any_units:
+            return self.measured(name, (0, 1))
         if isinstance(scale, list):
             ratings = self.measured(name, (scale[0], scale[1]))
             outside = (ratings < min(scale)) | (ratings > max(scale))

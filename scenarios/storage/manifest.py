@@ -32,6 +32,14 @@ class AnalysisRecord(TypedDict):
     needs_code: bool  # It has more than those, which only the user's file can give.
 
 
+class ScaleRecord(TypedDict):
+    """What a map said of the scale of people's ratings. The log has it running from 0 to 1."""
+
+    stated: bool  # If not, the ratings are in their own units.
+    has_ends: bool
+    step: float | None  # None leaves it to be read from the ratings.
+
+
 class ConditionRecord(TypedDict):
     """One group in one arm, and in one cell of the sweep."""
 

@@ -22,6 +22,7 @@ from .manifest import (
     ConditionRecord,
     Manifest,
     RoleRecord,
+    ScaleRecord,
     identity,
     parts_by_condition,
     read_manifest,
@@ -271,6 +272,17 @@ class Run:
         if isinstance(self._store, MemoryStore) and not self._store.parts:  # It is only planned.
             return issubclass(self.task.response, Discrete)
         return "truth" in self._store.scan("judgements", range(1)).collect_schema()
+
+    @property
+    def scale(self) -> ScaleRecord | None:
+        """What the map said of people's ratings. It is None for any other run."""
+        scale: ScaleRecord | None = self.manifest["scenario"].get("scale")
+        return scale
+
+    @property
+    def problem_covariates(self) -> list[str]:
+        """The columns of the problems table that differ between one person's problems."""
+        return list(self.manifest["scenario"].get("problem_covariates", ()))
 
     @property
     def has_questions(self) -> bool:

@@ -57,7 +57,7 @@ class ContingencyImporter(Importer):
     def _ratings(self, question: str) -> Floats:
         if question == "cause":
             return self.rows.numbers(question, 0, 1)
-        return self.rows.ratings(question, 1 if question == "strength" else np.inf)
+        return self.rows.ratings(question, 1 if question == "strength" else np.inf, any_units=False)
 
     def _counts(self) -> Ints:
         if self.needs("a", "present") == "a":
