@@ -12,11 +12,11 @@ from ...environments import InputError
 from ...environments.catalogue import task_type
 from ...environments.support.arrays import first_true
 from ...environments.support.table_reader import Sheet, read_sheet
-from ...environments.support.text import read_text
+from ...environments.support.text import FORMULA, read_text
 from ...scenarios.spec.scenario import checked
 from ...scenarios.storage.migration import NEW_IN_FORMAT_2, format_1_columns, migrated_tables
 from ...scenarios.storage.schema import TABLES, rows_of, schema
-from .exporting import DESCRIPTION, FORMULA
+from .exporting import DESCRIPTION
 from .writing import Imported
 
 KEYS = {  # What tells one row from the rest. Judgements may repeat, since probes can.

@@ -9,6 +9,7 @@ import polars as pl
 from pydantic_core import to_json
 
 from ...environments.support.errors import unknown
+from ...environments.support.text import FORMULA
 from ...scenarios.storage.manifest import FORMAT
 from ...scenarios.storage.outputs import EXPORT, FIT_EXPORT
 from ...scenarios.storage.run import Run, open_run
@@ -16,8 +17,6 @@ from ...scenarios.storage.schema import TABLES
 from ..fitting.store import fit_names, stored_fits
 from ..saving import Outputs
 
-# A spreadsheet would run text that starts like this. An apostrophe before it keeps it text.
-FORMULA = r"^('*\s*[=+\-@]|'*[\t\r])"
 DESCRIPTION = "run.json"  # What the tables alone do not say, so that they can be imported.
 Format = Literal["csv", "psych-ds"]
 

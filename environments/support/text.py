@@ -4,6 +4,8 @@ from pathlib import Path
 from unicodedata import normalize
 
 NO_BREAK_SPACE = "\xa0"
+# A spreadsheet would run text that starts like this. An apostrophe before it keeps it text.
+FORMULA = r"^('*\s*[=+\-@]|'*[\t\r])"
 _inputs: set[Path] = set()
 
 
