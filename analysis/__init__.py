@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from .task_analysis import Analysis
     from .tasks.conditioning.measures import effect_sizes
     from .tasks.graphs.score import score
-    from .tasks.lights.trying import try_study
+    from .tasks.lights.demo import try_study
 else:
     export_lazily(
         __name__,
@@ -48,7 +48,7 @@ else:
             ".report.page": "figures report",
             ".tasks.conditioning.measures": "effect_sizes",
             ".tasks.graphs.score": "score",
-            ".tasks.lights.trying": "try_study",
+            ".tasks.lights.demo": "try_study",
         },
     )
 

@@ -18,12 +18,15 @@ SECONDS = 15
 
 async def play(port: int, thinking: float, waits: list[float]) -> None:
     """One player, who takes `thinking` seconds on average over each screen."""
-    player, end = playing["Player"](port), time.perf_counter() + SECONDS
+    player = playing["Player"](port)
+    end = time.perf_counter() + SECONDS
     reader, writer = await asyncio.open_connection("127.0.0.1", port)
-    path, body = "join", {"id": secrets.token_hex(6)}
+    path = "join"
+    body = {"id": secrets.token_hex(6)}
     while time.perf_counter() < end and player.screen.get("screen") != "done":
         await asyncio.sleep(random.uniform(0, 2 * thinking))
-        data, start = json.dumps(body), time.perf_counter()
+        data = json.dumps(body)
+        start = time.perf_counter()
         writer.write(
             f"POST /api/{path} HTTP/1.1\r\nhost: here\r\ngame-key: {player.key}\r\n"
             f"content-type: application/json\r\ncontent-length: {len(data)}\r\n\r\n{data}".encode()
@@ -32,7 +35,8 @@ async def play(port: int, thinking: float, waits: list[float]) -> None:
         length = int(head.partition("content-length:")[2].split()[0])
         player.screen = json.loads(await reader.readexactly(length))
         waits.append(time.perf_counter() - start)
-        path, body = "act", {"step": player.screen["step"], **player.usual()}
+        path = "act"
+        body = {"step": player.screen["step"], **player.usual()}
     writer.close()
 
 

@@ -1,12 +1,13 @@
 """Commands that run a study on people."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
-from .output import tell
+from .output import Json, show, tell
 from .simulating import Changes, overrides
 
 
@@ -37,9 +38,85 @@ def serve(
     loaded = scenarios.load(scenario, overrides(changes))
     if out:
         scenarios.serve(loaded, out, host=host, port=port)
-        tell(f"Stopped. To analyse what there is so far: epicycle import {out} --out RUN")
+        with suppress(OSError):  # The terminal may have been closed.
+            tell(f"Stopped. To analyse what there is so far: epicycle import {out} --out RUN")
     else:
         analysis.try_study(loaded, host=host, port=port)
 
 
-COMMANDS: dict[str, Callable[..., None]] = {"serve": serve}
+def participants(study: Path, /, *, csv: bool = False, json: Json = False) -> None:
+    """List the ids and outcomes of a served study, for payment.
+
+    Args:
+        study: The folder of the study.
+        csv: Print the list for a spreadsheet.
+    """
+    from .. import scenarios
+    from ..scenarios.study.roster import roster_csv
+
+    table = scenarios.participants(study)
+    if csv:
+        print(roster_csv(table), end="")
+    elif json or len(table):
+        show(table, json)
+    else:
+        tell("Nobody has agreed to take part yet.")
+
+
+def exclude(study: Path, participant: str, /, *, reason: str = "") -> None:
+    """Leave a participant out of a served study's data, and free their place.
+
+    Args:
+        study: The folder of the study.
+        participant: Their id.
+        reason: Why, for the record.
+    """
+    from .. import scenarios
+
+    partners = scenarios.exclude(study, participant, reason=reason)
+    tell(f"Excluded {participant}.")
+    _tell_of_partners(partners)
+
+
+def erase(study: Path, participant: str, /) -> None:
+    """Delete for good a participant who has withdrawn from a served study.
+
+    Args:
+        study: The folder of the study.
+        participant: Their id.
+    """
+    from .. import scenarios
+
+    partners = scenarios.erase(study, participant)
+    tell(
+        f"Erased {participant}. Any backups, runs and exports that you made before still hold them."
+    )
+    _tell_of_partners(partners)
+
+
+def backup(study: Path, /, *, out: Path) -> None:
+    """Copy a served study, even while it is open.
+
+    Args:
+        study: The folder of the study.
+        out: A new folder for the copy.
+    """
+    from .. import scenarios
+
+    tell(f"Copied to {scenarios.backup(study, out)}")
+
+
+def _tell_of_partners(partners: list[str]) -> None:
+    if partners:
+        tell(
+            f"Their partners are left out too, and get the completion code: {', '.join(partners)}."
+        )
+
+
+COMMANDS: dict[str, Callable[..., None]] = {
+    "serve": serve,
+    "participants": participants,
+    "exclude": exclude,
+    "erase": erase,
+    "backup": backup,
+}

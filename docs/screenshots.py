@@ -8,15 +8,18 @@ from pathlib import Path
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
-from epicycle.analysis.tasks.lights.trying import trial_host
+from epicycle.analysis.tasks.lights.demo import demo_host
 
 DOCS = Path(__file__).resolve().parent
-WIDTH, HEIGHT, GAP = 360, 520, 16
+WIDTH = 360
+HEIGHT = 590
+GAP = 16
 
 
 def draw_game():
-    playing, shots = runpy.run_path(str(DOCS.parent / "tests" / "playing.py")), []
-    with playing["served"](trial_host("study")) as port, sync_playwright() as driver:
+    playing = runpy.run_path(str(DOCS.parent / "tests" / "playing.py"))
+    shots = []
+    with playing["served"](demo_host("study")) as port, sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
         for role, screen, clicks in [
             ("autonomous", "move", ["#push-0", "#cover-2"]),
@@ -29,7 +32,7 @@ def draw_game():
                 device_scale_factor=2,
                 reduced_motion="reduce",
             )
-            page.add_init_script(f"Storage.prototype.getItem = () => '{player.key}'")
+            playing["give_key"](page, player.key)
             page.goto(f"http://127.0.0.1:{port}/")
             page.wait_for_selector(".board")
             for control in clicks:

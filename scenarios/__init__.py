@@ -11,6 +11,9 @@ if TYPE_CHECKING:
     from .spec.loading import bundled, load
     from .spec.scenario import Scenario
     from .storage.run import Run
+    from .study.copying import backup
+    from .study.removing import erase, exclude
+    from .study.roster import participants
     from .study.serving import serve
 else:
     export_lazily(
@@ -22,6 +25,9 @@ else:
             ".spec.loading": "bundled load",
             ".spec.scenario": "Scenario",
             ".storage.run": "Run",
+            ".study.copying": "backup",
+            ".study.removing": "erase exclude",
+            ".study.roster": "participants",
             ".study.serving": "serve",
         },
     )
@@ -29,12 +35,16 @@ else:
 __all__ = [
     "Run",
     "Scenario",
+    "backup",
     "bundled",
     "catalogue",
     "check_model",
+    "erase",
+    "exclude",
     "load",
     "new",
     "parameters",
+    "participants",
     "run",
     "serve",
     "simulate",

@@ -1,15 +1,20 @@
-"""Serving a study on this machine, and playing it through its HTTP interface."""
+"""Serving a study on this machine, and playing it without a browser."""
 
 import json
 import secrets
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 from http.client import HTTPConnection
 from threading import Thread
 
 import uvicorn
 
+from epicycle.environments import InputError
+from epicycle.scenarios.study.clock import LONGEST_TICK
+from epicycle.scenarios.study.game import Action
+from epicycle.scenarios.study.host import Arrival
 from epicycle.scenarios.study.serving import listening
 from epicycle.scenarios.study.texts import default_texts
 from epicycle.scenarios.study.web import web_app
@@ -24,21 +29,44 @@ def right_answers(about_role):
     return {text.split("|")[1] for key, text in questions.items() if key != f"question_{other}"}
 
 
+CODES = {"completion_code": "DONE", "screened_out_code": "SORRY"}
+
+
 def study(roles=("autonomous", "follower", "observer"), subjects=1, task=None, **tables):
     return {
         "subjects": subjects,
         "task": CHAIN | (task or {}),
         "timing": {"recorded": True},
         "groups": {"people": {"model": "human", "roles": list(roles)}},
-        "study": {"consent": "Do you agree?", "completion_code": "DONE", "report": "every_trial"},
+        "study": {"consent": "Do you agree?", "report": "every_trial", **CODES},
         **tables,
     }
 
 
+class Clock:
+    """A server's clock, which moves only when it is told to."""
+
+    def __init__(self):
+        self.seconds = float(int(time.time()))
+
+    def __call__(self):
+        return self.seconds
+
+
+def let_pass(host, seconds, *players):
+    """Let time pass on a running server, while some players keep their pages open."""
+    while seconds > 0:
+        host.now.seconds += min(seconds, LONGEST_TICK)
+        seconds -= LONGEST_TICK
+        host.tick()
+        for player in players:
+            player.look()
+
+
 @contextmanager
-def served(host):
+def served(host, port=0):
     """Gives the port."""
-    with listening("127.0.0.1", 0) as listener:
+    with listening("127.0.0.1", port) as listener:
         server = uvicorn.Server(uvicorn.Config(web_app(host), log_level="error", ws="none"))
         thread = Thread(target=server.run, args=([listener],))
         port = listener.getsockname()[1]
@@ -50,34 +78,74 @@ def served(host):
             thread.join()
 
 
+def port_in(line):
+    return int(line.rpartition(":")[2].partition("/")[0])
+
+
 def server_process(*arguments):
-    """`epicycle serve` on a free port. Gives the process, the port and the line of its address."""
+    """`epicycle serve` on a free port. Gives the process and the port."""
     command = [sys.executable, "-m", "epicycle.cli", "serve", *map(str, arguments), "--port", "0"]
     process = subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
     )
-    line = process.stdout.readline()
-    return process, int(line.rpartition(":")[2].partition("/")[0])
+    return process, port_in(process.stdout.readline())
+
+
+def give_key(page, key):
+    """Make a browser's page go on with the game of a `Player`."""
+    page.add_init_script(f"""
+        const getItem = Storage.prototype.getItem;
+        Storage.prototype.getItem = function (name) {{
+            return / (tab|work)$/.test(name) ? getItem.call(this, name) : "{key}";
+        }};""")
 
 
 class Player:
-    def __init__(self, port, id=None):
-        self.key, self.id, self.screen = secrets.token_hex(24), id or secrets.token_hex(6), {}
-        self.connect(port)
+    """`server` is a port, to play through HTTP, or else a `Host`, which is quicker."""
 
-    def connect(self, port):
-        self.connection = HTTPConnection("127.0.0.1", port, timeout=30)
+    def __init__(self, server, id=None):
+        self.key = secrets.token_hex(24)
+        self.id = id or secrets.token_hex(6)
+        self.screen = {}
+        self.connect(server)
+
+    def connect(self, server):
+        self.host = None if isinstance(server, int) else server
+        self.connection = None if self.host else HTTPConnection("127.0.0.1", server, timeout=30)
+        return self
 
     def request(self, path, body=None):
+        if self.host:
+            return self._call(path, body)
         headers = {"game-key": self.key, "content-type": "application/json"}
-        method, data = ("GET", None) if body is None else ("POST", json.dumps(body).encode())
-        self.connection.request(method, f"/api/{path}", data, headers)
+        data = None if body is None else json.dumps(body).encode()
+        self.connection.request("GET" if body is None else "POST", f"/api/{path}", data, headers)
         self.reply = self.connection.getresponse()
-        self.text = self.reply.read().decode()
-        return json.loads(self.text)
+        return json.loads(self.reply.read())
+
+    def _call(self, path, body):
+        models = {"join": Arrival, "act": Action}
+        arguments = [models[path](**body)] if path in models else []
+        try:
+            return json.loads(json.dumps(getattr(self.host, path)(self.key, *arguments)))
+        except InputError as error:
+            return {"refused": str(error)}
+
+    @property
+    def state(self):
+        """The name of the screen, or of its notice."""
+        return self.screen.get("notice") or self.screen["screen"]
 
     def join(self, **asked):
         self.screen = self.request("join", {"id": self.id, **asked})
+        return self
+
+    def look(self):
+        self.screen = self.request("screen")
+        return self
+
+    def answer_call(self):
+        self.screen = self.request("answer_call", {})
         return self
 
     def act(self, **action):
@@ -87,26 +155,36 @@ class Player:
             self.screen = reply
         return reply.get("refused")
 
+    def fail_check(self):
+        self.play("check")
+        while self.state == "check":
+            self.act(choices=[])
+        return self
+
     def usual(self):
         """Something that is allowed on this screen."""
         screen = self.screen
         if screen["screen"] == "check":
             right = right_answers(screen["role"])
-            options = (own for _, own in screen["questions"])
-            return {"choices": [[o in right for o in own].index(True) for own in options]}
+            asked = (options for _, options in screen["questions"])
+            return {
+                "choices": [[text in right for text in options].index(True) for options in asked]
+            }
         if screen["screen"] == "move" and screen["role"] == "follower":
             return {"push": screen["push"], "cover": screen["cover"], "rt": 0.5}
         if screen["screen"] == "move":
             first, second, *_ = screen["lights"][screen["trial"] % 2 :]
             return {"push": [first], "announced": [first, second], "rt": 0.5}
         if screen["screen"] == "outcome":
-            seen = [[screen["push"][0], own] for own in screen["lit"] if own not in screen["push"]]
+            seen = [[screen["push"][0], lit] for lit in screen["lit"] if lit not in screen["push"]]
             return {"answer": screen["candidates"][0] if screen["candidates"] else seen, "rt": 2}
         return {}
 
     def play(self, until="done", **more):
         wanted = {"screen": until, **more}
         while any(self.screen.get(key) != value for key, value in wanted.items()):
+            if self.screen.get("seconds"):
+                let_pass(self.host, self.screen["seconds"])
             refused = self.act(**self.usual())
             assert not refused, refused
         return self

@@ -1,17 +1,22 @@
 """Reading the folder of a study that was served."""
 
-import sqlite3
-import time
-from contextlib import closing
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
 from pathlib import Path
+from typing import Any
+
+import polars as pl
 
 from ...environments import InputError
 from ...environments.catalogue import task_type
 from ...scenarios.spec.contrasts import Contrasts
 from ...scenarios.spec.scenario import Contrast, checked
-from ...scenarios.storage.schema import merged_columns
-from ...scenarios.study.database import FILE, description
-from ...scenarios.study.places import progress
+from ...scenarios.storage.manifest import HUMAN, ConditionRecord
+from ...scenarios.storage.schema import Tables, merged_columns
+from ...scenarios.study.database import FILE, Database, scalar, select, snapshot
+from ...scenarios.study.description import stored_description
+from ...scenarios.study.places import Progress, progress
+from ...scenarios.study.players import Status, one_of
 from ...scenarios.study.tables import COLUMNS, COVARIATES, study_tables
 from .writing import Imported
 
@@ -22,46 +27,101 @@ def is_study(path: Path) -> bool:
 
 def read_study(path: Path) -> Imported:
     """Everyone who has finished, as the study stands at one moment."""
-    file = path if path.name == FILE else path / FILE
-    try:
-        with closing(sqlite3.connect(f"{file.resolve().as_uri()}?mode=ro", uri=True)) as database:
-            database.row_factory = sqlite3.Row
-            database.execute("BEGIN")
-            described = description(database)
-            if not described or not (
-                found := list(study_tables(database, described["conditions"]))
-            ):
-                raise InputError(f"{path}: nobody has finished this study yet")
-            scenario = described["scenario"]
-            idle_since = time.time() - 60 * scenario["study"]["dropout_minutes"]
-            counts = progress(database, described["conditions"], idle_since)
-    except sqlite3.DatabaseError as error:
-        raise InputError(f"{file}: {error}") from None
-    notes = [f"{sum(row['finished'] for row in counts):,} people who finished"]
-    for status, words in [("dropped", "dropped out"), ("playing", "are still playing")]:
-        each = [f"{_label(row)}: {row[status]}" for row in counts if row[status]]
-        total = sum(row[status] for row in counts)
-        notes.append(f"{total:,} who {words}" + (f", left out ({'; '.join(each)})" if each else ""))
-    records = [record for record, _ in found]
-    reader = Contrasts(records, [task_type(r["task"]).model_validate(r["task"]) for r in records])
-    contrasts = {}
-    for name, table in scenario["contrasts"].items():
-        try:
-            reader.tests(name, checked(Contrast, table))
-            contrasts[name] = table
-        except InputError:
-            notes.append(f"no data yet for the contrast {name!r}")
+    with snapshot(path) as database:
+        description = stored_description(database)
+        found = list(study_tables(database, description.conditions)) if description else []
+        if not (description and found):
+            raise InputError(f"{path}: nobody has finished this study yet")
+        counts = progress(database, description.conditions)
+        changes = select(database, "changes")
+        notes = [*_notes_on_people(counts), *_notes_on_serving(database, changes)]
+    notes += _notes_on_viewing([tables for _, tables in found])
+    scenario = description.scenario
+    contrasts = _testable(scenario["contrasts"], [record for record, _ in found])
+    untested = (name for name in scenario["contrasts"] if name not in contrasts)
+    notes += [f"no data yet for the contrast {name!r}" for name in untested]
     kept = {
         "title": scenario["title"],
         "log": "beliefs" if scenario["study"]["report"] == "every_trial" else "events",
         "covariates": COVARIATES,
         "contrasts": contrasts,
         "study": scenario["study"],
-        "dropouts": counts,
+        "dropouts": [_as_row(count) for count in counts],
+        "changes": changes,
     }
-    columns = merged_columns(described["columns"], COLUMNS)
+    columns = merged_columns(description.columns, COLUMNS)
     return Imported(kept, [(record, [tables]) for record, tables in found], columns, notes)
 
 
-def _label(row: dict[str, object]) -> str:
-    return ", ".join(str(row[key]) for key in ("arm", "group", "role") if key in row)
+def _as_row(count: Progress) -> dict[str, Any]:
+    row = asdict(count)
+    return {**row.pop("cell"), **row}
+
+
+def _testable(contrasts: Mapping[str, Any], records: list[ConditionRecord]) -> dict[str, Any]:
+    """The contrasts for all of whose terms there are data."""
+    tasks = [task_type(record["task"]).model_validate(record["task"]) for record in records]
+    reader = Contrasts(records, tasks)
+    testable = {}
+    for name, table in contrasts.items():
+        try:
+            reader.tests(name, checked(Contrast, table))
+        except InputError:
+            continue
+        testable[name] = table
+    return testable
+
+
+def _notes_on_people(counts: Sequence[Progress]) -> Iterator[str]:
+    yield f"{sum(count.finished for count in counts):,} people who finished"
+    yield _left_out("dropped out", {count.label: count.dropped for count in counts})
+    yield _left_out("are still playing", {count.label: count.playing for count in counts})
+    removed = {count.label: count.removed for count in counts}
+    if any(removed.values()):
+        yield _left_out("were excluded or erased, or whose leader was", removed)
+
+
+def _left_out(why: str, counts: Mapping[str, int]) -> str:
+    note = f"{sum(counts.values()):,} who {why}"
+    each = [f"{label}: {count}" for label, count in counts.items() if count]
+    return f"{note}, left out ({'; '.join(each)})" if each else note
+
+
+def _notes_on_serving(database: Database, changes: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+    never_played = one_of((Status.WAITED_IN_VAIN, Status.MISSED_CALL))
+    turned_away = scalar(database, f"SELECT count(*) FROM players WHERE {never_played}")
+    if turned_away:
+        yield f"{turned_away:,} who left the queue without playing"
+    outages = [outage["ended"] - outage["began"] for outage in select(database, "outages")]
+    if outages:
+        yield f"outages while people were there: {len(outages)}, of {sum(outages):,.0f} s in all"
+    changed = dict.fromkeys(change["subject"] for change in changes if change["revision"])
+    if changed:
+        yield f"changes after people began, to {', '.join(changed)}"
+
+
+def _notes_on_viewing(conditions: Sequence[Tables]) -> Iterator[str]:
+    """For each role: how long its outcomes were shown, and how often its trials were broken off."""
+    people = _stacked(conditions, "subjects").filter(model=HUMAN)
+    events = _stacked(conditions, "events")
+    for (role,), everyone in people.sort("role").group_by("role", maintain_order=True):
+        timed = everyone.drop_nulls("absences")
+        if timed.is_empty():
+            continue
+        shown = events.filter(role=role).select(pl.median("outcome_shown")).item()
+        away = timed.filter(pl.col("absences") > 0)
+        delayed = timed.filter(pl.col("delay_seconds") > 0)
+        yield (
+            f"{role}: outcomes were shown for a median of {shown:.1f} s, "
+            f"{len(away):,} of {len(timed):,} left the page during trials "
+            f"({away['away_seconds'].sum():,.0f} s in all), "
+            f"and {len(delayed):,} waited for the connection "
+            f"({delayed['delay_seconds'].sum():,.0f} s)"
+        )
+    untimed = people["absences"].null_count()
+    if untimed:
+        yield f"no full record of what {untimed:,} of those who finished were shown"
+
+
+def _stacked(conditions: Sequence[Tables], table: str) -> pl.DataFrame:
+    return pl.concat([tables[table] for tables in conditions], how="diagonal_relaxed")

@@ -71,6 +71,10 @@ def _people(run: Run) -> Iterator[str]:
         yield "Participants reported their beliefs after every trial."
     if dropped := sum(row["dropped"] for row in scenario.get("dropouts", ())):
         yield f"The analysis left out {counted(dropped, 'other participant')} who dropped out."
+    removed = sum(row.get("removed", 0) for row in scenario.get("dropouts", ()))
+    if removed:
+        who = counted(removed, "other participant")
+        yield f"The analysis left out {who} who had been excluded or erased, or whose leader had."
 
 
 def _models(run: Run) -> Iterator[str]:

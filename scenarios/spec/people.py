@@ -15,7 +15,9 @@ MODELS_KEYS = ("policy", "params", "params_from", "twins", "autonomous", "follow
 
 def stand_in(scenario: Scenario, name: str, *, people: bool) -> Group:
     """A group as it is planned. People are planned as a model that learns nothing."""
-    key, group, task = f"groups.{name}", scenario.groups[name], scenario.task
+    key = f"groups.{name}"
+    group = scenario.groups[name]
+    task = scenario.task
     if not people:
         if group.model == HUMAN:
             raise InputError(
@@ -30,18 +32,22 @@ def stand_in(scenario: Scenario, name: str, *, people: bool) -> Group:
         )
     if not isinstance(task, Lights):
         raise InputError("task.kind: only the lights can be played in a browser")
-    for own in MODELS_KEYS:
-        if getattr(group, own):
-            raise InputError(f"{key}.{own}: this key is for models, not for people")
+    for models_key in MODELS_KEYS:
+        if getattr(group, models_key):
+            raise InputError(f"{key}.{models_key}: this key is for models, not for people")
     if (group.timing or scenario.timing).deadline is not None:
         raise InputError("timing.deadline: people take their own time; leave this key out")
-    hypotheses = (task.rules_of(problem).hypotheses for problem in task.problems)
-    listed = max((own.count for own in hypotheses if isinstance(own, ListedGraphs)), default=0)
-    for own, count, most in [
-        ("subjects", group.subjects or scenario.subjects, MAX_SETS),
+    _check_size(task, group.subjects or scenario.subjects)
+    return group.model_copy(update={"model": baseline(type(task))})
+
+
+def _check_size(task: Lights, sets: int) -> None:
+    spaces = (task.rules_of(problem).hypotheses for problem in task.problems)
+    listed = max((space.count for space in spaces if isinstance(space, ListedGraphs)), default=0)
+    for key, count, most in [
+        ("subjects", sets, MAX_SETS),
         ("task.trials", task.max_trials or task.trials, MAX_TRIALS),
         ("task.hypotheses", listed, MAX_CANDIDATES),
     ]:
         if count > most:
-            raise InputError(f"{own}: a study may have up to {most:,}, not {count:,}")
-    return group.model_copy(update={"model": baseline(type(task))})
+            raise InputError(f"{key}: a study may have up to {most:,}, not {count:,}")

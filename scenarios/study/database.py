@@ -1,95 +1,82 @@
 """The SQLite file that holds all that a study knows."""
 
-import json
-import secrets
+import shutil
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from os import PathLike
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from ...environments import InputError
-from ..spec.plan import Condition, extra_columns
-from ..spec.scenario import Scenario
+from .schema import bring_up_to_date
 
 FILE = "study.sqlite"
-FORMAT = 1
 Database = sqlite3.Connection
+StudyPath = str | PathLike[str]  # A study's folder, or the file in it.
 
-# Times are seconds since 1970. A player's problems go by `position`, and the practice is at 0.
-# Lights have the scenario's names here, whatever `labels` they were shown with.
-SCHEMA = """
-CREATE TABLE IF NOT EXISTS study (description TEXT NOT NULL);
-CREATE TABLE IF NOT EXISTS players (
-    player INTEGER PRIMARY KEY, id TEXT, folded_id TEXT UNIQUE, key_hash TEXT UNIQUE,
-    condition INTEGER NOT NULL, place INTEGER NOT NULL, role TEXT NOT NULL, leader INTEGER,
-    status TEXT NOT NULL, arrived REAL, acted REAL,
-    step INTEGER DEFAULT 0, screen TEXT DEFAULT 'instructions',
-    position INTEGER DEFAULT 0, trial INTEGER DEFAULT 0, check_attempts INTEGER DEFAULT 0
-);
-CREATE TABLE IF NOT EXISTS problems (
-    player INTEGER REFERENCES players ON DELETE CASCADE, position INTEGER, problem TEXT,
-    structure TEXT, reliability REAL, background REAL, labels TEXT, began REAL,
-    PRIMARY KEY (player, position)
-);
-CREATE TABLE IF NOT EXISTS trials (
-    player INTEGER REFERENCES players ON DELETE CASCADE, position INTEGER, trial INTEGER,
-    push TEXT, cover TEXT, lit TEXT, announced TEXT, began REAL, moved REAL, ended REAL,
-    move_rt REAL, answer TEXT, answer_rt REAL,
-    PRIMARY KEY (player, position, trial)
-);
-CREATE TABLE IF NOT EXISTS followed (condition INTEGER, name TEXT, parquet BLOB);
-"""
+
+def study_file(study: StudyPath) -> Path:
+    path = Path(study)
+    file = path if path.name == FILE else path / FILE
+    if not file.is_file():
+        raise InputError(f"{path} is not a study: it has no {FILE}")
+    return file
 
 
 def connect(path: Path | None) -> Database:
-    """With no path, nothing is stored."""
+    """Open a study for writing. With no path, nothing is stored."""
     if path:
         path.touch(0o600)
-    database = sqlite3.connect(path or ":memory:", check_same_thread=False)
-    database.row_factory = sqlite3.Row
+    database = _connection(path or ":memory:")
     try:
+        bring_up_to_date(database)
         # A commit returns only when it is on the disk, and never waits for a reader.
-        database.executescript(
-            f"PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON; {SCHEMA}"
-        )
-    except sqlite3.DatabaseError as error:
-        raise InputError(f"{path}: {error}") from None
+        database.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL")
+        database.executescript("PRAGMA foreign_keys=ON; PRAGMA secure_delete=ON")
+    except BaseException:
+        database.close()
+        raise
     return database
 
 
-def description(database: Database) -> dict[str, Any] | None:
-    """The scenario, its conditions and the secret of the researcher's link, once they are there."""
-    row = database.execute("SELECT description FROM study").fetchone()
-    found: dict[str, Any] | None = json.loads(row[0]) if row else None
-    if found and found["format"] > FORMAT:
-        raise InputError("this study was served by a newer Epicycle; upgrade to open it")
-    return found
+@contextmanager
+def opened(file: Path) -> Iterator[Database]:
+    """Open a study for writing, and leave it as one whole file unless it is still in use."""
+    with _errors_of(file), closing(connect(file)) as database:
+        try:
+            yield database
+        finally:
+            with suppress(sqlite3.OperationalError):
+                database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+                database.executescript("PRAGMA busy_timeout=0; PRAGMA journal_mode=DELETE")
 
 
-def describe(database: Database, scenario: Scenario, conditions: Sequence[Condition]) -> bool:
-    """Make the database this scenario's. Gives False if it was already."""
-    ours = {
-        "scenario": scenario.model_dump(mode="json", exclude_none=True),
-        "conditions": [condition.describe() for condition in conditions],
-    }
-    ours, found = json.loads(json.dumps(ours)), description(database)
-    if found and not (changed := _first_change({key: found[key] for key in ours}, ours)):
-        return False
-    if found and database.execute("SELECT 1 FROM players WHERE id IS NOT NULL").fetchone():
-        key = changed.removeprefix("scenario.") if "." in changed else "the run that it follows"
-        raise InputError(
-            f"people have played here under a scenario that differs in {key}; "
-            "undo that change, or choose a new folder"
-        )
-    for table in ("study", "players", "followed"):
-        database.execute(f"DELETE FROM {table}")
-    ours |= {
-        "format": FORMAT,
-        "columns": extra_columns(list(conditions)),
-        "secret": secrets.token_urlsafe(24),
-    }
-    insert(database, "study", description=json.dumps(ours))
-    return True
+@contextmanager
+def snapshot(study: StudyPath) -> Iterator[Database]:
+    """A copy in memory of a study as it stands at one moment. The study is only read."""
+    file = study_file(study)
+    with _errors_of(file), closing(_connection(":memory:")) as copy:
+        try:
+            _copy(file, copy)
+        except sqlite3.OperationalError:
+            # SQLite reads a write-ahead log only where it may make a file beside it.
+            with TemporaryDirectory() as folder:
+                for part in (file, file.with_name(f"{FILE}-wal")):
+                    if part.exists():
+                        shutil.copyfile(part, Path(folder, part.name))
+                _copy(Path(folder, FILE), copy)
+        bring_up_to_date(copy)
+        yield copy
+
+
+@contextmanager
+def transaction(database: Database) -> Iterator[None]:
+    """All that is written inside is kept, or none of it. No other program writes meanwhile."""
+    database.execute("BEGIN IMMEDIATE")
+    with database:
+        yield
 
 
 def insert(database: Database, table: str, **values: Any) -> int:
@@ -99,24 +86,47 @@ def insert(database: Database, table: str, **values: Any) -> int:
 
 
 def update(database: Database, table: str, where: dict[str, Any], **values: Any) -> None:
-    changes, tests = ([f"{name} = ?" for name in own] for own in (values, where))
-    query = f"UPDATE {table} SET {', '.join(changes)} WHERE {' AND '.join(tests)}"
+    changes = ", ".join(f"{name} = ?" for name in values)
+    query = f"UPDATE {table} SET {changes} WHERE {_equalities(where)}"
     database.execute(query, [*values.values(), *where.values()])
 
 
+def delete(database: Database, table: str, **where: Any) -> None:
+    database.execute(f"DELETE FROM {table} WHERE {_equalities(where)}", [*where.values()])
+
+
 def select(database: Database, table: str, **where: Any) -> list[dict[str, Any]]:
-    """In the order in which the rows were added."""
-    tests = " AND ".join(f"{name} = ?" for name in where) or "1"
-    query = f"SELECT * FROM {table} WHERE {tests} ORDER BY rowid"
+    """The matching rows, in the order in which they were added."""
+    query = f"SELECT * FROM {table} WHERE {_equalities(where)} ORDER BY rowid"
     return list(map(dict, database.execute(query, [*where.values()])))
 
 
-def _first_change(old: dict[str, Any], new: dict[str, Any]) -> str:
-    """The dotted key of a difference. The order of problems and of arms counts too."""
-    for key in {**old, **new}:
-        before, after = old.get(key), new.get(key)
-        if json.dumps(before) != json.dumps(after):
-            tables = isinstance(before, dict) and isinstance(after, dict)
-            inner = _first_change(old[key], new[key]) if tables else ""
-            return f"{key}.{inner}" if inner else key
-    return ""
+def scalar(database: Database, query: str, *values: Any) -> Any:
+    """The first value that a query gives, or None if it gives no row."""
+    row = database.execute(query, values).fetchone()
+    return row[0] if row else None
+
+
+def _equalities(where: dict[str, Any]) -> str:
+    return " AND ".join(f"{name} = ?" for name in where) or "1"
+
+
+def _connection(path: Path | str) -> Database:
+    database = sqlite3.connect(path, check_same_thread=False, isolation_level=None)
+    database.row_factory = sqlite3.Row
+    return database
+
+
+def _copy(file: Path, target: Database) -> None:
+    with closing(sqlite3.connect(f"{file.resolve().as_uri()}?mode=ro", uri=True)) as source:
+        source.backup(target)
+
+
+@contextmanager
+def _errors_of(file: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        is_locked = "locked" in str(error)
+        advice = "; stop the program that is using it, and try again" if is_locked else ""
+        raise InputError(f"{file}: {error}{advice}") from None

@@ -1,4 +1,4 @@
-"""Copying the leaders of a finished run into a study, which then needs that run no more."""
+"""Copying the leaders of a finished run into a study, whose data then need that run no more."""
 
 from io import BytesIO
 
@@ -6,36 +6,54 @@ import polars as pl
 
 from ...environments import InputError
 from ...environments.abilities import ANNOUNCED
-from ..spec.plan import Condition
 from ..storage.run import ConditionLog
-from .database import Database, insert
+from ..storage.schema import Tables
+from .database import Database, delete, insert, scalar
+from .players import Status
+
+TABLES = ("subjects", "problems", "events", "judgements")
+TRIAL_COLUMNS = ("trial", "push", "cover", "lit", ANNOUNCED)
 
 
 def add_leaders(
-    database: Database, number: int, condition: Condition, log: ConditionLog, role: str
+    database: Database, condition: int, count: int, log: ConditionLog, role: str
 ) -> None:
-    """`number` is the condition's. Half of a leader's time for a trial is taken as its move's."""
-    theirs = (pl.col("role") == role) & (pl.col("subject") <= condition.subjects)
-    names = "subjects", "problems", "events", "judgements"
-    tables = {name: log.scan(name).filter(theirs).collect() for name in names}
+    """Give a condition the first `count` leaders of a log, unless it has them already."""
+    query = "SELECT coalesce(max(place), 0) FROM players WHERE status = ? AND condition = ?"
+    present = scalar(database, query, Status.FOLLOWED, condition)
+    if present >= count:
+        return
+    is_wanted = (pl.col("role") == role) & (pl.col("subject") <= count)
+    tables = {name: log.scan(name).filter(is_wanted).collect() for name in TABLES}
     outcomes = tables["events"].filter(event="outcome").sort("trial")
     if outcomes["lit"].has_nulls() or tables["problems"]["structure"].has_nulls():
         raise InputError("the run that is followed lacks some outcomes or true graphs")
-    for name, table in tables.items():
-        table.write_parquet(buffer := BytesIO())
-        insert(database, "followed", condition=number, name=name, parquet=buffer.getvalue())
+    _store_tables(database, condition, tables)
     seconds = (pl.col("time").shift(-1) - pl.col("time")).over("subject", "problem")
     outcomes = outcomes.with_columns(seconds=seconds.fill_null(log.task.trial_seconds))
     trials = outcomes.partition_by("subject", "problem", as_dict=True)
-    problems = tables["problems"].sort("subject", "order")
-    for (subject,), own in problems.group_by("subject", maintain_order=True):
-        who = {"condition": number, "place": subject, "role": role, "status": "followed"}
-        player = insert(database, "players", **who)
-        for position, problem in enumerate(own.iter_rows(named=True), 1):
-            at = {"player": player, "position": position}
-            apparatus = {k: problem[k] for k in ("problem", "structure", *log.task.problem_columns)}
-            insert(database, "problems", **at, **apparatus)
-            for trial in trials[subject, problem["problem"]].iter_rows(named=True):
-                shown = {k: trial.get(k) for k in ("trial", "push", "cover", "lit", ANNOUNCED)}
-                times = {"began": 0, "moved": trial["seconds"] / 2, "ended": trial["seconds"]}
-                insert(database, "trials", **at, **shown, **times)
+    new_problems = tables["problems"].filter(pl.col("subject") > present).sort("subject", "order")
+    for (subject,), problems in new_problems.group_by("subject", maintain_order=True):
+        place = {"condition": condition, "place": subject, "role": role}
+        player = insert(database, "players", **place, status=Status.FOLLOWED)
+        for position, problem in enumerate(problems.iter_rows(named=True), 1):
+            where = {"player": player, "position": position}
+            columns = ("problem", "structure", *log.task.problem_columns)
+            insert(database, "problems", **where, **{name: problem[name] for name in columns})
+            _store_trials(database, where, trials[subject, problem["problem"]])
+
+
+def _store_tables(database: Database, condition: int, tables: Tables) -> None:
+    delete(database, "followed", condition=condition)
+    for name, table in tables.items():
+        buffer = BytesIO()
+        table.write_parquet(buffer)
+        insert(database, "followed", condition=condition, name=name, parquet=buffer.getvalue())
+
+
+def _store_trials(database: Database, where: dict[str, int], trials: pl.DataFrame) -> None:
+    """Half of a leader's time for a trial is taken as its move's."""
+    for trial in trials.iter_rows(named=True):
+        shown = {name: trial.get(name) for name in TRIAL_COLUMNS}
+        times = {"began": 0, "moved": trial["seconds"] / 2, "ended": trial["seconds"]}
+        insert(database, "trials", **where, **shown, **times)

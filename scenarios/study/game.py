@@ -1,241 +1,243 @@
 """One player's way through the screens. The server alone decides what each may see and do.
 
-The screens are instructions, practice_result, check, start, done, and for each trial a move and an
+The screens are instructions, practice_result, check, start, and for each trial a move and an
 outcome.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Annotated, Any, cast
+from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field
 
 from ...environments import Draws, InputError
-from ...environments.lights import Lights
 from ..engine.procedure import PROCEDURES, Procedure, TrialLimits
-from ..spec.plan import Condition
-from ..spec.study import Study
-from .database import Database, insert, select, update
+from .clock import open_seconds
+from .condition_setup import Setup
+from .database import Database, insert, scalar, select, update
+from .endings import Screen
 from .places import LEADER
-from .puzzle import Arrow, Puzzle, drawn_apparatus, drawn_labels, practice_for
-from .texts import about_role, instructions, questions, texts_with
+from .players import Player, Status, change_player
+from .puzzle import Arrow, Puzzle, drawn_apparatus, drawn_labels
+from .texts import MAX_CHECK_ATTEMPTS, about_role, questions
+from .viewing import Viewing, record_viewing, seconds_shown_to_leader
 
-MAX_CHECK_ATTEMPTS = 5
-SHORTEST, LONGEST = 0.5, 60  # Seconds for which an observer is shown one of its leader's screens.
+# The limits on the seconds for which an observer is shown one of its leader's screens.
+SHORTEST_SCREEN = 0.5
+LONGEST_SCREEN = 60
 EARLY = 0.25  # Seconds by which a browser's timer may be ahead of ours.
-Screen = dict[str, Any]
+Changes = dict[str, Any]  # To a player's row.
 
 
-class Action(BaseModel):
+class Action(Viewing):
     """What a player does on a screen. Each screen reads only its own fields."""
 
-    model_config = ConfigDict(extra="forbid")
-
-    step: int  # The screen's own number, so that nothing can be done twice.
     push: list[str] = []
     cover: list[str] = []
     announced: Arrow | None = None
     answer: list[Arrow] | None = None
     stop: bool = False
     choices: list[int] = []
-    rt: Annotated[float, Field(ge=0, le=1e6)] | None = None
 
 
 @dataclass(frozen=True)
-class Setup:
-    """What all the players of one condition share."""
-
-    condition: Condition
-
-    @cached_property
-    def task(self) -> Lights:
-        return cast(Lights, self.condition.scenario.task)
-
-    @cached_property
-    def practice(self) -> Lights:
-        return practice_for(self.task)
-
-    @cached_property
-    def study(self) -> Study:
-        return self.condition.scenario.study or Study()
-
-    @cached_property
-    def texts(self) -> dict[str, str]:
-        return texts_with(self.study.texts)
+class ShuffledQuestion:
+    text: str
+    options: list[str]
+    right: int  # The position of the right option.
 
 
 class Game:
     """It holds nothing that the database does not, so one is made for each request."""
 
-    def __init__(self, database: Database, setup: Setup, player: Mapping[str, Any]) -> None:
-        self.database, self.setup, self.player = database, setup, dict(player)
+    def __init__(self, database: Database, setup: Setup, player: Player) -> None:
+        self.database = database
+        self.setup = setup
+        self.player = player
 
     def begin(self) -> None:
         """Give a new player its problems. A yoked set has them all in one random order."""
-        task, practice = self.setup.task, self.setup.practice
-        if self.player["leader"]:
-            theirs = select(self.database, "problems", player=self.player["leader"])
-            keys = "problem", "structure", *task.problem_columns
-            problems = [{key: own[key] for key in keys} for own in theirs if own["position"]]
-        else:
-            order = self._draws("").uniform("order", len(task.problems))[0].argsort()
-            names = [task.problems[number] for number in order]
-            problems = [drawn_apparatus(task, name, self._draws("", name)) for name in names]
+        practice = self.setup.practice
         first = drawn_apparatus(practice, practice.problems[0], self._draws(""))
-        for position, own in enumerate([first, *problems]):
-            draws = self._draws("", own["problem"])
-            labels = drawn_labels(task if position else practice, own["problem"], draws)
-            who = {"player": self.player["player"], "position": position}
-            insert(self.database, "problems", **who, **own, labels=labels)
+        for position, problem in enumerate([first, *self._real_problems()]):
+            task = self.setup.task if position else practice
+            labels = drawn_labels(task, problem["problem"], self._draws("", problem["problem"]))
+            where = {"player": self.player.player, "position": position}
+            insert(self.database, "problems", **where, **problem, labels=labels)
 
-    def screen(self, now: float) -> Screen:
-        name, setup = self.player["screen"], self.setup
-        if self.player["status"] == "dropped":
-            return {"screen": "notice", "notice": name if name == "failed_check" else "dropped"}
-        screen: Screen = {"screen": name, "step": self.player["step"]}
+    def screen(self) -> Screen:
+        name = self.player.screen
+        screen: Screen = {"screen": name, "step": self.player.step}
         if name in ("instructions", "check"):
-            screen["instructions"] = instructions(setup.texts, setup.task)
+            screen["instructions"] = self.setup.instructions
         if name == "check":
-            role = self.player["role"]
-            screen["role"] = about_role(setup.texts, setup.task, role, paced=self._watches_live)
-            screen["questions"] = [[text, options] for text, options, _ in self._check()]
-            screen["again"] = self.player["check_attempts"] > 0
+            screen["role"] = self._about_role()
+            screen["questions"] = [[asked.text, asked.options] for asked in self._check()]
+            screen["again"] = self.player.check_attempts > 0
+            screen["attempts_left"] = MAX_CHECK_ATTEMPTS - self.player.check_attempts
         if name in ("start", "move", "outcome"):
-            screen |= {"puzzle": self.player["position"], "puzzles": self._problem_count()}
+            screen |= {"puzzle": self.player.position, "puzzles": self._problem_count()}
         if name in ("move", "outcome"):
-            screen |= self._trial_screen(now)
-        if name == "done":
-            screen["code"] = setup.study.completion_code
+            screen |= self._trial_screen()
         return screen
 
-    def act(self, action: Action, now: float) -> None:
-        """Go on to the next screen, or raise an InputError and change nothing."""
-        now = max(now, self.player["acted"])  # The machine's clock may be put back.
-        if (left := self._seconds_left(now)) is not None and left > EARLY:
+    def act(self, action: Action, now: float) -> Player:
+        """Go on to the next screen, or raise an InputError. Gives the player as they then are."""
+        duration = self._duration()
+        if duration is not None and 0 <= now - self.player.acted < duration - EARLY:
             raise InputError("the leader has not gone on yet")
-        changes: dict[str, Any] = {"screen": "check"}
-        match self.player["screen"]:
+        now = max(now, self.player.acted)  # The machine's clock may be put back.
+        if duration is not None:  # A screen that ends by itself has no response time.
+            action = action.model_copy(update={"rt": None})
+        changes: Changes
+        match self.player.screen:
             case "instructions" | "start":
                 update(self.database, "problems", self._at(), began=now)
                 changes = {"screen": "move", "trial": 1}
             case "move":
                 changes = self._move(action, now)
             case "outcome":
-                changes = self._answer(action, now)
-            case "check":
-                changes = self._mark(action)
-        changes |= {"step": self.player["step"] + 1, "acted": now}
-        update(self.database, "players", {"player": self.player["player"]}, **changes)
-        self.player |= changes
+                changes = self._answer(action, now, is_timed=duration is not None)
+            case "practice_result":
+                changes = {"screen": "check"}
+            case _:
+                changes = self._mark(action, now)
+        record_viewing(self.database, self.player, action, now)
+        times = {"acted": now, "active": open_seconds(self.database)}
+        step = self.player.step + 1
+        return change_player(self.database, self.player, **changes, **times, step=step)
 
-    def _move(self, action: Action, now: float) -> dict[str, Any]:
-        puzzle, theirs, trial = self._puzzle(), self._leaders_trial(), self.player["trial"]
-        move: dict[str, Any] = {"push": puzzle.lights(action.push), "announced": None}
-        move["cover"] = puzzle.lights(action.cover)
-        if theirs and not self._procedure.has_own_outcomes:
-            move = {key: theirs[key] for key in (*move, "lit")}
+    def _real_problems(self) -> list[dict[str, Any]]:
+        task = self.setup.task
+        if self.player.leader:
+            columns = ("problem", "structure", *task.problem_columns)
+            problems = select(self.database, "problems", player=self.player.leader)
+            real = (problem for problem in problems if problem["position"])
+            return [{name: problem[name] for name in columns} for problem in real]
+        order = self._draws("").uniform("order", len(task.problems))[0].argsort()
+        names = [task.problems[number] for number in order]
+        return [drawn_apparatus(task, name, self._draws("", name)) for name in names]
+
+    def _move(self, action: Action, now: float) -> Changes:
+        if self._procedure.has_own_outcomes:
+            made = self._own_trial(action)
         else:
-            if theirs:
-                if (move["push"], move["cover"]) != (theirs["push"], theirs["cover"]):
-                    raise InputError("that is not the leader's move")
-                move["announced"] = theirs["announced"]
-            elif puzzle.task.announce:
-                if not action.announced:
-                    raise InputError("say which arrow is being tested")
-                move["announced"] = puzzle.edge(action.announced)
-            problem = puzzle.row["problem"] if self.player["position"] else ""
-            draws = self._draws(self.player["role"], problem)
-            draws.trial = trial
-            move["lit"] = puzzle.outcome(action.push, action.cover, draws)
-        times = {"began": self.player["acted"], "moved": now, "move_rt": self._rt(action)}
-        insert(self.database, "trials", **self._at(), trial=trial, **move, **times)
+            watched = self._leaders_trial()
+            made = {part: watched[part] for part in ("push", "cover", "announced", "lit")}
+        times = {"began": self.player.acted, "moved": now, "move_rt": action.rt}
+        insert(self.database, "trials", **self._at(), trial=self.player.trial, **made, **times)
         return {"screen": "outcome"}
 
-    def _answer(self, action: Action, now: float) -> dict[str, Any]:
-        puzzle, position, trial = self._puzzle(), self.player["position"], self.player["trial"]
+    def _own_trial(self, action: Action) -> dict[str, str | None]:
+        """Check a move that the player made, and run it."""
+        puzzle = self._puzzle()
+        push = puzzle.lights(action.push)
+        cover = puzzle.lights(action.cover)
+        announced = None
+        if not self._procedure.chooses:
+            followed = self._leaders_trial()
+            if (push, cover) != (followed["push"], followed["cover"]):
+                raise InputError("that is not the leader's move")
+            announced = followed["announced"]
+        elif puzzle.task.announce:
+            if not action.announced:
+                raise InputError("say which arrow is being tested")
+            announced = puzzle.edge(action.announced)
+        problem = puzzle.row["problem"] if self.player.position else ""
+        draws = self._draws(self.player.role, problem)
+        draws.trial = self.player.trial
+        lit = puzzle.outcome(action.push, action.cover, draws)
+        return {"push": push, "cover": cover, "announced": announced, "lit": lit}
+
+    def _answer(self, action: Action, now: float, *, is_timed: bool) -> Changes:
+        puzzle = self._puzzle()
+        trial = self.player.trial
         limits = self._limits(puzzle)
         answer = None
         if self._asks(limits) and action.answer is not None:
             answer = puzzle.graph(action.answer)
-        elif self._asks(limits) and self._seconds_left(now) is None:  # Or time ran out.
+        elif self._asks(limits) and not is_timed:
             raise InputError("an answer is needed")
-        if action.stop and not limits.may_stop(trial):
+        if action.stop and not (self._procedure.chooses and limits.may_stop(trial)):
             raise InputError("there are more trials to come")
-        given = {"answer": answer, "answer_rt": self._rt(action), "ended": now}
+        given = {"answer": answer, "answer_rt": action.rt, "ended": now}
         update(self.database, "trials", self._at() | {"trial": trial}, **given)
         if not (limits.must_stop(trial) or action.stop):
             return {"screen": "move", "trial": trial + 1}
-        if not position:
+        if not self.player.position:
             return {"screen": "practice_result"}
-        if position < self._problem_count():
-            return {"screen": "start", "position": position + 1}
-        return {"screen": "done", "status": "finished"}
+        if self.player.position < self._problem_count():
+            return {"screen": "start", "position": self.player.position + 1}
+        return {"screen": "done", "status": Status.FINISHED, "completed": True, "ended": now}
 
-    def _mark(self, action: Action) -> dict[str, Any]:
-        changes = {"check_attempts": self.player["check_attempts"] + 1}
-        if action.choices == [right for _, _, right in self._check()]:
+    def _mark(self, action: Action, now: float) -> Changes:
+        changes = {"check_attempts": self.player.check_attempts + 1}
+        if action.choices == [question.right for question in self._check()]:
             return changes | {"screen": "start", "position": 1}
         if changes["check_attempts"] == MAX_CHECK_ATTEMPTS:
-            return changes | {"screen": "failed_check", "status": "dropped"}
+            return changes | {"status": Status.FAILED_CHECK, "ended": now}
         return changes
 
-    def _check(self) -> list[tuple[str, list[str], int]]:
-        """Each question, its options in this player's order, and which of them is right."""
-        draws, found = self._draws(self.player["role"]), []
-        for text, *options in questions(self.setup.texts, self.setup.task, self.player["role"]):
-            order = draws.uniform(text, len(options))[0].argsort().tolist()
-            found.append((text, [options[number] for number in order], order.index(0)))
-        return found
+    def _check(self) -> list[ShuffledQuestion]:
+        draws = self._draws(self.player.role)
+        shuffled = []
+        for question in questions(self.setup.wording.texts, self.setup.task, self.player.role):
+            order = draws.uniform(question.text, len(question.options))[0].argsort().tolist()
+            options = [question.options[number] for number in order]
+            shuffled.append(ShuffledQuestion(question.text, options, order.index(0)))
+        return shuffled
 
-    def _trial_screen(self, now: float) -> Screen:
-        puzzle, trial = self._puzzle(), self.player["trial"]
+    def _about_role(self) -> str:
+        texts = self.setup.wording.texts
+        return about_role(texts, self.setup.task, self.player.role, paced=self._watches_live)
+
+    def _trial_screen(self) -> Screen:
+        puzzle = self._puzzle()
+        trial = self.player.trial
         limits = self._limits(puzzle)
-        made = self._trials(self.player["player"])
+        made = self._trials(self.player.player)
         answers = [row["answer"] for row in made if row["answer"] is not None]
+        rules = self.setup.instructions
+        if self.player.position:
+            rules += "\n\n" + self._about_role()
         screen = puzzle.view() | {
             "role": self._role,
             "trial": trial,
             "trials": limits.fewest,
             "answer": puzzle.shown_arrows(answers[-1]) if answers else None,
-            "seconds": self._seconds_left(now),
+            "seconds": self._duration(),
+            "rules": rules,
         }
-        if self.player["screen"] == "outcome":
+        if self.player.screen == "outcome":
             screen |= puzzle.shown_trial(made[-1], "push", "cover", "lit")
             return screen | {"asks": self._asks(limits), "last": limits.must_stop(trial)}
-        if theirs := self._leaders_trial():
-            shown = ("push", "cover") if self._procedure.has_own_outcomes else ()
-            return screen | puzzle.shown_trial(theirs, *shown)
-        return screen | {"announces": puzzle.task.announce}
+        if self._procedure.chooses:
+            return screen | {"announces": puzzle.task.announce}
+        shown = ("push", "cover") if self._procedure.has_own_outcomes else ()
+        return screen | puzzle.shown_trial(self._leaders_trial(), *shown)
 
-    def _seconds_left(self, now: float) -> float | None:
-        """Until the leader went on from this screen, for someone who keeps the leader's pace."""
-        name = self.player["screen"]
-        if not (self._watches_live and self.player["position"] and name in ("move", "outcome")):
+    def _duration(self) -> float | None:
+        """For how many seconds this screen is shown, if it keeps the leader's pace."""
+        name = self.player.screen
+        if not (self._watches_live and self.player.position and name in ("move", "outcome")):
             return None
-        theirs = self._trials(self.player["leader"])
-        if name == "outcome" and self.player["trial"] == len(theirs):
+        if name == "outcome" and self.player.trial == len(self._trials(self.player.leader)):
             return None
-        trial = theirs[self.player["trial"] - 1]
-        took = (
-            trial["moved"] - trial["began"] if name == "move" else trial["ended"] - trial["moved"]
-        )
-        return float(max(self.player["acted"] + min(max(took, SHORTEST), LONGEST) - now, 0))
-
-    def _rt(self, action: Action) -> float | None:
-        """A screen that ends by itself has no response time."""
-        return action.rt if self._seconds_left(0) is None else None
+        seconds = seconds_shown_to_leader(self.database, self.player)
+        if seconds is None:  # No browser timed it, as for a simulated leader.
+            trial = self._leaders_trial()
+            start, end = ("began", "moved") if name == "move" else ("moved", "ended")
+            seconds = trial[end] - trial[start]
+        return float(min(max(seconds, SHORTEST_SCREEN), LONGEST_SCREEN))
 
     def _asks(self, limits: TrialLimits) -> bool:
         every_trial = self.setup.study.report == "every_trial"
-        return limits.asks(self.player["trial"], every_trial=every_trial)
+        return limits.asks(self.player.trial, every_trial=every_trial)
 
     def _limits(self, puzzle: Puzzle) -> TrialLimits:
         limits = TrialLimits(puzzle.task.trials, puzzle.task.max_trials or puzzle.task.trials)
         if self._procedure.chooses:
             return limits
-        return limits.after_leader(len(self._trials(self.player["leader"])))
+        return limits.after_leader(len(self._trials(self.player.leader)))
 
     @property
     def _procedure(self) -> Procedure:
@@ -244,31 +246,30 @@ class Game:
     @property
     def _role(self) -> str:
         """Everyone leads in the practice."""
-        return str(self.player["role"]) if self.player["position"] else LEADER
+        return self.player.role if self.player.position else LEADER
 
     @property
     def _watches_live(self) -> bool:
         timing = self.setup.condition.scenario.timing
-        return PROCEDURES[self.player["role"]].keeps_leaders_pace(timing)
+        return PROCEDURES[self.player.role].keeps_leaders_pace(timing)
 
     def _at(self) -> dict[str, Any]:
-        return {"player": self.player["player"], "position": self.player["position"]}
+        return {"player": self.player.player, "position": self.player.position}
 
     def _puzzle(self) -> Puzzle:
-        task = self.setup.task if self.player["position"] else self.setup.practice
+        task = self.setup.task if self.player.position else self.setup.practice
         return Puzzle(task, select(self.database, "problems", **self._at())[0])
 
     def _problem_count(self) -> int:
         query = "SELECT max(position) FROM problems WHERE player = ?"
-        return int(self.database.execute(query, [self.player["player"]]).fetchone()[0])
+        return int(scalar(self.database, query, self.player.player))
 
-    def _trials(self, player: int) -> list[dict[str, Any]]:
-        return select(self.database, "trials", player=player, position=self.player["position"])
+    def _trials(self, player: int | None) -> list[dict[str, Any]]:
+        return select(self.database, "trials", player=player, position=self.player.position)
 
-    def _leaders_trial(self) -> dict[str, Any] | None:
-        if self._procedure.chooses:
-            return None
-        return self._trials(self.player["leader"])[int(self.player["trial"]) - 1]
+    def _leaders_trial(self) -> dict[str, Any]:
+        where = {"position": self.player.position, "trial": self.player.trial}
+        return select(self.database, "trials", player=self.player.leader, **where)[0]
 
     def _draws(self, role: str, problem: str = "") -> Draws:
-        return self.setup.condition.draws(np.array([self.player["place"]]), role, problem)
+        return self.setup.condition.draws(np.array([self.player.place]), role, problem)

@@ -1,8 +1,4 @@
-"""Giving each newcomer an arm, a role and a yoked set.
-
-A place is one role in one yoked set. A player's `status` is playing, finished or dropped; or
-followed, for a leader who comes from a finished run.
-"""
+"""Giving each newcomer an arm, a role and a yoked set. A place is one role in one yoked set."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -12,6 +8,7 @@ from typing import Any
 from ...environments import Draws
 from ..storage.manifest import HUMAN, ConditionRecord
 from .database import Database
+from .players import DROPPED_OUT, HOLDS_PLACE, REMOVED, Status, one_of
 
 LEADER = "autonomous"
 
@@ -24,66 +21,103 @@ class Place:
     leader: int | None = None  # The number of that player.
 
 
+@dataclass(frozen=True)
+class Vacancies:
+    """The places of one condition that could be taken now."""
+
+    condition: int
+    partners: list[Place]  # Those whose leaders have finished.
+    leaderless_sets: list[int]
+    share_taken: float  # Of all the condition's places.
+
+    @property
+    def count(self) -> int:
+        return len(self.partners) + len(self.leaderless_sets)
+
+    @property
+    def on_offer(self) -> list[Place]:
+        """Only one leader's place is offered, or all the leaders would come first."""
+        leaders = [Place(self.condition, number, LEADER) for number in self.leaderless_sets[:1]]
+        return self.partners + leaders
+
+
+@dataclass(frozen=True)
+class Progress:
+    """How many people have had one role in one condition."""
+
+    cell: dict[str, Any]
+    group: str
+    role: str
+    wanted: int
+    finished: int
+    playing: int
+    dropped: int
+    removed: int  # Excluded or erased, or the partner of a leader who was.
+
+    @property
+    def condition(self) -> str:
+        return ", ".join([*map(str, self.cell.values()), self.group])
+
+    @property
+    def label(self) -> str:
+        return f"{self.condition}, {self.role}"
+
+
 def played_roles(condition: ConditionRecord) -> list[str]:
-    return [role for role, own in condition["roles"].items() if own["model"] == HUMAN]
+    return [role for role, record in condition["roles"].items() if record["model"] == HUMAN]
+
+
+def vacancies(database: Database, conditions: Sequence[ConditionRecord]) -> list[Vacancies]:
+    return [_vacancies(database, number, record) for number, record in enumerate(conditions)]
 
 
 def draw_place(
     database: Database, conditions: Sequence[ConditionRecord], draws: Draws
 ) -> Place | None:
     """One of the open places in one of the emptiest conditions, if any is open."""
-    held: list[dict[tuple[int, str], Any]] = [{} for _ in conditions]
-    query = "SELECT player, condition, place, role, status FROM players WHERE status != 'dropped'"
-    for player in database.execute(query):
-        held[player["condition"]][player["place"], player["role"]] = player
-    options = []
-    for number, (condition, own) in enumerate(zip(conditions, held, strict=True)):
-        if places := _open_places(number, condition, own):
-            people = sum(player["status"] != "followed" for player in own.values())
-            options.append((people / condition["subjects"] / len(played_roles(condition)), places))
+    options = [option for option in vacancies(database, conditions) if option.count]
     if not options:
         return None
-    least = min(share for share, _ in options)
-    emptiest = [places for share, places in options if share == least]
-    places = emptiest[draws.integers("condition", len(emptiest)).item()]
+    least = min(option.share_taken for option in options)
+    emptiest = [option for option in options if option.share_taken == least]
+    places = emptiest[int(draws.integers("condition", len(emptiest)).item())].on_offer
     return places[int(draws.integers("place", len(places)).item())]
 
 
-def _open_places(
-    number: int, condition: ConditionRecord, held: dict[tuple[int, str], Any]
-) -> list[Place]:
-    """Each missing partner of a finished leader, and one new leader if more are wanted."""
-    roles, leading = played_roles(condition), next(iter(condition["roles"]))
-    places = [
-        Place(number, place, role, player["player"])
-        for (place, own), player in held.items()
-        if own == leading and player["status"] != "playing"
-        for role in roles
-        if (place, role) not in held
-    ]
-    if LEADER in roles:
-        free = (n for n in range(1, condition["subjects"] + 1) if (n, LEADER) not in held)
-        if first := next(free, None):
-            places.append(Place(number, first, LEADER))
-    return places
-
-
-def progress(
-    database: Database, conditions: Sequence[ConditionRecord], idle_since: float
-) -> list[dict[str, Any]]:
-    """A row for each condition and role. Whoever last acted before `idle_since` has dropped out."""
-    query = """SELECT condition, role, count(*),
-        CASE WHEN status = 'playing' AND acted < ? THEN 'dropped' ELSE status END AS now
-        FROM players GROUP BY condition, role, now"""
-    counts = Counter({(c, r, s): n for c, r, n, s in database.execute(query, [idle_since])})
+def progress(database: Database, conditions: Sequence[ConditionRecord]) -> list[Progress]:
+    query = "SELECT status, condition, role, count(*) FROM players GROUP BY status, condition, role"
+    counts = Counter({tuple(key): count for *key, count in database.execute(query)})
     return [
-        {
-            **condition["cell"],
-            "group": condition["group"],
-            "role": role,
-            "wanted": condition["subjects"],
-            **{own: counts[number, role, own] for own in ("finished", "playing", "dropped")},
-        }
+        Progress(
+            cell=condition["cell"],
+            group=condition["group"],
+            role=role,
+            wanted=condition["subjects"],
+            finished=counts[Status.FINISHED, number, role],
+            playing=counts[Status.PLAYING, number, role],
+            dropped=sum(counts[status, number, role] for status in DROPPED_OUT),
+            removed=sum(counts[status, number, role] for status in REMOVED),
+        )
         for number, condition in enumerate(conditions)
         for role in played_roles(condition)
     ]
+
+
+def _vacancies(database: Database, number: int, condition: ConditionRecord) -> Vacancies:
+    query = f"""SELECT player, place, role, status FROM players
+        WHERE {one_of(HOLDS_PLACE)} AND condition = ? AND place <= ? ORDER BY player"""
+    holders = database.execute(query, [number, condition["subjects"]]).fetchall()
+    taken = {(holder["place"], holder["role"]) for holder in holders}
+    roles = played_roles(condition)
+    leading_role = next(iter(condition["roles"]))
+    partners = [
+        Place(number, holder["place"], role, holder["player"])
+        for holder in holders
+        if holder["role"] == leading_role and holder["status"] != Status.PLAYING
+        for role in roles
+        if (holder["place"], role) not in taken
+    ]
+    led_by_people = range(1, condition["subjects"] + 1) if LEADER in roles else ()
+    leaderless = [place for place in led_by_people if (place, LEADER) not in taken]
+    people = sum(holder["status"] != Status.FOLLOWED for holder in holders)
+    return Vacancies(number, partners, leaderless, people / condition["subjects"] / len(roles))

@@ -1,6 +1,7 @@
 """One player's problem, and the passage between its own names and those on the screen."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,11 @@ from ...environments.graphs.notation import describe
 from ...environments.lights import Lights
 from ...environments.lights.task import LightsApparatus
 
-PRACTICE, PRACTICE_TRIALS = "practice", 3
+PRACTICE = "practice"
+PRACTICE_TRIALS = 3
+PRACTICE_MAX_TRIALS = 5
+PRACTICE_GRAPH = "Y>Z"
+PRACTICE_CANDIDATES = [PRACTICE_GRAPH, "Z>Y", "X>Y Y>Z"]
 Arrow = tuple[str, str]
 
 
@@ -19,16 +24,19 @@ class Puzzle:
     """`row` is the problem's in the database. All that comes in or goes out has shown names."""
 
     def __init__(self, task: Lights, row: Mapping[str, Any]) -> None:
-        self.task, self.row, self.rules = task, row, task.rules_of(row["problem"])
+        self.task = task
+        self.row = row
+        self.rules = task.rules_of(row["problem"])
         self.labels = dict(zip(self.rules.names, row["labels"].split(), strict=True))
         self.names = {label: name for name, label in self.labels.items()}
 
     def view(self) -> dict[str, Any]:
         """What a player may know of it."""
-        rules, candidates = self.rules, None
+        rules = self.rules
+        candidates = None
         if isinstance(rules.hypotheses, ListedGraphs):
-            each = (describe(graph, rules.names) for graph in rules.hypotheses.graphs)
-            candidates = sorted(map(self.shown_arrows, each))
+            graphs = (describe(graph, rules.names) for graph in rules.hypotheses.graphs)
+            candidates = sorted(map(self.shown_arrows, graphs))
         return {
             "lights": rules.names,
             "pushes": [min(rules.pushes), max(rules.pushes)],
@@ -72,17 +80,19 @@ class Puzzle:
         return self._text(apparatus.run(choice, draws).lit[0])
 
     def _members(self, shown: Iterable[str]) -> Bools:
-        if not (shown := set(shown)) <= self.names.keys():
+        shown = set(shown)
+        if not shown <= self.names.keys():
             raise InputError("there is no such light")
         return np.array([self.labels[name] in shown for name in self.rules.names])
 
     def _text(self, members: Bools) -> str:
-        return " ".join(name for name, own in zip(self.rules.names, members, strict=True) if own)
+        return " ".join(compress(self.rules.names, members))
 
 
 def drawn_apparatus(task: Lights, problem: str, draws: Draws) -> dict[str, Any]:
     columns = task.apparatus(problem, draws).columns()
-    return {"problem": problem} | {name: np.asarray(own).item() for name, own in columns.items()}
+    values = {name: np.asarray(column).item() for name, column in columns.items()}
+    return {"problem": problem} | values
 
 
 def drawn_labels(task: Lights, problem: str, draws: Draws) -> str:
@@ -94,13 +104,27 @@ def drawn_labels(task: Lights, problem: str, draws: Draws) -> str:
 
 
 def practice_for(task: Lights) -> Lights:
-    """A small problem with the same kinds of move and of chance."""
-    pushes, covers = task.rules.pushes, task.rules.covers
+    """A small problem with the same kinds of move, of chance, of answer and of ending."""
+    pushes = task.rules.pushes
+    covers = task.rules.covers
+    may_go_on = (task.max_trials or task.trials) > task.trials
     settings = {
         "lights": ["X", "Y", "Z"],
-        "structures": {PRACTICE: "Y>Z"},
+        "structures": {PRACTICE: PRACTICE_GRAPH},
         "trials": PRACTICE_TRIALS,
-        "pushes": [min(min(pushes), 1), min(max(pushes), 2)],
-        "covers": min(max(covers), 1),
+        "max_trials": PRACTICE_MAX_TRIALS if may_go_on else None,
+        "pushes": [min(min(pushes), 2), min(max(pushes), 2)],
+        "covers": [min(min(covers), 1), min(max(covers), 1)],
+        "hypotheses": _practice_hypotheses(task),
     }
-    return Lights.model_validate(settings | task.model_dump(include={"reliability", "background"}))
+    shared = task.model_dump(include={"reliability", "background", "announce"})
+    return Lights.model_validate(settings | shared)
+
+
+def _practice_hypotheses(task: Lights) -> str | list[str]:
+    """If some problems are drawn and some picked from a list, the practice teaches drawing."""
+    spaces = (task.rules_of(problem).hypotheses for problem in task.problems)
+    drawn = [space for space in spaces if not isinstance(space, ListedGraphs)]
+    if not drawn:
+        return PRACTICE_CANDIDATES
+    return "acyclic" if all(isinstance(space, AcyclicGraphs) for space in drawn) else "all"

@@ -1,8 +1,11 @@
 """Opening a study to browsers."""
 
+import signal
 import socket
 import sys
-from contextlib import closing, suppress
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
@@ -13,11 +16,16 @@ from ...environments import InputError
 from ...environments.support.errors import at
 from ..spec.loading import Source, load
 from ..spec.plan import plan
-from .database import FILE, connect
+from ..spec.scenario import Scenario
+from ..spec.study import Study
+from .database import FILE, opened
 from .host import Host
-from .texts import texts_with
+from .texts import default_texts, texts_with
 
 MAX_CONNECTIONS = 4000
+MOST_NAMED = 8  # Of the texts that a translation lacks.
+# Ctrl+C, a request to end, a closed terminal, and Windows's Ctrl+Break.
+STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
 
 
 def serve(
@@ -28,27 +36,21 @@ def serve(
     The folder `out` keeps every move, so the same call goes on with a study that was stopped.
     By default, only browsers on this machine can reach it. A `port` of 0 takes any that is free.
     """
-    scenario, folder = load(scenario), Path(out)
-    plan(scenario, people=True)
-    if not (scenario.study and scenario.study.consent.strip()):
-        raise InputError("study.consent: is missing; give the text that people must agree to")
-    texts_with(scenario.study.texts)
+    scenario = load(scenario)
+    folder = Path(out)
+    _check(scenario)
     if folder.exists() and not (folder / FILE).exists() and any(folder.glob("[!.]*")):
         raise InputError(f"{folder} holds something other than a study; choose a new folder")
-    with listening(host, port) as listener:
-        folder.mkdir(parents=True, exist_ok=True)
-        try:
-            with (
-                FileLock(folder / ".serving", timeout=0),
-                closing(connect(folder / FILE)) as stored,
-            ):
-                with at(folder):
-                    study = Host(scenario, stored)
-                print(f"For participants: {address(listener)}?id=THEIR_ID")
-                print(f"For you alone: {address(listener)}progress/{study.secret}")
-                answer(study, listener)
-        except Timeout:
-            raise InputError(f"{folder} is being served already") from None
+    with listening(host, port) as listener, _only_server(folder), opened(folder / FILE) as database:
+        with at(folder):
+            study = Host(scenario, database)
+        for remark in _remarks(study):
+            print(remark, file=sys.stderr)
+        links = [
+            f"For participants: {address(listener)}?{study.study.id_parameter or 'id'}=THEIR_ID",
+            f"For you alone: {address(listener)}progress/{study.secret}",
+        ]
+        answer_requests(study, listener, links)
 
 
 def listening(host: str, port: int) -> socket.socket:
@@ -70,14 +72,12 @@ def address(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
 
 
-def answer(study: Host, listener: socket.socket) -> None:
-    """Until interrupted. No request is logged, so no network address is written anywhere."""
+def answer_requests(study: Host, listener: socket.socket, links: Sequence[str]) -> None:
+    """Print some links, and serve until stopped. No network address is written anywhere."""
     import uvicorn
 
     from .web import web_app
 
-    sys.stdout.flush()
-    print("Press Ctrl+C to stop.", file=sys.stderr)
     config = uvicorn.Config(
         web_app(study),
         access_log=False,
@@ -87,5 +87,65 @@ def answer(study: Host, listener: socket.socket) -> None:
         limit_concurrency=MAX_CONNECTIONS,
         timeout_graceful_shutdown=2,
     )
-    with suppress(KeyboardInterrupt):
-        uvicorn.Server(config).run([listener])
+    server = uvicorn.Server(config)
+
+    def stop(*_: object) -> None:
+        server.should_exit = True
+
+    with _on_stop_signals(stop), suppress(KeyboardInterrupt):
+        print(*links, sep="\n", flush=True)
+        print("Press Ctrl+C to stop.", file=sys.stderr)
+        server.run([listener])
+
+
+def _check(scenario: Scenario) -> None:
+    """Refuse what cannot be served, before any folder is made."""
+    conditions = plan(scenario, people=True)
+    if not (scenario.study and scenario.study.consent.strip()):
+        raise InputError("study.consent: is missing; give the text that people must agree to")
+    for variant in [scenario, *(condition.scenario for condition in conditions)]:
+        texts_with((variant.study or Study()).texts)
+
+
+def _remarks(host: Host) -> Iterator[str]:
+    if host.changes:
+        changed = ", ".join(change.subject for change in host.changes)
+        yield f"These have changed since people began, which is now on record: {changed}."
+    study = host.study
+    has_completion = study.completion_code or study.completion_url
+    if has_completion and not (study.screened_out_code or study.screened_out_url):
+        yield (
+            "Those who wait in vain, fail the check or fall idle will get no code. "
+            "To give them one, set study.screened_out_code."
+        )
+    replacements = [setup.study.texts for setup in host.setups]
+    translations = [texts for texts in replacements if texts.get("language", "en")[:2] != "en"]
+    lacking = [key for key in default_texts() if any(key not in texts for texts in translations)]
+    if lacking:
+        more = f", and {len(lacking) - MOST_NAMED} more" if len(lacking) > MOST_NAMED else ""
+        yield f"These texts are still in English: {', '.join(lacking[:MOST_NAMED])}{more}."
+
+
+@contextmanager
+def _only_server(folder: Path) -> Iterator[None]:
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        with FileLock(folder / ".serving", timeout=0):
+            yield
+    except Timeout:
+        raise InputError(f"{folder} is being served already") from None
+
+
+@contextmanager
+def _on_stop_signals(handler: Callable[..., None]) -> Iterator[None]:
+    """Left to themselves, most of these signals end the process before it closes its files."""
+    numbers = [getattr(signal, name) for name in STOP_SIGNALS if hasattr(signal, name)]
+    if threading.current_thread() is not threading.main_thread():
+        numbers = []  # Python lets no other thread handle them.
+    heeded = [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]  # nohup
+    earlier = {number: signal.signal(number, handler) for number in heeded}
+    try:
+        yield
+    finally:
+        for number, earlier_handler in earlier.items():
+            signal.signal(number, earlier_handler)

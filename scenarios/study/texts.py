@@ -1,17 +1,48 @@
 """What a participant reads, for the settings of one condition."""
 
 import tomllib
-from collections.abc import Mapping
-from functools import cache
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from math import ceil
 from pathlib import Path
 
 from ...environments import InputError
-from ...environments.graphs.hypotheses import AcyclicGraphs
+from ...environments.graphs.hypotheses import AcyclicGraphs, AllGraphs, ListedGraphs
 from ...environments.lights import Lights
 from ...environments.support.errors import unknown
+from ..spec.study import Study
+from ..storage.fingerprint import digest
 from .places import LEADER
 
 QUESTION = "question_"
+MAX_CHECK_ATTEMPTS = 5
+# Guesses, for a study that does not say how long it takes.
+PREPARING_MINUTES = 4
+TRIAL_SECONDS = {"every_trial": 12, "end": 8}
+
+
+@dataclass(frozen=True)
+class Wording:
+    """A whole set of texts, by their keys."""
+
+    texts: dict[str, str]
+
+    @cached_property
+    def for_the_page(self) -> dict[str, str]:
+        """The questions of the check are left out, since they show the right answers."""
+        return {key: text for key, text in self.texts.items() if not key.startswith(QUESTION)}
+
+    @cached_property
+    def digest(self) -> str:
+        """By this, a page can tell whether it has the texts that a screen needs."""
+        return digest(self.texts.values())
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    options: list[str]  # The right one is first.
 
 
 @cache
@@ -19,34 +50,67 @@ def default_texts() -> dict[str, str]:
     return tomllib.loads(Path(__file__).with_name("texts.toml").read_text("utf-8"))
 
 
-def texts_with(own: Mapping[str, str]) -> dict[str, str]:
-    for key, text in own.items():
+def default_wording() -> str:
+    return Wording(default_texts()).digest
+
+
+def texts_with(replacements: Mapping[str, str]) -> dict[str, str]:
+    for key, text in replacements.items():
         if key not in default_texts():
             raise InputError(f"study.texts.{key}: {unknown('text', key, default_texts())}")
         if key.startswith(QUESTION) and text.count("|") < 2:
             raise InputError(f"study.texts.{key}: should be as in 'Question?|Right.|Wrong.'")
-    return default_texts() | dict(own)
+    return default_texts() | dict(replacements)
 
 
-def instructions(texts: Mapping[str, str], task: Lights) -> str:
+def common_wording(study: Study, arms: Sequence[Wording]) -> Wording:
+    """For people who have no arm yet: the study's texts, and any on which all its arms agree."""
+    first = arms[0].texts
+    agreed = {key: first[key] for key in first if all(arm.texts[key] == first[key] for arm in arms)}
+    return Wording(texts_with(study.texts) | agreed)
+
+
+def game_minutes(task: Lights, study: Study) -> float:
+    trials = len(task.problems) * (task.trials + (task.max_trials or task.trials)) / 2
+    return study.minutes or PREPARING_MINUTES + ceil(trials * TRIAL_SECONDS[study.report] / 60)
+
+
+def instructions(texts: Mapping[str, str], task: Lights, study: Study) -> str:
     """They are the same for every role, so that only the role itself differs."""
-    known = isinstance(task.reliability, int | float) and ":" not in "".join(
-        str(own.get("edges", "") if isinstance(own, dict) else own)
-        for own in task.structures.values()
-    )
+    spaces = [task.rules_of(problem).hypotheses for problem in task.problems]
+    listed = [isinstance(space, ListedGraphs) for space in spaces]
+    reliability = _stated_reliability(task)
+    may_go_on = (task.max_trials or task.trials) > task.trials
     shown = {
         "instructions": True,
         "instructions_push": max(task.rules.pushes) > 0,
         "instructions_cover": max(task.rules.covers) > 0,
-        "instructions_reliability": known and task.reliability < 1,
-        "instructions_unreliable": not known,
+        "instructions_reliability": reliability is not None and reliability < 1,
+        "instructions_unreliable": reliability is None,
         "instructions_background": task.background != 0,
-        "instructions_acyclic": all(
-            isinstance(task.rules_of(own).hypotheses, AcyclicGraphs) for own in task.problems
-        ),
+        "instructions_acyclic": all(isinstance(space, AcyclicGraphs) for space in spaces),
+        "instructions_loops": all(isinstance(space, AllGraphs) for space in spaces),
+        "instructions_draw": not any(listed),
+        "instructions_pick": all(listed),
+        "instructions_draw_or_pick": any(listed) and not all(listed),
+        "instructions_announce": task.announce,
+        "instructions_trials": not may_go_on,
+        "instructions_stopping": may_go_on,
+        "instructions_memory": True,
+        "instructions_time": True,
+    }
+    numbers = {
+        "percent": round(100 * (reliability or 0)),
+        "trials": task.trials,
+        "most": task.max_trials or task.trials,
+        "minutes": game_minutes(task, study),
+        "idle": study.dropout_minutes,
+        "attempts": MAX_CHECK_ATTEMPTS,
     }
     text = _paragraphs(texts, shown)
-    return text.replace("{percent}", f"{100 * task.reliability:.0f}") if known else text
+    for name, number in numbers.items():
+        text = text.replace(f"{{{name}}}", f"{number:g}")
+    return text
 
 
 def about_role(texts: Mapping[str, str], task: Lights, role: str, *, paced: bool) -> str:
@@ -58,15 +122,28 @@ def about_role(texts: Mapping[str, str], task: Lights, role: str, *, paced: bool
     return _paragraphs(texts, shown)
 
 
-def questions(texts: Mapping[str, str], task: Lights, role: str) -> list[list[str]]:
-    """Each question of the check, followed by its right answer and then by the wrong ones."""
+def questions(texts: Mapping[str, str], task: Lights, role: str) -> list[Question]:
+    """The questions of the check of understanding."""
     asked = {
         "arrow": True,
         "failure": task.reliability != 1,
         "cover": max(task.rules.covers) > 0,
         LEADER if role == LEADER else "partner": True,
     }
-    return [texts[QUESTION + key].split("|") for key, applies in asked.items() if applies]
+    parts = (texts[QUESTION + key].split("|") for key, applies in asked.items() if applies)
+    return [Question(text, options) for text, *options in parts]
+
+
+def _stated_reliability(task: Lights) -> float | None:
+    """The one reliability of every sensor, if there is one."""
+    edges = (
+        structure.get("edges", "") if isinstance(structure, dict) else structure
+        for structure in task.structures.values()
+    )
+    some_differ = any(":" in str(text) for text in edges)
+    if some_differ or not isinstance(task.reliability, int | float):
+        return None
+    return task.reliability
 
 
 def _paragraphs(texts: Mapping[str, str], shown: Mapping[str, bool]) -> str:

@@ -1,64 +1,50 @@
 """The study's addresses on the web. The handlers never wait, so they run one at a time."""
 
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from pathlib import Path
 from secrets import compare_digest
 from typing import Annotated
 
-from fastapi import FastAPI, Header, HTTPException, Request
+from fastapi import APIRouter, Depends, FastAPI, Header, HTTPException, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import HTMLResponse, JSONResponse
-from fastapi.staticfiles import StaticFiles
-from jinja2 import Template
-from pydantic import BaseModel
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from fastapi.responses import HTMLResponse, JSONResponse, Response
+from starlette.types import ASGIApp
 
 from ...environments import InputError
+from .clock import TICK_SECONDS
 from .game import Action
-from .host import Host
+from .guard import guarded
+from .host import Arrival, Host, StorageError
+from .overview import participants_csv, participants_page, progress_page
 
-MAX_REQUEST = 8192  # Bytes.
-HERE = Path(__file__).parent
-HEADERS = [
-    (b"content-security-policy", b"default-src 'self'; img-src 'self' data:; base-uri 'none'"),
-    (b"referrer-policy", b"no-referrer"),
-    (b"x-content-type-options", b"nosniff"),
-    (b"cache-control", b"no-store"),
-]
+PAGE = Path(__file__).with_name("page")
+INDEX = "index.html"
+# Python would ask the system, and Windows's registry may call a script plain text.
+MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 Key = Annotated[str, Header(alias="game-key", min_length=32, max_length=128)]
 
 
-class Arrival(BaseModel):
-    id: str = ""
-    arm: str = ""  # Only a trial game heeds these two.
-    role: str = ""
-
-
 def web_app(host: Host) -> ASGIApp:
-    app = FastAPI(openapi_url=None)
-    page = Template((HERE / "progress.html.jinja").read_text("utf-8"), autoescape=True)
+    @asynccontextmanager
+    async def ticking(_: FastAPI) -> AsyncIterator[None]:
+        ticker = asyncio.create_task(_keep_ticking(host))
+        yield
+        ticker.cancel()
 
-    @app.post("/api/act")
-    async def act(key: Key, action: Action) -> JSONResponse:
-        return JSONResponse(host.act(key, action))
+    app = FastAPI(openapi_url=None, lifespan=ticking, redirect_slashes=False)
+    app.include_router(_players_routes(host), prefix="/api")
+    app.include_router(_researchers_routes(host), prefix="/progress/{secret}")
+    files = {path.name: path.read_bytes() for path in PAGE.iterdir() if path.suffix in MEDIA_TYPES}
 
-    @app.get("/api/screen")
-    async def screen(key: Key) -> JSONResponse:
-        return JSONResponse(host.screen(key))
-
-    @app.post("/api/join")
-    async def join(key: Key, arrival: Arrival) -> JSONResponse:
-        return JSONResponse(host.join(key, arrival.model_dump()))
-
-    @app.get("/api/welcome")
-    async def welcome() -> JSONResponse:
-        return JSONResponse(host.welcome())
-
-    @app.get("/progress/{secret}")
-    async def progress(secret: str) -> HTMLResponse:
-        if not compare_digest(secret.encode(), host.secret.encode()):
+    @app.api_route("/{name:path}", methods=["GET", "HEAD"])
+    async def file(name: str) -> Response:
+        name = name or INDEX
+        if name not in files:
             raise HTTPException(404)
-        rows, title = host.progress(), host.scenario.title
-        return HTMLResponse(page.render(title=title, rows=rows, full=host.is_full()))
+        return Response(files[name], media_type=MEDIA_TYPES[Path(name).suffix])
 
     @app.exception_handler(InputError)
     @app.exception_handler(RequestValidationError)
@@ -66,24 +52,69 @@ def web_app(host: Host) -> ASGIApp:
         reason = str(error) if isinstance(error, InputError) else "the request cannot be read"
         return JSONResponse({"refused": reason}, 422)
 
-    app.mount("/", StaticFiles(directory=HERE / "page", html=True))
-    return _guarded(app)
+    @app.exception_handler(StorageError)
+    async def postpone(_: Request, error: Exception) -> JSONResponse:
+        return JSONResponse({"unavailable": "nothing can be stored just now; try again"}, 503)
+
+    return guarded(app, (PAGE / INDEX).read_text("utf-8"))
 
 
-def _guarded(app: ASGIApp) -> ASGIApp:
-    """Refuse a large request before it is read, and add the headers that keep a page to itself."""
+async def _keep_ticking(host: Host) -> None:
+    while True:
+        try:
+            host.tick()
+        except Exception:  # Or this task would end unnoticed, and the queue would stand still.
+            logging.getLogger(__name__).exception("The study's clock could not advance.")
+        await asyncio.sleep(TICK_SECONDS)
 
-    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
-        async def with_headers(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                message["headers"] = [*message["headers"], *HEADERS]
-            await send(message)
 
-        headers = dict(scope.get("headers", ()))
-        if b"transfer-encoding" in headers or int(headers.get(b"content-length", 0)) > MAX_REQUEST:
-            reason = f"a request must state its length, which may be up to {MAX_REQUEST} bytes"
-            await JSONResponse({"refused": reason}, 413)(scope, receive, with_headers)
-        else:
-            await app(scope, receive, with_headers)
+def _players_routes(host: Host) -> APIRouter:
+    router = APIRouter()
 
-    return guarded
+    @router.post("/act")
+    async def act(key: Key, action: Action) -> JSONResponse:
+        return JSONResponse(host.act(key, action))
+
+    @router.get("/screen")
+    async def screen(key: Key, id: str | None = None) -> JSONResponse:
+        return JSONResponse(host.screen(key, id))
+
+    @router.post("/join")
+    async def join(key: Key, arrival: Arrival) -> JSONResponse:
+        return JSONResponse(host.join(key, arrival))
+
+    @router.post("/answer_call")
+    async def answer_call(key: Key) -> JSONResponse:
+        return JSONResponse(host.answer_call(key))
+
+    @router.get("/texts")
+    async def texts(key: Key) -> JSONResponse:
+        return JSONResponse(host.texts(key))
+
+    @router.get("/welcome")
+    async def welcome(request: Request) -> JSONResponse:
+        return JSONResponse(host.welcome(request.query_params.multi_items()))
+
+    return router
+
+
+def _researchers_routes(host: Host) -> APIRouter:
+    async def check_secret(secret: str) -> None:
+        if not compare_digest(secret.encode(), host.secret.encode()):
+            raise HTTPException(404)
+
+    router = APIRouter(dependencies=[Depends(check_secret)])
+
+    @router.get("")
+    async def progress() -> HTMLResponse:
+        return HTMLResponse(progress_page(host))
+
+    @router.get("/participants")
+    async def participants() -> HTMLResponse:
+        return HTMLResponse(participants_page(host))
+
+    @router.get("/participants.csv")
+    async def download() -> Response:
+        return Response(participants_csv(host), media_type="text/csv")
+
+    return router

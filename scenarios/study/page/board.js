@@ -1,8 +1,33 @@
 // Drawing the lights and the arrows between them.
 
-import { say, svg } from "./dom.js";
+import { html, svg } from "./dom.js";
+import { say } from "./texts.js";
 
 const RADIUS = 34;
+const LONGEST_INSIDE = 4; // Characters of a name that can be read inside a bulb.
+const MOST_CAPTIONED = 4; // Lights. More leave no room for captions, and are numbered instead.
+const CAPTION_WIDTH = 14; // Characters.
+const LINE_HEIGHT = 23;
+
+/** A light's name cannot have spaces, so "_" stands for one. */
+export function nameOf(light) {
+  return light.replaceAll("_", " ");
+}
+
+export function hasLongNames(lights) {
+  return lights.some((light) => light.length > LONGEST_INSIDE);
+}
+
+function wrapped(light) {
+  return nameOf(light).match(new RegExp(`\\S.{0,${CAPTION_WIDTH - 1}}(?= |$)|\\S{${CAPTION_WIDTH}}`, "gu")) ?? [];
+}
+
+/** What is written `inside` each bulb, and the lines of its `caption`. */
+function labels(lights) {
+  if (!hasLongNames(lights)) return lights.map((light) => ({ inside: nameOf(light), caption: [] }));
+  if (lights.length <= MOST_CAPTIONED) return lights.map((light) => ({ inside: "", caption: wrapped(light) }));
+  return lights.map((light, number) => ({ inside: `${number + 1}`, caption: [] }));
+}
 
 function positions(lights) {
   const distance = Math.max(118, 23 * lights.length);
@@ -24,8 +49,8 @@ function arrow([x1, y1], [x2, y2], shared) {
   });
 }
 
-function light(name, [x, y], { push = [], cover = [], lit, selected, onSelect }, number) {
-  const [pushed, covered, on] = [push, cover, lit ?? []].map((own) => own.includes(name));
+function light(name, [x, y], { inside, caption }, { push = [], cover = [], lit, selected, onSelect }, number) {
+  const [pushed, covered, on] = [push, cover, lit ?? []].map((lights) => lights.includes(name));
   const words = [pushed && "pushed", covered && "covered", lit && (on ? "on" : "off")];
   const classes = [...words, selected === name && "selected"].filter(Boolean);
   const state = words.filter(Boolean).map((word) => say(word)).join(", ");
@@ -42,7 +67,11 @@ function light(name, [x, y], { push = [], cover = [], lit, selected, onSelect },
       onSelect(name);
     },
   };
-  const label = [name, state].filter(Boolean).join(": ");
+  const label = [nameOf(name), state].filter(Boolean).join(": ");
+  // Words go on the side that is away from the arrows, with the name nearest to the bulb.
+  const side = y < -1 ? -1 : 1;
+  const lineAt = (line) => side * (RADIUS + 31 + LINE_HEIGHT * line);
+  const outwards = side < 0 ? [...caption].reverse() : caption;
   return svg(
     "g",
     { class: `light ${classes.join(" ")}`, role: "img", "aria-label": label, transform: `translate(${x} ${y})`, ...control },
@@ -51,22 +80,32 @@ function light(name, [x, y], { push = [], cover = [], lit, selected, onSelect },
     covered
       ? svg("path", { class: "bucket", d: "M-27 -34h54l9 60h6v9h-84v-9h6z" })
       : svg("circle", { class: "bulb", r: RADIUS }),
-    svg("text", { class: "letter", "font-size": Math.min(30, 90 / name.length) }, name),
-    svg("text", { class: "state", y: (y < -1 ? -1 : 1) * (RADIUS + 31) }, state),
+    svg("text", { class: "letter", "font-size": Math.min(30, 90 / inside.length) }, inside),
+    outwards.map((text, line) => svg("text", { class: "caption", y: lineAt(line) }, text)),
+    svg("text", { class: "state", y: lineAt(caption.length) }, state),
   );
 }
 
 /** `look` may have the lights that are `push`, `cover`, `lit` and `selected`, and `onSelect`. */
 export function board(lights, arrows, look = {}) {
   const at = positions(lights);
-  const [xs, ys] = [0, 1].map((axis) => [...at.values()].map((own) => own[axis]));
-  const [left, top] = [Math.min(...xs) - 62, Math.min(...ys) - 80];
-  const viewBox = [left, top, Math.max(...xs) + 62 - left, Math.max(...ys) + 80 - top].join(" ");
-  const has = (cause, effect) => arrows.some(([c, e]) => c === cause && e === effect);
-  return svg(
-    "svg",
-    { class: `board ${look.class ?? ""}`, viewBox, role: "group" },
-    arrows.map(([cause, effect]) => arrow(at.get(cause), at.get(effect), has(effect, cause))),
-    lights.map((name, number) => light(name, at.get(name), look, number)),
-  );
+  const written = labels(lights);
+  const captionLines = Math.max(...written.map(({ caption }) => caption.length));
+  const margins = [captionLines ? 92 : 62, 80 + LINE_HEIGHT * captionLines];
+  const [[left, width], [top, height]] = margins.map((margin, axis) => {
+    const places = [...at.values()].map((position) => position[axis]);
+    return [Math.min(...places) - margin, Math.max(...places) - Math.min(...places) + 2 * margin];
+  });
+  const has = (from, to) => arrows.some(([cause, effect]) => cause === from && effect === to);
+  const classes = ["board", look.class, captionLines && "captioned"].filter(Boolean).join(" ");
+  const isNumbered = hasLongNames(lights) && !captionLines;
+  return [
+    svg(
+      "svg",
+      { class: classes, viewBox: [left, top, width, height].join(" "), role: "group" },
+      arrows.map(([cause, effect]) => arrow(at.get(cause), at.get(effect), has(effect, cause))),
+      lights.map((name, number) => light(name, at.get(name), written[number], look, number)),
+    ),
+    isNumbered && html("ol", { class: "legend" }, lights.map((name) => html("li", {}, html("bdi", {}, nameOf(name))))),
+  ];
 }

@@ -1,169 +1,187 @@
-// Talking to the server, and the screens around the trials.
+// The course of a visit: which screen is shown, and what is sent when it ends.
 
-import { board } from "./board.js";
-import { goButton, html, paragraphs, say, show, texts } from "./dom.js";
+import { holdButtons } from "./buttons.js";
+import { main } from "./dom.js";
+import { doneScreen, noticeScreen, staleScreen } from "./endings.js";
+import { calledScreen, consentScreen, waitingScreen } from "./entry.js";
+import { checkScreen, instructionsScreen, practiceResultScreen, startScreen } from "./lessons.js";
+import { Memory } from "./memory.js";
+import { pause, request, trouble } from "./server.js";
+import { loadTexts, say, wording } from "./texts.js";
 import { moveScreen, outcomeScreen } from "./trial.js";
+import { Turn } from "./turn.js";
 
-const link = new URLSearchParams(location.search);
-const trouble = document.getElementById("trouble");
-const pause = (seconds) => new Promise((resolve) => setTimeout(resolve, 1000 * seconds));
-let key = "";
+const QUEUE_POLL_SECONDS = 3;
+const GAME_POLL_SECONDS = 30;
+const SLOW_REPLY = 0.25; // Seconds after which style.css hides a screen that has ended.
+const IMPATIENT_SECONDS = 1; // After a slow reply, for which taps are taken to be impatience.
 
-/** Sending a request twice does no harm, so one that fails is sent until it gets through. */
-async function request(path, body) {
-  const headers = { "game-key": key, "content-type": "application/json" };
-  for (;;) {
-    try {
-      const options = { headers, signal: AbortSignal.timeout(15000) };
-      const reply = await fetch(`api/${path}`, body ? { ...options, method: "POST", body: JSON.stringify(body) } : options);
-      if (reply.status < 500) {
-        const content = await reply.json();
-        trouble.textContent = "";
-        return content;
-      }
-    } catch {
-      // The server or the network is down.
-    }
-    trouble.textContent = texts.offline ?? "…";
-    await pause(1);
-  }
-}
-
-/** A random key that only this browser has is what lets it go on with its game. */
-function keyFor(id) {
-  const fresh = [...crypto.getRandomValues(new Uint8Array(24))].map((n) => n.toString(16).padStart(2, "0")).join("");
-  try {
-    const storage = welcome.trying ? sessionStorage : localStorage;
-    const name = `epicycle ${welcome.study} ${welcome.trying ? location.search : id.trim().toLowerCase()}`;
-    storage.setItem(name, storage.getItem(name) ?? fresh);
-    return storage.getItem(name);
-  } catch {
-    return key || fresh; // Storage is switched off, so the game lasts as long as this page.
-  }
-}
-
-async function join(id) {
-  key = keyFor(id);
-  if (!welcome.trying && !linkedId) {
-    link.set(welcome.id_parameters[0], id); // So that a reload finds the game.
-    history.replaceState(null, "", `?${link}`);
-  }
-  const screen = await request("join", { id, arm: link.get("arm") ?? "", role: link.get("role") ?? "" });
-  present(screen);
-  if (screen.notice === "waiting") pause(10).then(() => join(id));
-}
-
-function consentScreen() {
-  if (welcome.full) return present({ screen: "notice", notice: "full" });
-  const field = html("input", { id: "id", type: "text", required: true, maxlength: 100, pattern: ".*\\S.*", autocomplete: "off" });
-  const asksId = !welcome.trying && !linkedId;
-  const onsubmit = (event) => {
-    event.preventDefault();
-    join(asksId ? field.value : linkedId ?? "");
-  };
-  show([
-    html("h1", {}, say("consent_heading")),
-    paragraphs(welcome.trying ? say("try_consent") : welcome.consent),
-    html("form", { onsubmit },
-      asksId && html("label", {}, say("id_label"), field),
-      html("button", { id: "go", class: "go" }, say(welcome.trying ? "try_agree" : "consent_agree"))),
-  ]);
-}
-
-function checkScreen(screen, act) {
-  const onsubmit = (event) => {
-    event.preventDefault();
-    act({ choices: [...new FormData(event.target).values()].map(Number) });
-  };
-  const option = (name) => (text, value) => html("label", {}, html("input", { type: "radio", name, value, required: true }), text);
-  show([
-    screen.again && html("p", { class: "told" }, say("check_again")),
-    html("h1", {}, say("role_heading")),
-    paragraphs(screen.role),
-    html("details", { open: screen.again }, html("summary", {}, say("check_rules")), paragraphs(screen.instructions)),
-    html("h2", {}, say("check_heading")),
-    html("form", { onsubmit },
-      screen.questions.map(([question, options], number) =>
-        html("fieldset", {}, html("legend", {}, question), options.map(option(`question-${number}`)))),
-      html("button", { id: "go", class: "go" }, say("check_submit"))),
-  ]);
-}
-
-function scoreTable(score) {
-  const percent = (share) => (share === null ? "" : `${Math.round(100 * share)}%`);
-  const heading = (key, scope) => html("th", { scope }, say(`score_${key}`));
-  return [
-    html("h2", {}, say("score_heading")),
-    html("table", {},
-      html("tr", {}, html("td"), ["you", "ideal", "chance"].map((key) => heading(key, "col"))),
-      Object.entries(score).map(([key, shares]) =>
-        html("tr", {}, heading(key, "row"), shares.map((share) => html("td", {}, percent(share)))))),
-    html("p", { class: "note" }, say("score_note")),
-  ];
-}
-
-const example = (look) => board(["X", "Y"], [["X", "Y"]], { class: "small", ...look });
-const SCREENS = {
-  consent: consentScreen,
-  notice: (screen) => show([html("h1", {}, say("title")), paragraphs(say(screen.notice))]),
-  instructions: (screen, act) => {
-    const [first, ...rest] = paragraphs(screen.instructions);
-    show([
-      html("h1", {}, say("instructions_heading")),
-      first,
-      example({ push: ["X"], lit: ["X", "Y"] }),
-      rest,
-      goButton(say("instructions_start"), () => act({})),
-    ]);
-  },
+// Each is given the screen and the player's turn.
+const GAME_SCREENS = {
+  instructions: instructionsScreen,
   move: moveScreen,
   outcome: outcomeScreen,
-  practice_result: (screen, act) => show([
-    html("h1", {}, say("practice_result_heading")),
-    board(["X", "Y", "Z"], [["Y", "Z"]]),
-    paragraphs(say("practice_result")),
-    goButton(say("next"), () => act({})),
-  ]),
+  practice_result: practiceResultScreen,
   check: checkScreen,
-  start: (screen, act) => show([
-    html("h1", {}, say("puzzle", screen)),
-    paragraphs(say("puzzle_intro")),
-    goButton(say("puzzle_start"), () => act({})),
-  ]),
-  done: (screen) => show([
-    html("h1", {}, say("done_heading")),
-    paragraphs(say("done")),
-    screen.code && [html("p", {}, say("code")), html("p", { class: "code" }, screen.code)],
-    screen.score && scoreTable(screen.score),
-  ]),
+  start: startScreen,
+};
+// Each is given the screen and the visit.
+const OTHER_SCREENS = {
+  consent: consentScreen,
+  waiting: waitingScreen,
+  called: calledScreen,
+  notice: noticeScreen,
+  done: doneScreen,
+  stale: staleScreen,
 };
 
-/** A screen that was `resumed` has no response time, since it may have been seen before. */
-function present(screen, resumed = false) {
-  const shown = performance.now();
-  let sent = false;
-  async function act(action) {
-    if (sent) return;
-    sent = true;
-    const rt = resumed ? null : Math.min((performance.now() - shown) / 1000, 1e6);
-    const next = await request("act", { ...action, step: screen.step, rt });
-    if (!next.refused) return present(next);
-    present(await request("screen"), true);
-    trouble.textContent = say("refused");
-  }
-  document.querySelector("main").dataset.screen = `${screen.screen} ${screen.step ?? ""}`.trim();
-  SCREENS[screen.screen](screen, act);
+const link = new URLSearchParams(location.search);
+const welcome = await request(`welcome${location.search}`);
+let memory = null;
+let current = null; // The screen that is shown. It is null while the next is awaited.
+let turn = null;
+
+const visit = {
+  welcome,
+  id: welcome.id,
+  asksId: !welcome.trying && !welcome.id,
+  agreed: false,
+  join(id) {
+    visit.agreed = true;
+    identify(id);
+    memory.claim();
+    exchange("join", { id, arm: link.get("arm") ?? "", role: link.get("role") ?? "" });
+  },
+  lookUp(id) {
+    identify(id);
+    exchange(`screen?${new URLSearchParams({ id })}`);
+  },
+  answerCall: () => exchange("answer_call", {}),
+  decline: () => present({ screen: "notice", notice: "declined" }),
+  reconsider: () => present({ screen: "consent" }),
+};
+
+function identify(id) {
+  visit.id = id;
+  memory = welcome.trying
+    ? new Memory("sessionStorage", `epicycle ${welcome.study} ${location.search}`)
+    : new Memory("localStorage", `epicycle ${welcome.study} ${id.trim().toLowerCase()}`);
+  if (memory.isInAnotherTab) memory.claim(); // The newest tab takes over.
 }
 
-const welcome = await request("welcome");
-Object.assign(texts, welcome.texts);
-document.title = say("title");
-document.documentElement.lang = say("language");
-// A recruiting site that has not filled in its link leaves something like {{%PROLIFIC_PID%}}.
-const linkedId = welcome.id_parameters.map((name) => link.get(name)).find((id) => id?.trim() && !/^([{%$]|THEIR_ID$)/.test(id));
-if (welcome.trying || linkedId) {
-  key = keyFor(linkedId);
-  present(await request("screen"), true);
-} else {
+/** This tab has a game. An id that was typed goes into the link, so that a reload finds it. */
+function holdGame() {
+  memory.claim();
+  if (!visit.asksId) return;
+  visit.asksId = false;
+  link.set(welcome.id_parameter, visit.id);
+  history.replaceState(null, "", `?${link}`);
+}
+
+function setBusy(isBusy) {
+  main.inert = isBusy;
+  document.body.classList.toggle("busy", isBusy);
+  document.getElementById("busy").textContent = isBusy ? say("busy") : "";
+}
+
+/** Fetch a screen, with any texts that it needs and the page lacks, such as those of its arm. */
+async function fetchScreen(path, body) {
+  const screen = await request(path, memory.key, body);
+  if (screen.wording && screen.wording !== wording) loadTexts(await request("texts", memory.key));
+  return screen;
+}
+
+/** End the present screen with a request, and show the screen that comes back. */
+async function exchange(path, body = null, alreadyWaited = 0) {
+  if (memory.isInAnotherTab) return present({ screen: "stale" });
+  const began = performance.now();
+  current = null;
+  setBusy(true);
+  let screen = await fetchScreen(path, body);
+  const isRefused = Boolean(screen.refused);
+  if (isRefused) {
+    turn?.withdraw();
+    await pause(1); // A screen that ends by itself would be sent again at once.
+    screen = await fetchScreen("screen");
+  }
+  const delay = alreadyWaited + (performance.now() - began) / 1000;
+  if (delay > SLOW_REPLY) holdButtons(IMPATIENT_SECONDS, true);
+  else holdButtons(welcome.shortest_screen);
+  present(screen, body ? delay : null);
+  if (isRefused) trouble.textContent = say("refused");
+}
+
+function present(screen, delay = null) {
+  if (screen.stale || memory?.isInAnotherTab) screen = { screen: "stale" };
+  const isSameKind = screen.screen === current?.screen;
+  const isQueued = ["waiting", "called"].includes(screen.screen);
+  turn?.stop();
+  turn = null;
+  current = screen;
+  setBusy(false);
+  document.title = say("title");
+  main.dataset.screen = `${screen.screen} ${screen.step ?? ""}`.trim();
+  if (screen.screen in GAME_SCREENS) {
+    holdGame();
+    beginTurn(screen, delay);
+    watch(screen, GAME_POLL_SECONDS);
+    return;
+  }
+  if (isQueued) {
+    holdGame();
+    watch(screen, QUEUE_POLL_SECONDS);
+  }
+  OTHER_SCREENS[screen.screen](screen, visit, isSameKind);
+}
+
+function beginTurn(screen, delay) {
+  const send = (action) => exchange("act", action);
+  turn = new Turn(screen, { memory, send, delay, mostAbsences: welcome.max_absences });
+  if (turn.action) {
+    // It was made before a reload, and did not get through.
+    exchange("act", turn.action, (Date.now() - memory.work.savedAt) / 1000);
+    return;
+  }
+  GAME_SCREENS[screen.screen](screen, turn);
+  turn.start();
+}
+
+/** Ask now and then whether a screen still stands. The queue moves, and a game can be ended. */
+async function watch(screen, seconds) {
+  for (;;) {
+    await pause(seconds);
+    if (current !== screen) return;
+    await refresh();
+  }
+}
+
+async function refresh() {
+  const screen = current;
+  const latest = await fetchScreen("screen");
+  if (current !== screen) return;
+  if ("step" in screen && "step" in latest) {
+    if (latest.step !== screen.step) present({ screen: "stale" });
+  } else if (JSON.stringify(latest) !== JSON.stringify(screen)) {
+    present(latest);
+  }
+}
+
+function isLive() {
+  return turn || ["waiting", "called"].includes(current?.screen);
+}
+
+addEventListener("storage", () => {
+  if (isLive() && memory.isInAnotherTab) present({ screen: "stale" });
+});
+document.addEventListener("visibilitychange", () => {
+  if (current && isLive() && document.visibilityState === "visible") refresh();
+});
+
+loadTexts(welcome);
+identify(welcome.id ?? "");
+if (welcome.previewing) {
   present({ screen: "consent" });
+} else {
+  setBusy(true);
+  present(await fetchScreen(welcome.id ? `screen?${new URLSearchParams({ id: welcome.id })}` : "screen"));
 }

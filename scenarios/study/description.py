@@ -1,0 +1,143 @@
+"""The scenario that a study is served under, and the record of each change to it."""
+
+import json
+import re
+import secrets
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from ...environments import InputError
+from ...environments.abilities import ExtraColumns
+from ..spec.keys import flattened
+from ..spec.plan import Condition, extra_columns
+from ..spec.scenario import Scenario, validated
+from ..storage.manifest import ConditionRecord
+from .database import Database, delete, insert, scalar
+from .players import HOLDS_PLACE, one_of
+from .schema import FORMAT
+from .texts import default_wording
+
+# The keys that may change once people have played. The others decide what their data mean.
+AMENDABLE = re.compile(
+    r"title|contrasts\..*|study\.(?!report$).*|arms\..+\.study\.texts\..*"
+    r"|((arms\..+\.)?groups\..+\.)?subjects"
+)
+DEFAULT_TEXTS = "Epicycle's default texts"
+
+
+@dataclass(frozen=True)
+class Description:
+    format: int
+    scenario: dict[str, Any]
+    conditions: list[ConditionRecord]
+    columns: ExtraColumns
+    secret: str  # Of the researcher's link.
+    default_wording: str | None = None  # It changes when Epicycle's default texts do.
+
+
+@dataclass(frozen=True)
+class Change:
+    subject: str  # A key of the scenario, or a participant's number.
+    old: Any
+    new: Any
+
+
+def stored_description(database: Database) -> Description | None:
+    text = scalar(database, "SELECT description FROM study")
+    return Description(**json.loads(text)) if text else None
+
+
+def read_description(database: Database) -> Description:
+    description = stored_description(database)
+    if description is None:
+        raise InputError("this study has never been served")
+    return description
+
+
+def revision(database: Database) -> int:
+    """The number of the present version of the scenario. The first is 1."""
+    return int(scalar(database, "SELECT coalesce(max(revision), 1) FROM changes"))
+
+
+def record_change(database: Database, change: Change, revision: int | None, now: float) -> None:
+    """`revision` is the one that a change to the scenario begins. Other changes have none."""
+    old = json.dumps(change.old, ensure_ascii=False)
+    new = json.dumps(change.new, ensure_ascii=False)
+    when = {"revision": revision, "time": now}
+    insert(database, "changes", **when, subject=change.subject, old=old, new=new)
+
+
+def describe(
+    database: Database, scenario: Scenario, conditions: Sequence[Condition], now: float
+) -> list[Change]:
+    """Make the database this scenario's. Gives what has changed for people who have come."""
+    stored = stored_description(database)
+    wanted = Description(
+        format=FORMAT,
+        scenario=_as_stored(scenario),
+        conditions=json.loads(json.dumps([condition.describe() for condition in conditions])),
+        columns=extra_columns(list(conditions)),
+        secret=stored.secret if stored else secrets.token_urlsafe(24),
+        default_wording=default_wording(),
+    )
+    changes = []
+    if stored and scalar(database, "SELECT 1 FROM players WHERE key_hash IS NOT NULL"):
+        changes = _amendments(stored, wanted)
+        _check_sizes(database, wanted.conditions)
+        next_revision = revision(database) + 1
+        for change in changes:
+            record_change(database, change, next_revision, now)
+    else:
+        delete(database, "players")
+        delete(database, "followed")
+    delete(database, "study")
+    insert(database, "study", description=json.dumps(asdict(wanted)))
+    return changes
+
+
+def _as_stored(scenario: Scenario) -> dict[str, Any]:
+    return scenario.model_dump(mode="json", exclude_none=True)
+
+
+def _amendments(stored: Description, wanted: Description) -> list[Change]:
+    """Every difference, if all of them are allowed."""
+    # Reading the stored scenario again gives it the defaults of any keys that are newer than it.
+    old = dict(flattened(_as_stored(validated(stored.scenario))))
+    new = dict(flattened(wanted.scenario))
+    changes = [Change(key, old.get(key), new.get(key)) for key in old | new]
+    changes = [change for change in changes if change.old != change.new]
+    forbidden = [change.subject for change in changes if not AMENDABLE.fullmatch(change.subject)]
+    old_layout = _layout(stored.conditions)
+    new_layout = _layout(wanted.conditions)
+    forbidden += [part for part in old_layout if old_layout[part] != new_layout[part]]
+    if forbidden:
+        raise InputError(
+            f"people have played here under a scenario that differs in {forbidden[0]}; "
+            "undo that change, or choose a new folder"
+        )
+    if stored.default_wording != wanted.default_wording:
+        changes.append(Change(DEFAULT_TEXTS, stored.default_wording, wanted.default_wording))
+    return changes
+
+
+def _layout(conditions: Sequence[ConditionRecord]) -> dict[str, list[Any]]:
+    """What must stay the same, although no single key of the scenario shows it."""
+    return {
+        "its arms or groups, or their order": [(c["cell"], c["group"]) for c in conditions],
+        "the order of its problems": [c.get("problems") for c in conditions],
+        "the run that it follows": [c.get("follows") for c in conditions],
+        "timing.recorded": [c["timing"]["recorded"] for c in conditions],
+    }
+
+
+def _check_sizes(database: Database, conditions: Sequence[ConditionRecord]) -> None:
+    query = f"""SELECT max(place) FROM players
+        WHERE {one_of(HOLDS_PLACE)} AND key_hash IS NOT NULL AND condition = ?"""
+    for number, condition in enumerate(conditions):
+        highest = scalar(database, query, number) or 0
+        if highest > condition["subjects"]:
+            raise InputError(
+                f"subjects: someone has a place in yoked set {highest}, "
+                f"so there cannot be only {condition['subjects']}"
+            )

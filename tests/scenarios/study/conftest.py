@@ -1,0 +1,52 @@
+import shutil
+from contextlib import ExitStack, closing
+
+import pytest
+from playing import Clock, served
+
+from epicycle.analysis import import_data
+from epicycle.scenarios import load
+from epicycle.scenarios.study.database import FILE, connect
+from epicycle.scenarios.study.host import Host
+
+
+@pytest.fixture
+def opened(tmp_path):
+    """Open a scenario in `tmp_path`, on a clock that stands still. Gives its host."""
+    clock = Clock()
+    with ExitStack() as stack:
+
+        def opening(scenario, changes=None):
+            database = stack.enter_context(closing(connect(tmp_path / FILE)))
+            database.execute("PRAGMA synchronous=OFF")
+            return Host(load(scenario, changes), database, clock)
+
+        yield opening
+
+
+@pytest.fixture
+def port_of(opened):
+    """Serve a host until the test ends. Gives the port."""
+    with ExitStack() as stack:
+        yield lambda host: stack.enter_context(served(host))
+
+
+@pytest.fixture
+def imported(tmp_path, tmp_path_factory):
+    return lambda: import_data(tmp_path, tmp_path_factory.mktemp("run"))
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not shutil.which("chromium"):
+        pytest.skip("chromium is not on the path")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture
+def browser(chromium):
+    yield chromium
+    for context in chromium.contexts:
+        context.close()
