@@ -6,7 +6,7 @@ from inspect import signature
 from pathlib import Path
 from typing import Any
 
-from ..environments import InputError, Task
+from ..environments import InputError, Rules, Task
 from ..environments.catalogue import concrete, defined_in, imported_class
 from ..environments.support.errors import unknown
 from .learner import AnyLearner, Learner
@@ -28,9 +28,13 @@ def serves(learner: type[AnyLearner], task: type[Task]) -> bool:
 
 
 def baseline(task: type[Task]) -> type[AnyLearner]:
-    """The model that learns nothing, and is the most particular to a task."""
-    able = [own for own in learners().values() if own.learns_nothing and serves(own, task)]
-    return max(able, key=lambda learner: len(learner.understands.__mro__))
+    """The simplest model that learns nothing in a task: `constant`, unless the task has another."""
+    particular = [
+        learner
+        for learner in learners().values()
+        if learner.learns_nothing and learner.understands is not Rules and serves(learner, task)
+    ]
+    return particular[0] if particular else learners()["constant"]
 
 
 def label(model: str | type) -> str:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import product
 from math import inf
 from typing import Any, ClassVar, Generic, TypeVar
@@ -11,7 +12,7 @@ import numpy as np
 from ..environments import TIE, Bools, Draws, Floats, InputError, Ints, Parameter, Rules, Trial
 from ..environments.abilities import offered_moves
 from ..environments.support.arrays import normalised, softmax
-from ..environments.support.parameters import Parameterised, Params
+from ..environments.support.parameters import Parameterised, Params, Switch
 from ..environments.support.protocols import lacking
 from .learner import AnyLearner
 
@@ -71,6 +72,7 @@ class Choice(Parameterised):
         infinite=True,
         fit=(0, 100),
     )
+    shares = Switch(False, "Whether each move's value is taken as its share of all the moves'")
 
     def __init__(
         self, policies: Sequence[type[AnyPolicy]], rules: Rules, params: Params, draws: Draws
@@ -106,25 +108,27 @@ class Choice(Parameterised):
         return self.draws.pick("choice", self.probabilities(learner))
 
     def _values(self, learner: AnyLearner, offered: Bools | bool) -> Floats:
-        return self._valued(self.policies[0], learner)
+        return self._valued(self.policies[0], learner, offered)
 
-    def _valued(self, policy: AnyPolicy, learner: AnyLearner) -> Floats:
-        values, shape = policy.values(learner), (len(self.draws), len(self.rules.interventions))
+    def _valued(self, policy: AnyPolicy, learner: AnyLearner, offered: Bools | bool) -> Floats:
+        values = policy.values(learner)
+        shape = len(self.draws), len(self.rules.interventions)
         if np.shape(values) != shape or not np.isfinite(values).all():
             raise InputError(
                 f"{type(policy).__name__} must give finite values, as (subjects, interventions)"
             )
-        return np.asarray(values, float)
+        return _shares(values, offered) if self.shares else np.asarray(values, float)
 
 
 class MixedChoice(Choice):
     """A softmax over a mixture of two policies."""
 
     mix = Parameter(0.5, 0, 1, "Weight of the first of two policies", fit=(0, 1))
+    # Policies have different units, which shares take away.
+    shares = replace(Choice.shares, default=True)
 
     def _values(self, learner: AnyLearner, offered: Bools | bool) -> Floats:
-        # Policies have different units, so each is taken as a share of its own total.
-        first, second = (_shares(self._valued(each, learner), offered) for each in self.policies)
+        first, second = (self._valued(policy, learner, offered) for policy in self.policies)
         return second + self.mix[:, None] * (first - second)
 
 

@@ -14,6 +14,16 @@ Target = Annotated[
     Literal["judgements", "interventions", "both"],
     Parameter(help="Whether to score what people said, the moves that they chose, or both."),
 ]
+Fix = Annotated[
+    list[str] | None,
+    Parameter(
+        help="Hold a parameter at a value, as in lapse=0.1 or neurath.sharpness=4. May be repeated."
+    ),
+]
+Free = Annotated[
+    list[str] | None,
+    Parameter(help="Fit a further parameter, as in saliences.A or decay=0:5. May be repeated."),
+]
 Starts = Annotated[
     int | None,
     Parameter(help="How many places the search starts from. By default, two for each parameter."),
@@ -36,8 +46,8 @@ def fit(
     *,
     models: str,
     to: Target = "judgements",
-    fix: list[str] | None = None,
-    free: list[str] | None = None,
+    fix: Fix = None,
+    free: Free = None,
     pooled: Pooled = False,
     covariate: Covariates = None,
     held_out: HeldOut = False,
@@ -48,19 +58,17 @@ def fit(
     no_report: bool = False,
     json: Json = False,
 ) -> None:
-    """Fit models to the participants, and compare them with a baseline that learns nothing.
+    """Fit models to the participants, and compare them with baselines that learn nothing.
 
     Args:
         run: The folder of a run.
         models: The models, with commas between them. Write bayes/positive_test to give one a
             policy, or two=bayes to give it a label.
-        fix: Hold a parameter at a value, as in lapse=0.1 or neurath.sharpness=4. May be repeated.
-        free: Fit a further parameter, as in saliences.A or decay=0:5. May be repeated.
         name: Keep this fit beside the others, under this name.
         no_report: Do not write report.html.
     """
     from .. import analysis
-    from ..analysis.fitting.candidates import named_bounds
+    from ..analysis.fitting.rivals import named_bounds
     from ..analysis.fitting.sections import failed, fit_headline, narrow_tables
     from ..analysis.saving import output_folder
     from ..scenarios.storage.outputs import fit_path
@@ -110,6 +118,8 @@ def recover(
     *,
     out: Path | None = None,
     to: Target | None = None,
+    fix: Fix = None,
+    free: Free = None,
     pooled: Pooled = False,
     covariate: Covariates = None,
     held_out: HeldOut = False,
@@ -135,6 +145,7 @@ def recover(
     import polars as pl
 
     from .. import analysis, scenarios
+    from ..analysis.fitting.rivals import named_bounds
 
     loaded = scenarios.load(scenario, overrides(changes, seed=seed, subjects=subjects))
     folder = out or Path("runs", f"{Path(scenario).stem}-recovery")
@@ -142,6 +153,8 @@ def recover(
         loaded,
         folder,
         to=to,
+        fix=overrides(fix),
+        free=dict(map(named_bounds, free or ())),
         pooled=pooled,
         covariates=covariate or (),
         held_out=held_out,

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
+from typing import ClassVar
 
 import numpy as np
 
@@ -17,7 +18,7 @@ class OneGraph(LikelihoodLearner, Fading[GraphRules, GraphTrial]):
     It always goes on from the graph that it last reported, even if that report was a guess.
     """
 
-    fixed = ("response_gain",)
+    fixed: ClassVar[tuple[str, ...]] = ("response_gain",)
     graph: Bools = np.zeros(0, bool)
 
     def start(self) -> None:

@@ -12,6 +12,7 @@ class SimpleEndorser(Markov):
 
     name = "simple_endorser"
     citation = "Bramley, Dayan, Griffiths & Lagnado (2017)"
+    fixed = (*Markov.fixed, "response_stickiness")  # `endorsement` already is that.
 
     endorsement = Parameter(0.51, 0, 1, "ρ: chance of revising the graph after a trial", fit=(0, 1))
 

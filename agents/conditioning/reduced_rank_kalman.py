@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...environments import TIE, Bools, Floats, InputError, Parameter
+from ...environments import TIE, Bools, Floats, InputError, Option, Parameter
 from .base import CHAPTER
 from .gaussian import diagonal
 from .kalman import Kalman
@@ -15,14 +15,20 @@ class ReducedRankKalman(Kalman):
     citation = f"{CHAPTER}, section 5.1"
 
     rank = Parameter(2, 1, 1000, "Directions of the precision that are kept", whole=True)
+    admits = Option(
+        "when_shown",
+        ("when_shown", "from_start"),
+        "When a cue starts to compete for those directions. With 'from_start' the learner is told "
+        "beforehand which cues it will be trained on",
+    )
     most_cues = 100
 
     def start(self) -> None:
         super().start()
         self.trained = np.flatnonzero(self.codings[:, self.rules.trained].any((0, 1)))
         self.unseen = np.ones((self.subjects, len(self.trained)), bool)
-        self.truncates = self.rank < len(self.trained)
-        if (self.truncates & (self.drift_variance == 0)).any():
+        truncates = self.rank < len(self.trained)
+        if (truncates & (self.drift_variance == 0)).any():
             raise InputError(
                 f"drift_variance should be above 0 when rank is below the {len(self.trained)} "
                 "cues that a design trains, or a direction once dropped is never learnt again"
@@ -30,11 +36,19 @@ class ReducedRankKalman(Kalman):
 
     def project(self, x: Floats) -> None:
         self.unseen &= x[:, self.trained] == 0
-        if len(who := np.flatnonzero(self.truncates & x.any(1))):
-            part = np.ix_(who, self.trained, self.trained)
-            self.covariance[part] = truncated(
-                self.covariance[part], self.rank[who], self.unseen[who]
-            )
+        admitted = ~self.unseen | (self.admits == "from_start")
+        truncating = x.any(1) & (admitted.sum(1) > self.rank)
+        if not truncating.any():
+            return
+        # Subjects who have admitted the same cues are truncated together.
+        packed = np.packbits(admitted, 1)
+        patterns = packed.view(f"V{packed.shape[1]}")[:, 0]
+        for pattern in np.unique(patterns[truncating]):
+            who = np.flatnonzero(truncating & (patterns == pattern))
+            cues = admitted[who[0]]
+            part = np.ix_(who, self.trained[cues], self.trained[cues])
+            unseen = self.unseen[who][:, cues]
+            self.covariance[part] = truncated(self.covariance[part], self.rank[who], unseen)
 
 
 def truncated(covariance: Floats, rank: Floats, unseen: Bools) -> Floats:

@@ -92,8 +92,9 @@ class Map(Strict):
             return self
         if not isinstance(self.scale, list):
             raise InputError("step: needs a scale with two ends, as in scale = [1, 7]")
-        if self.step > abs(self.scale[1] - self.scale[0]):
-            raise InputError(f"step: {self.step:g} is longer than the whole scale")
+        steps = abs(self.scale[1] - self.scale[0]) / self.step
+        if abs(steps - round(steps)) > 1e-6:
+            raise InputError(f"step: no whole number of steps of {self.step:g} spans the scale")
         return self
 
     @property

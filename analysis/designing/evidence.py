@@ -60,7 +60,8 @@ ENDS = "low", "high"
 def shares_trials(scenario: Scenario, rivals: Rivals) -> bool:
     """Whether what a subject sees and believes is the same whatever it does and says."""
     reports = any(provides(spec.learner, ConditionsOnReport) for spec in rivals.values())
-    return not (scenario.task.offers_choice or reports)
+    habits = any(spec.has_habits_or_scale for spec in rivals.values())
+    return not (scenario.task.offers_choice or reports or habits)
 
 
 def cost_of_a_subject(scenario: Scenario, rivals: Rivals) -> float:
@@ -215,7 +216,7 @@ class _Scorer:
     def at_points(self, points: int, said: Array) -> Floats:
         """(subjects, points), by the first rows of the values."""
         rows, response = np.arange(points), self._response(np.arange(points))
-        if isinstance(response, Rating) and type(response).log_likelihood is Rating.log_likelihood:
+        if isinstance(response, Rating) and response.is_scored_as_usual():
             return response.log_likelihoods(self.values[:, :points, 0].T, said[..., 0].T)
         logs = np.zeros((said.shape[1], points))
         for values, responses in zip(self.values[:, :points], said, strict=True):

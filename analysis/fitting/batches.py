@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ...environments import Array, Bools, Floats, InputError, Ints, Rules, Trial
+from ...environments import Bools, Floats, InputError, Ints, Rules, Trial
 from ...environments.abilities import offered_moves
+from ...environments.precedent import Precedent
+from ...environments.responses import Response
 from ...scenarios.engine.session import Times
 from ...scenarios.storage.schema import announcements
 
@@ -25,7 +27,21 @@ class ResponseSet:
     responses: Floats  # (episodes, questions in an answer)
     truth: Bools  # The same shape: the right responses, where the task has any.
     row: Ints  # The `place` of its first question in the table of judgements.
+    nth: Ints  # How many rows of that table the participant has before this one, or -1.
+    precedent: Precedent
     step: int
+
+
+@dataclass(frozen=True)
+class Reports:
+    """What each episode's participant reported after one trial."""
+
+    responses: Floats
+    precedent: Precedent
+    steps: Ints  # It is 0 where there is no report.
+
+    def take(self, rows: Ints) -> "Reports":
+        return Reports(self.responses.take(rows, 0), self.precedent.take(rows), self.steps[rows])
 
 
 @dataclass(frozen=True)
@@ -79,6 +95,16 @@ class Batch:
         return np.vstack([choices, *(own.item >= 0 for own in sets)])
 
     @cached_property
+    def repeats(self) -> Floats:
+        """(steps, episodes): 1 where a judgement equals its precedent, and -1 where it has none."""
+        repeats = np.full(self.answered.shape, -1.0)
+        for trial in range(len(self.moments)):
+            for answers in self.response_sets(trial):
+                repeated = answers.precedent.is_repeated_by(answers.responses)
+                repeats[answers.step] = np.where(answers.precedent.exists, repeated, -1)
+        return repeats
+
+    @cached_property
     def chose(self) -> Bools:
         """(steps, episodes): where a participant chose among several interventions."""
         chose = np.zeros_like(self.answered)
@@ -89,28 +115,33 @@ class Batch:
         return chose
 
     @cached_property
-    def reports(self) -> list[tuple[Array, Array]]:
-        """After each trial, where an answer covers every question: the last, and its step or 0."""
-        reports: list[tuple[Array, Array]] = []
+    def reports(self) -> list[Reports]:
+        """After each trial, where an answer covers every question: each episode's last."""
+        reports = []
         for trial in range(len(self.moments)):
             responses = np.zeros((len(self.episodes), len(self.rules.questions)))
+            last = responses.copy()
             steps = np.zeros(len(self.episodes), int)
-            for own in self.response_sets(trial):
-                responses[own.item >= 0] = own.responses[own.item >= 0]
-                steps[own.item >= 0] = own.step
-            reports.append((responses, steps))
+            for answers in self.response_sets(trial):
+                given = answers.item >= 0
+                responses[given] = answers.responses[given]
+                last[given] = answers.precedent.last[given]
+                steps[given] = answers.step
+            reports.append(Reports(responses, Precedent(last, np.ones_like(steps)), steps))
         return reports
 
     def skipped(self, scored: Bools) -> Bools:
         """(trials from 0, episodes): where no report was given, and a scored step comes later."""
         last = (scored * self.step_trials[:, None]).max(0)
         trials = np.arange(len(self.moments))[:, None]
-        silent = np.array([steps == 0 for _, steps in self.reports])
+        silent = np.array([reports.steps == 0 for reports in self.reports])
         return np.asarray(silent & (trials > 0) & (trials < last))
 
 
-def batch_of(rules: Rules, size: int, episodes: pl.DataFrame, *logs: pl.DataFrame) -> Batch:
-    """From some participants' events and judgements. An answer has `size` questions."""
+def batch_of(
+    rules: Rules, response: type[Response], episodes: pl.DataFrame, *logs: pl.DataFrame
+) -> Batch:
+    """From some participants' events and judgements."""
     episodes = episodes.with_row_index("episode")
     keys = episodes.select("episode", "who", "problem")
     events, judgements = (
@@ -131,7 +162,7 @@ def batch_of(rules: Rules, size: int, episodes: pl.DataFrame, *logs: pl.DataFram
         np.where(chose, choices[rows], -1),
         None if said is None else said[rows],
         [trials.take(row).missed_by(absent) for row, absent in zip(rows, blank, strict=True)],
-        _moments(episodes, events, _answers(judgements, rules, size)),
+        _moments(episodes, events, _answers(judgements, rules, response)),
     )
 
 
@@ -139,21 +170,31 @@ def _places(events: pl.DataFrame) -> tuple[Ints, Ints]:
     return events["trial"].to_numpy() - 1, events["episode"].to_numpy()
 
 
-def _answers(judgements: pl.DataFrame, rules: Rules, size: int) -> pl.DataFrame:
-    """A row for each answer, with its `item`, and with arrays for its `response` and `truth`."""
-    numbers = {question: number for number, question in enumerate(rules.questions)}
-    if strays := set(judgements["question"].unique()) - set(numbers):
+def _answers(judgements: pl.DataFrame, rules: Rules, response: type[Response]) -> pl.DataFrame:
+    """A row for each answer, with its `item`, and arrays for its `response`, `truth` and `last`."""
+    size = response.questions_per_response(rules)
+    strays = set(judgements["question"].unique()) - set(rules.questions)
+    if strays:
         raise InputError(f"{min(strays)!r} is not a question of this task")
-    number = pl.col("question").cast(pl.Enum(list(numbers))).to_physical().cast(pl.Int64)
-    rows = judgements.with_columns(number=number).sort("episode", "answer_order", "number")
-    place = pl.int_range(pl.len()).over("episode", "answer_order")
-    if len(rows) % size or not rows.select((pl.col("number") % size == place).all()).item():
+    question = pl.col("question").cast(pl.Enum(rules.questions)).to_physical().cast(pl.Int64)
+    rows = judgements.with_columns(question).sort("episode", "answer_order", "question")
+    place = _rank("episode", "answer_order")
+    if len(rows) % size or not rows.select((pl.col("question") % size == place).all()).item():
         raise InputError("a judgement lacks some of its questions; give all or none of them")
     truth = rows["truth"].to_numpy() if "truth" in rows else np.zeros(len(rows), bool)
-    return rows.gather_every(size).with_columns(
-        item=pl.col("number") // size,
-        response=rows["response"].cast(pl.Float64).to_numpy().reshape(-1, size),
+    responses = rows["response"].cast(pl.Float64).to_numpy().reshape(-1, size)
+    answers = rows.gather_every(size)
+    if response.spans_problems:  # The histories have already found each one's precedent.
+        last = rows["last"].to_numpy().reshape(-1, size)
+    else:
+        answers = answers.with_columns(number=_rank("episode") + 1)
+        last = np.roll(responses, 1, 0)
+        last[answers["number"].to_numpy() == 1] = response.blank_answer(rules)
+    return answers.with_columns(
+        item=pl.col("question") // size,
+        response=responses,
         truth=truth.reshape(-1, size),
+        last=last,
     )
 
 
@@ -173,8 +214,8 @@ def _moments(
             episodes.select("episode", trial="trials", time="seconds"),
         ]
     )
-    times = times.unique().sort(keys).with_columns(nth=_rank("episode", "trial"))
-    times = times.with_columns(moment=pl.struct("trial", "nth").rank("dense") - 1)
+    times = times.unique().sort(keys).with_columns(turn=_rank("episode", "trial"))
+    times = times.with_columns(moment=pl.struct("trial", "turn").rank("dense") - 1)
     trial_of = times.unique("moment").sort("moment")["trial"].to_numpy()
     clock = np.zeros((len(trial_of), len(episodes)))  # A clock never goes back, so 0 is no step.
     clock[times["moment"].to_numpy(), times["episode"].to_numpy()] = times["time"].to_numpy()
@@ -196,8 +237,8 @@ def _response_sets(
     answers: pl.DataFrame, episodes: int, first_step: int
 ) -> Iterator[tuple[int, ResponseSet]]:
     """Each episode's first answer at a moment is in one set, its second in the next, and so on."""
-    answers = answers.with_columns(nth=_rank("episode", "moment"))
-    answers = answers.with_columns(set=pl.struct("moment", "nth").rank("dense") - 1)
+    answers = answers.with_columns(turn=_rank("episode", "moment"))
+    answers = answers.with_columns(set=pl.struct("moment", "turn").rank("dense") - 1)
     moments = answers.unique("set").sort("set")["moment"]
 
     def by_set(column: str, absent: int) -> Any:
@@ -206,8 +247,17 @@ def _response_sets(
         table[answers["set"].to_numpy(), answers["episode"].to_numpy()] = values
         return table
 
-    fields = by_set("item", -1), by_set("response", 0), by_set("truth", 0), by_set("place", 0)
-    return zip(moments, map(ResponseSet, *fields, count(first_step)), strict=True)
+    response_sets = map(
+        ResponseSet,
+        by_set("item", -1),
+        by_set("response", 0),
+        by_set("truth", 0),
+        by_set("place", 0),
+        by_set("nth", -1),
+        map(Precedent, by_set("last", 0), by_set("number", 1)),
+        count(first_step),
+    )
+    return zip(moments, response_sets, strict=True)
 
 
 def _rank(*within: str) -> pl.Expr:

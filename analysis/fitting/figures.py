@@ -195,12 +195,13 @@ def recovered(points: pl.DataFrame) -> Plot:
 
 @styled
 def confusion_matrices(table: pl.DataFrame) -> Plot:
-    names = table["simulated"].unique(maintain_order=True)
+    groups, models = (table[side].unique(maintain_order=True) for side in ("simulated", "fitted"))
     titles = {"confusion": "Share of each row (%)", "inversion": "Share of each column (%)"}
-    figure, axes = panels(list(titles.values()), height=1.6 + 0.25 * len(names))
+    figure, axes = panels(list(titles.values()), height=1.6 + 0.25 * len(groups))
     for ax, column in zip(axes, titles, strict=True):
-        grid = table[column].to_numpy().reshape(len(names), -1)
-        share_matrix(ax, grid, [_wrapped(name, 18) for name in names])
+        grid = table[column].to_numpy().reshape(len(groups), -1)
+        share_matrix(ax, grid, [_wrapped(name, 18) for name in models])
+        ax.set_ylim(len(groups), 0)  # The baselines come last, and were not simulated.
         ax.set_xlabel("Fitted best")
     axes[0].set_ylabel("Simulated")
     return figure

@@ -10,7 +10,7 @@ from ...environments.draws import systematic_counts
 from ...environments.options import LimitsOptions
 from ...environments.support.protocols import has, provides
 from ...scenarios.engine.randomness import Randomness, declared_randomness, randomness
-from .batches import Batch
+from .batches import Batch, Reports
 from .candidates import Candidate, Values
 from .replay import Replay
 
@@ -49,14 +49,17 @@ class Filter(Replay):
         self._resample()
         super()._take_trial(trial, scoring)
 
-    def _observe_with_report(self, shown: Trial) -> None:
+    def _observe_with_reports(self, shown: Trial, reports: Reports) -> None:
         """A graph that was not reported is drawn."""
-        responses, steps = (own[self.episodes] for own in self.batch.reports[self.session.trial])
-        if steps[0]:
-            logs = self.session.observe_with_report(shown, responses, steps > 0, steps == 0)
-            self._record(int(steps[0]), logs, scored=self.candidate.target != "interventions")
-        else:
+        step = int(reports.steps[0])
+        if not step:
             self.session.observe(shown)
+            return
+        reported = reports.steps > 0
+        logs = self.session.observe_with_report(
+            shown, reports.responses, reports.precedent, reported, ~reported
+        )
+        self._record(step, logs, scored=self.candidate.target != "interventions")
 
     def _record(self, step: Ints | int, logs: Floats, *, scored: bool) -> None:
         logs = np.where(self.session.learner.failed | np.isnan(logs), -np.inf, logs)

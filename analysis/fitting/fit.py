@@ -19,18 +19,21 @@ from ...scenarios.contract.checking import check_model_before_use, check_task_be
 from ...scenarios.engine.model_errors import report_model_errors
 from ...scenarios.execution.workers import check_workers
 from ...scenarios.storage.run import Run, open_run
-from . import checking
+from . import predictive_check
 from .batches import Batch
-from .candidates import Candidate, Context, Target, candidates
-from .comparison import summary
+from .candidates import Candidate, Target
+from .comparison import WEAK, summary
+from .covariates import design_of, differing_within_people, with_shift_terms
 from .filtering import hidden_episodes
 from .histories import Histories
-from .pooled import design_matrix
 from .ratings import Bounds, Ratings
+from .remarks import with_remarks
 from .replay import Replay
 from .results import SCORES
+from .rivals import Context, Freed, candidates, parsed_rival
 from .scheduling import Method, fit_all, users_classes
 from .store import Fits, check_writable
+from .study_settings import ways_of_valuing, with_the_slopes_sign
 
 MAX_PARTICIPANTS = 20_000  # Their histories are held in memory,
 MAX_POOLED = 5000  # and so are thousands of draws for each of these.
@@ -52,7 +55,7 @@ def fit(
     workers: int | None = None,
     scheduler: str | None = None,
 ) -> pl.DataFrame:
-    """Fit each model, and a baseline that learns nothing, and give a row for each.
+    """Fit each model, and the baselines that learn nothing, and give a row for each.
 
     A model is a name, `name/policy`, `label=name` or a class. `fix` gives parameters values, and
     `free` names others to fit, perhaps with bounds; a key is `parameter` or `model.parameter`.
@@ -60,12 +63,13 @@ def fit(
     `held_out` also scores each part of the data as the rest predicts it. `fits(run)` then has the
     details; a fit with a `name` is kept beside the others, as `fits(run, name)`.
     """
-    run, method = open_run(run), checked_method(pooled, covariates, held_out, starts)
-    models = [own.strip() for own in models.split(",")] if isinstance(models, str) else models
-    freed = free if isinstance(free, Mapping) else dict.fromkeys(_listed(free))
+    run = open_run(run)
+    method = checked_method(pooled, covariates, held_out, starts)
+    models = [model.strip() for model in models.split(",")] if isinstance(models, str) else models
     check_writable(run, name)
     conditions = read_histories(run, to, method)
-    rivals = candidates(models, context_of(run, to, conditions), fix or {}, freed)
+    context = context_of(run, to, conditions)
+    rivals = candidates(list(map(parsed_rival, models)), context, fix or {}, freed_names(free))
     found = fit_candidates(run, rivals, conditions, method, workers, scheduler)
     found.write(run, name)
     return found.models
@@ -79,6 +83,10 @@ def checked_method(
     if covariates and not pooled:
         raise InputError("a covariate acts on the population, so it needs a pooled fit (--pooled)")
     return Method(pooled, tuple(dict.fromkeys(_listed(covariates))), held_out, starts)
+
+
+def freed_names(free: Freed | Sequence[str]) -> Freed:
+    return free if isinstance(free, Mapping) else dict.fromkeys(_listed(free))
 
 
 def read_histories(run: Run, to: Target, method: Method) -> list[Histories]:
@@ -104,8 +112,16 @@ def context_of(run: Run, to: Target, conditions: Sequence[Histories]) -> Context
     rated = issubclass(run.task.response, Rating) and to != "interventions"
     roles = [role for condition in run.conditions for role in condition.roles.values()]
     off = {name for role in roles for name, value in role["params"].items() if value == "none"}
-    ratings = Ratings.of(conditions) if rated else None
-    return Context(run.task, to, ratings, off, [run.code_folder] if run.code_folder else [])
+    answers = pl.n_unique("answer_order").over("who", "problem").max()
+    most_answers = max(histories.judgements.select(answers).item() or 0 for histories in conditions)
+    return Context(
+        run.task,
+        to,
+        ratings=Ratings.of(run, conditions) if rated else None,
+        answers_repeatedly=most_answers > 1,
+        switched_off=off,
+        folders=[run.code_folder] if run.code_folder else [],
+    )
 
 
 def fit_candidates(
@@ -120,26 +136,49 @@ def fit_candidates(
     with report_model_errors(list(users_classes(run, rivals))):
         _check_users_code(run, rivals, conditions)
         conditions = [_comparable(own, rivals) for own in conditions]
-    if rivals[0].target != "interventions" and all(own.judgements.is_empty() for own in conditions):
+    _check_data(run, rivals, conditions)
+    within = differing_within_people(run, conditions, method.covariates)
+    conditions, shift_terms = with_shift_terms(conditions, within)
+    between = tuple(name for name in method.covariates if name not in within)
+    method = replace(method, covariates=between)
+    for population in method.populations(conditions) if method.pooled else ():
+        people = [histories.participants for histories in population]
+        design_of(pl.concat(people, how="diagonal_relaxed"), between)
+    rivals = [replace(rival, shift_terms=shift_terms) for rival in rivals]
+    rivals = with_the_slopes_sign(rivals, conditions)
+
+    def fitted_with(candidates: list[Candidate]) -> Fits:
+        fitted = fit_all(run, candidates, conditions, method, workers, scheduler)
+        estimates = _in_order(fitted.estimates, conditions[0].participants.drop("who").columns)
+        models = with_remarks(summary(estimates, candidates, run.swept), candidates, conditions)
+        params = fitted.params.clear() if method.by_group else fitted.params
+        check = predictive_check.means(fitted.check)
+        return Fits(estimates, fitted.latents, check, fitted.population, params, models)
+
+    usual, *others = map(fitted_with, ways_of_valuing(rivals))
+    better = (other for other in others if other.models["bic"][0] < usual.models["bic"][0] - WEAK)
+    return next(better, usual)
+
+
+def _check_data(run: Run, rivals: list[Candidate], conditions: Sequence[Histories]) -> None:
+    unanswered = all(histories.judgements.is_empty() for histories in conditions)
+    if unanswered and rivals[0].target != "interventions":
         raise InputError(
             "there are no judgements that every one of the models answers"
             + ("; to fit the choices, add --to interventions" if run.offers_choice else "")
         )
-    ours = {*SCORES, *OTHER_COLUMNS, "quantity", "value"}.union(*(own.free for own in rivals))
-    if taken := set(conditions[0].participants.columns) & ours:
+    results = {*SCORES, *OTHER_COLUMNS, "quantity", "value"}
+    results = results.union(*(rival.free for rival in rivals))
+    taken = set(conditions[0].participants.columns) & results
+    if taken:
         raise InputError(f"the covariate {min(taken)!r} has the name of a result; rename it")
-    for population in method.populations(conditions) if method.pooled else ():
-        people = pl.concat([own.participants for own in population], how="diagonal_relaxed")
-        design_matrix(people, method.covariates)
 
-    fitted = fit_all(run, rivals, conditions, method, workers, scheduler)
-    first = [*conditions[0].participants.drop("who").columns, "model", *SCORES]
-    names = [*first, *fitted.estimates.drop(OTHER_COLUMNS, strict=False).columns, *OTHER_COLUMNS]
-    estimates = fitted.estimates[[own for own in dict.fromkeys(names) if own in fitted.estimates]]
-    models = summary(estimates, rivals, run.swept)
-    params = fitted.params.clear() if method.by_group else fitted.params
-    check = checking.means(fitted.check)
-    return Fits(estimates, fitted.latents, check, fitted.population, params, models)
+
+def _in_order(estimates: pl.DataFrame, who: Sequence[str]) -> pl.DataFrame:
+    """With the columns that say who first, then the scores, and then the parameters."""
+    parameters = estimates.drop(OTHER_COLUMNS, strict=False).columns
+    names = dict.fromkeys([*who, "model", *SCORES, *parameters, *OTHER_COLUMNS])
+    return estimates[[name for name in names if name in estimates]]
 
 
 def _check_users_code(run: Run, rivals: list[Candidate], conditions: Sequence[Histories]) -> None:

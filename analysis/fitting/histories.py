@@ -12,6 +12,8 @@ from ...environments import Rules, Task
 from ...scenarios.storage.run import ConditionLog
 from .batches import Batch, batch_of
 
+FEWEST_FOR_A_TREND = 12  # Ratings, on different trials.
+
 
 @dataclass(frozen=True)
 class Histories:
@@ -52,7 +54,10 @@ class Histories:
         )
         if "truth" in judgements:  # Only a simulation is tested before it has seen anything.
             judgements = judgements.filter(pl.col("trial") > 0)
-        judgements = judgements.drop_nulls("response").with_row_index("place")
+        judgements = judgements.drop_nulls("response")
+        if condition.task.response.spans_problems:
+            problems, judgements = _with_precedents(problems, judgements)
+        judgements = judgements.with_row_index("place")
         most_problems = int(problems["order"].to_numpy().max(initial=1))
         return cls(condition.task, people, problems, events, judgements, first, most_problems)
 
@@ -77,8 +82,27 @@ class Histories:
         alike: dict[Rules, list[pl.DataFrame]] = defaultdict(list)
         for (problem,), rows in self.problems.partition_by("problem", as_dict=True).items():
             alike[self.task.rules_of(problem)].append(rows)
-        size = self.task.response.questions_per_response
+        judgements = self.judgements.with_columns(nth=pl.int_range(pl.len()).over("who"))
         return [
-            batch_of(rules, size(rules), pl.concat(rows), self.events, self.judgements)
+            batch_of(rules, self.task.response, pl.concat(rows), self.events, judgements)
             for rules, rows in alike.items()
         ]
+
+
+def _with_precedents(
+    problems: pl.DataFrame, ratings: pl.DataFrame
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Each rating gets the `last` one and its own `number`, counted across a person's problems.
+
+    Each problem gets `drifts`: whether that person gave enough ratings for a trend to show.
+    """
+    orders = problems.select("who", "problem", problem_order="order")
+    ratings = ratings.join(orders, ["who", "problem"], maintain_order="left")
+    ratings = ratings.sort("who", "problem_order", "answer_order", maintain_order=True)
+    ratings = ratings.drop("problem_order").with_columns(
+        last=pl.col("response").shift().over("who").fill_null(float("nan")),
+        number=pl.int_range(1, pl.len() + 1).over("who"),
+    )
+    times = ratings.group_by("who").agg(times=pl.struct("problem", "trial").n_unique())
+    drifting = times.filter(pl.col("times") >= FEWEST_FOR_A_TREND)["who"]
+    return problems.with_columns(drifts=pl.col("who").is_in(drifting.implode())), ratings

@@ -131,6 +131,11 @@ def _quantiles(values: Floats, weights: Floats, levels: list[float]) -> list[flo
     return [float(value) for value in np.interp(levels, places, values[order])]
 
 
+def log_mixture_density(proposals: Sequence[Student], z: Floats) -> Floats:
+    """Of an equal mixture."""
+    return _log_mixture([(proposal, 1) for proposal in proposals], z) - log(len(proposals))
+
+
 def _log_mixture(proposals: Sequence[tuple[Student, int]], z: Floats) -> Floats:
     if not proposals:
         return np.full(len(z), -np.inf)

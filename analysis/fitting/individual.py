@@ -5,13 +5,14 @@ from itertools import compress
 import numpy as np
 
 from ...environments import Bools, Floats, InputError
+from ...environments.responses import TREND
 from ...scenarios.engine.model_errors import report_model_errors
 from .candidates import Candidate, Values
 from .histories import Histories
 from .importance import log_mean, shares
 from .likelihood import Likelihood
 from .profile import Profile
-from .ratings import SLOPE
+from .rating_profile import SLOPE
 from .results import NO_CHANCE, NO_DATA, TOO_FEW, TOO_NOISY, Fitted, failed, fitted, joined
 from .sampling import (
     FIRST_COPIES,
@@ -54,12 +55,16 @@ def bearing(likelihood: Likelihood) -> Bools:
     who, points = np.arange(len(likelihood)).repeat(3), np.tile(bases, (len(likelihood), 1))
 
     def at(points: Floats) -> tuple[Floats, Values]:
-        return likelihood.with_best_line(who, candidate.in_cube(points), any_slope=True, copies=8)
+        return likelihood.with_best_response(
+            who, candidate.in_cube(points), any_slope=True, copies=8
+        )
 
     logs, values = at(points)
     changes = {name: np.ones(len(who), bool) for name in candidate.solved}
     if SLOPE in changes:
         changes[SLOPE] = values[SLOPE] != 0
+    if TREND in changes:
+        changes[TREND] = likelihood.has_trend.take(who)
     for name, moved in zip(candidate.searched, 0.25 * np.eye(size), strict=True):
         changes[name] = ~np.isclose(at(points + moved)[0], logs, 1e-10, 1e-7)
     table = np.reshape([changes[name] for name in candidate.free], (-1, len(likelihood), 3))
@@ -122,7 +127,7 @@ def _optima(
 
     def level(changed: Values) -> Bools:
         return np.isclose(
-            -likelihood.with_best_line(everyone, {**values, **changed})[0], lowest, 0, 1e-7
+            -likelihood.with_best_response(everyone, {**values, **changed})[0], lowest, 0, 1e-7
         )
 
     for name in candidate.searched:
@@ -134,7 +139,7 @@ def _optima(
         values[name] = np.where(
             ~determined[:, column] & level({name: default}), default, values[name]
         )
-    return *likelihood.with_best_line(everyone, values), determined
+    return *likelihood.with_best_response(everyone, values), determined
 
 
 def _noisy_optimum(likelihood: Likelihood, starts: int | None) -> tuple[dict[str, Floats], int]:
@@ -142,7 +147,7 @@ def _noisy_optimum(likelihood: Likelihood, starts: int | None) -> tuple[dict[str
     candidate = likelihood.candidate
     if not likelihood.filtered.any():
         best = local_minima(likelihood.nll, 1, len(candidate.searched), starts, ROUGH_STEP)[:, 0]
-        return likelihood.with_best_line(np.zeros(1, int), candidate.in_cube(best))[1], 1
+        return likelihood.with_best_response(np.zeros(1, int), candidate.in_cube(best))[1], 1
     if not candidate.free:
         return {}, enough_copies(likelihood, np.empty(0), FIRST_COPIES, 1)[0]
 

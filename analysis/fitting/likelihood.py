@@ -1,24 +1,29 @@
 """The log likelihood of some participants, at many values of the parameters at once."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import groupby
 from math import ceil, inf
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from ...environments import Bools, Draws, Floats, Ints
+from ...environments.responses import TREND
+from ...environments.scales import Scale
 from ...scenarios.engine.randomness import Randomness, declared_randomness
 from .batches import Batch
 from .candidates import Candidate, Values
 from .filtering import Filter, hidden_episodes
 from .histories import Histories
-from .ratings import LINE, SLOPE, best_line
+from .rating_profile import INTERCEPT, SLOPE, SOLVABLE, RatingTable, best_response
 from .replay import Replay
 
 BYTES = 2**25  # For one learner.
 MOST_COPIES, MOST_FILTER_BYTES = 2**14, 2**31
 MOST_FOLDS = 5
+MOST_PREDICTIONS = 2**22  # That are stored at once.
 
 
 class Likelihood:
@@ -69,32 +74,59 @@ class Likelihood:
                 column += np.bincount(cases, logs.sum(0, where=counted), len(who))
         return total
 
-    def with_best_line(
+    def with_best_response(
         self, who: Ints, values: Values, *, any_slope: bool = False, copies: int = 1
     ) -> tuple[Floats, dict[str, Floats]]:
-        """The same, from the searched parameters alone. Also gives the values of all the free ones.
+        """The highest log likelihoods at some values of the searched parameters.
 
-        Where a filter is needed, a line is fitted to one path only, which serves as a first guess.
+        It also gives the values of all the free ones there. Where a filter is needed, the response
+        is fitted to one path only, which serves as a first guess.
         """
         candidate = self.candidate
         if not candidate.solved:
             return self(who, values, copies=copies), dict(values)
-        others, sums = np.zeros(len(who)), np.zeros((6, len(who)))
-        for _, cases, _, replay in self.replays(who, values, 0, None):
-            logs, own = replay.rating_sums()
-            others += np.bincount(cases, logs, len(who))
-            sums += [np.bincount(cases, row, len(who)) for row in own]
-        fixed = {name: np.full(len(who), candidate.spec.values[name], float) for name in LINE}
-        bounds = {name: candidate.free[name] for name in candidate.solved}
-        if any_slope and SLOPE in bounds:
-            bounds[SLOPE] = -inf, inf
-        with np.errstate(all="ignore"):
-            logs, line = best_line(sums, candidate.mean_rating, fixed | dict(values), bounds)
-        return others + logs, {name: {**values, **line}[name] for name in candidate.free}
+        logs = np.empty(len(who))
+        solved = {name: np.empty(len(who)) for name in candidate.solved}
+        most_cases = MOST_PREDICTIONS // (self._ratings.most + 1)
+        for cases in _in_pieces(np.arange(len(who)), most_cases):
+            some = {name: column[cases] for name, column in values.items()}
+            logs[cases], found = self._solve_ratings(who[cases], some, any_slope)
+            for name, column in solved.items():
+                column[cases] = found[name]
+        return logs, {name: {**values, **solved}[name] for name in candidate.free}
 
     def nll(self, who: Ints, points: Floats) -> Floats:
         """What the search minimises, at points of the unit cube."""
-        return -self.with_best_line(who, self.candidate.in_cube(points))[0]
+        return -self.with_best_response(who, self.candidate.in_cube(points))[0]
+
+    @cached_property
+    def has_trend(self) -> Bools:
+        """Whose ratings are given a free trend, if anyone's are."""
+        if TREND not in self.candidate.by_default:
+            return np.ones(len(self), bool)
+        return self._by_person([batch.episodes["drifts"].to_numpy() for batch in self.batches]) > 0
+
+    @cached_property
+    def _ratings(self) -> RatingTable:
+        return RatingTable.of(self.histories, Scale.of(self.candidate.spec.values))
+
+    def _solve_ratings(self, who: Ints, values: Values, any_slope: bool) -> tuple[Floats, Values]:
+        candidate = self.candidate
+        predictions = np.zeros((len(who), self._ratings.most + 1))
+        of_choices = np.zeros(len(who))
+        for _, cases, _, replay in self.replays(who, values, 0, None):
+            of_choices += np.bincount(cases, replay.fill_predictions(predictions, cases), len(who))
+
+        bounds: dict[str, Any] = {name: [candidate.spec.values[name]] * 2 for name in SOLVABLE}
+        bounds |= {name: candidate.free[name] for name in candidate.solved}
+        if INTERCEPT in candidate.by_default & candidate.free.keys():
+            bounds[INTERCEPT] = -inf, inf
+        if any_slope and SLOPE in candidate.solved:
+            bounds[SLOPE] = -inf, inf
+        bounds[TREND] = np.outer(bounds[TREND], self.has_trend.take(who))
+        with np.errstate(all="ignore"):
+            logs, found = best_response(self._ratings, who, predictions, bounds)
+        return of_choices + logs, found
 
     def pieces(self, who: Ints, *, exact_only: bool = False) -> Iterator[tuple[int, Ints, Ints]]:
         """What fits in one session: a batch's number, and the case and episode of each subject."""

@@ -1,7 +1,7 @@
-"""The likelihood with the best lapse and response gain for each value of the other parameters.
+"""The likelihood with the best lapse, stickiness and response gain, for the other parameters.
 
-Those two act only on a learner's answers, so the learner need not be run again to find them. The
-search then has fewer dimensions, and needs several times fewer runs of the learner.
+Those act only on a learner's answers, so the learner need not be run again to find them. The search
+then has fewer dimensions, and needs several times fewer runs of the learner.
 """
 
 from collections.abc import Sequence
@@ -13,12 +13,13 @@ import numpy as np
 from ...agents.capabilities import ConditionsOnReport
 from ...environments import Array, Floats, Ints
 from ...environments.conditioning.responses import OutcomeChoice
-from ...environments.responses import Categorical, with_lapses
+from ...environments.responses import STICKINESS, Categorical, with_lapses
 from ...environments.support.arrays import kernel
 from ...environments.support.protocols import provides
 from .batches import Batch
 from .candidates import Values
 from .likelihood import Likelihood
+from .newton import maximise
 
 LAPSE, GAIN = "lapse", "response_gain"
 GRID = np.array([0, 0.02, 0.05, 0.1, 0.17, 0.28, 0.45, 0.7, 1])  # Gains, between their bounds.
@@ -26,17 +27,23 @@ REFINEMENTS = 9
 
 
 class Profile:
-    """Of an exact likelihood. For ratings it adds nothing to `with_best_line`."""
+    """Of an exact likelihood. For ratings it adds nothing to `with_best_response`."""
 
     def __init__(self, likelihood: Likelihood) -> None:
         self.likelihood, candidate = likelihood, likelihood.candidate
         response = candidate.spec.response
         self.solved: list[str] = []
-        if response is OutcomeChoice and GAIN in candidate.free:
+        is_sticky = STICKINESS in candidate.free or candidate.spec.values[STICKINESS]
+        if response is OutcomeChoice and GAIN in candidate.free and not is_sticky:
             self.solved.append(GAIN)
-        if response.log_likelihood is Categorical.log_likelihood:
-            alone = all(map(self._lapse_acts_alone, likelihood.batches))
-            self.solved += [LAPSE] if LAPSE in candidate.free and alone else []
+        is_categorical = response.fresh_log_likelihood is Categorical.fresh_log_likelihood
+        if is_categorical and all(map(self._each_answer_is_scored, likelihood.batches)):
+            if LAPSE in candidate.free and not any(
+                map(self._has_hidden_lapses, likelihood.batches)
+            ):
+                self.solved.append(LAPSE)
+            if STICKINESS in candidate.free:
+                self.solved.append(STICKINESS)
         self.candidate = replace(candidate, solved=(*candidate.solved, *self.solved))
 
     def nll(self, who: Ints, points: Floats) -> Floats:
@@ -47,48 +54,65 @@ class Profile:
         """The log likelihoods, and the values of the free parameters."""
         values = self.candidate.in_cube(points)
         if not self.solved:
-            return self.likelihood.with_best_line(who, values)
+            return self.likelihood.with_best_response(who, values)
         with np.errstate(all="ignore"):
-            solve = self._gain_and_lapse if GAIN in self.solved else self._lapse
+            solve = self._gain_and_lapse if GAIN in self.solved else self._lapse_and_stickiness
             logs, found = solve(who, values)
         return logs, values | {name: found[name] for name in self.solved}
 
-    def _lapse_acts_alone(self, batch: Batch) -> bool:
-        """Not so where a learner goes on from a report that was skipped, or was given twice."""
+    def _each_answer_is_scored(self, batch: Batch) -> bool:
+        """Of two reports after one trial, a learner that goes on from them scores only the last."""
+        candidate = self.likelihood.candidate
+        if candidate.target == "interventions":
+            return False
+        if not provides(candidate.spec.learner, ConditionsOnReport):
+            return True
+        by_trial = (batch.answered[batch.step_trials == t] for t in range(len(batch.moments)))
+        return all(answered.sum(0).max() <= 1 for answered in by_trial)
+
+    def _has_hidden_lapses(self, batch: Batch) -> bool:
+        """A learner goes on from a report that was skipped, which may have been a lapse."""
         candidate = self.likelihood.candidate
         if not provides(candidate.spec.learner, ConditionsOnReport):
-            return candidate.target != "interventions"
-        twice = any(
-            batch.answered[batch.step_trials == t].sum(0).max() > 1
-            for t in range(len(batch.moments))
-        )
-        return not (
-            twice
-            or batch.skipped(candidate.scored(batch)).any()
-            or candidate.target == "interventions"
-        )
+            return False
+        return bool(batch.skipped(candidate.scored(batch)).any())
 
-    def _lapse(self, who: Ints, values: Values) -> tuple[Floats, Values]:
-        others, parts = np.zeros(len(who)), []
-        without = {**values, LAPSE: np.zeros(len(who))}
+    def _lapse_and_stickiness(self, who: Ints, values: Values) -> tuple[Floats, Values]:
+        candidate = self.candidate
+        solves_lapse = LAPSE in self.solved
+        without = {**values, STICKINESS: np.zeros(len(who))}
+        if solves_lapse:
+            without[LAPSE] = np.zeros(len(who))
+        of_choices = np.zeros(len(who))
+        parts = []
         for _, cases, episodes, replay in self.likelihood.replays(who, without, 0, None):
-            logs, answered = replay.by_step(), replay.batch.answered[:, episodes]
-            others += np.bincount(cases, logs.sum(0, where=~answered), len(who))
+            logs = replay.by_step()
+            answered = replay.batch.answered[:, episodes]
+            of_choices += np.bincount(cases, logs.sum(0, where=~answered), len(who))
             case = np.broadcast_to(cases, logs.shape)[answered]
             guess = cast(Categorical, replay.session.response).guess_chance
-            parts.append((case, np.exp(logs[answered]), np.full(len(case), guess)))
-        starts, chances, guesses = _by_case(parts, len(who))
-        lapse = _best_lapses(starts, chances, guesses, *self.candidate.free[LAPSE])
-        each = lapse.repeat(np.diff(starts))
-        return others + _sums(np.log(with_lapses(chances, each, guesses)), starts), {LAPSE: lapse}
+            repeats = replay.batch.repeats[:, episodes][answered]
+            parts.append((case, np.exp(logs[answered]), np.full(len(case), guess), repeats))
+        stickiness = [float(candidate.spec.values[STICKINESS])] * 2
+        bounds = np.array(
+            [
+                candidate.free[LAPSE] if solves_lapse else (0, 0),
+                candidate.free.get(STICKINESS, stickiness),
+            ],
+            float,
+        )
+        points, logs = _best_mixtures(*_by_case(parts, len(who)), bounds)
+        return of_choices + logs, {LAPSE: points[:, 0], STICKINESS: points[:, 1]}
 
     def _gain_and_lapse(self, who: Ints, values: Values) -> tuple[Floats, Values]:
-        failed, parts = np.zeros(len(who)), []
+        failed = np.zeros(len(who))
+        outcomes = OutcomeChoice.questions_per_response(self.likelihood.batches[0].rules)
+        parts = [(who[:0], np.empty((0, outcomes)), np.empty(0))]
         for _, cases, _, replay in self.likelihood.replays(who, values, 0, None):
-            rows, predicted, responses = replay.answers()
+            for given in replay.answers():
+                below = given.values - given.values.max(1, keepdims=True)
+                parts.append((cases[given.rows], below, (below * given.responses).sum(1)))
             failed += np.bincount(cases, replay.session.learner.failed, len(who))
-            below = predicted - predicted.max(1, keepdims=True)
-            parts.append((cases[rows], below, (below * responses).sum(1)))
         starts, below, chosen = _by_case(parts, len(who))
         fixed = [float(self.candidate.spec.values[LAPSE])] * 2
         lapses = self.candidate.free[LAPSE] if LAPSE in self.solved else fixed
@@ -98,11 +122,61 @@ class Profile:
         return np.where((failed > 0) | np.isnan(logs), -np.inf, logs), {GAIN: gain, LAPSE: lapse}
 
 
-def _by_case(parts: list[tuple[Array, Array, Array]], cases: int) -> tuple[Ints, Floats, Floats]:
-    """Rows that each have a case, in order of case, and where each case's rows start."""
-    case, first, second = map(np.concatenate, zip(*parts, strict=True))
+def _by_case(parts: Sequence[Sequence[Array]], cases: int) -> tuple[Array, ...]:
+    """Where each case's rows start, and the other columns, once they are sorted by the first."""
+    case, *columns = map(np.concatenate, zip(*parts, strict=True))
     order = case.argsort(kind="stable")
-    return case[order].searchsorted(np.arange(cases + 1)), first[order], second[order]
+    starts = case[order].searchsorted(np.arange(cases + 1))
+    return starts, *(column[order] for column in columns)
+
+
+def _best_mixtures(
+    starts: Ints, chances: Floats, guesses: Floats, repeats: Floats, bounds: Floats
+) -> tuple[Floats, Floats]:
+    """Each case's best lapse and stickiness, and its log likelihood there.
+
+    `repeats` is as a batch has it. `bounds` has a row for the lapse, and one for the stickiness.
+    """
+    counts = np.diff(starts)
+
+    def given_stickiness(fresh: Floats) -> Floats:
+        return np.where(repeats < 0, fresh, with_lapses(fresh, bounds[1, 0], repeats))
+
+    # Each is found exactly with the other held, which gives Newton's method a close start.
+    lapse = _best_lapses(starts, given_stickiness(chances), given_stickiness(guesses), *bounds[0])
+    fresh = with_lapses(chances, lapse.repeat(counts), guesses)
+    stickiness = _best_lapses(starts, fresh, np.where(repeats < 0, fresh, repeats), *bounds[1])
+
+    def derivatives(cases: Ints, points: Floats) -> tuple[Floats, Floats, Floats]:
+        return _mixture_derivatives(starts, chances, guesses, repeats, cases, points)
+
+    low, high = (np.tile(end, (len(counts), 1)) for end in bounds.T)
+    return maximise(derivatives, np.column_stack([lapse, stickiness]), low, high)
+
+
+@kernel
+def _mixture_derivatives(
+    starts: Ints, chances: Floats, guesses: Floats, repeats: Floats, cases: Ints, points: Floats
+) -> tuple[Floats, Floats, Floats]:
+    logs = np.zeros(len(cases))
+    gradients = np.zeros((len(cases), 2))
+    hessians = np.zeros((len(cases), 2, 2))
+    for row, case in enumerate(cases):
+        for at in range(starts[case], starts[case + 1]):
+            can_stick = repeats[at] >= 0
+            stickiness = points[row, 1] * can_stick
+            gap = guesses[at] - chances[at]
+            fresh = chances[at] + points[row, 0] * gap
+            total = fresh + stickiness * (repeats[at] - fresh)
+            by_lapse = (1 - stickiness) * gap / total
+            by_stickiness = can_stick * (repeats[at] - fresh) / total
+            logs[row] += np.log(total)
+            gradients[row, 0] += by_lapse
+            gradients[row, 1] += by_stickiness
+            hessians[row, 0, 0] -= by_lapse**2
+            hessians[row, 1, 0] -= by_lapse * by_stickiness + can_stick * gap / total
+            hessians[row, 1, 1] -= by_stickiness**2
+    return logs, gradients, hessians
 
 
 def _sums(values: Floats, starts: Ints) -> Floats:

@@ -1,80 +1,124 @@
-"""The line from a model's values to people's ratings."""
+"""What a fit must know of a run's ratings: their units, their scale and their possible habits."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from fractions import Fraction
+from math import inf, lcm
 
 import numpy as np
 import polars as pl
 
-from ...environments import Floats
+from ...environments import Bools, Floats, InputError
 from ...environments.abilities import PredictsOutcomes
+from ...environments.responses import TREND
+from ...environments.scales import CEILING, FLOOR, STEP, Scale
 from ...environments.support.protocols import has
+from ...scenarios.storage.run import Run
 from .histories import Histories
+from .rating_profile import INTERCEPT, NOISE, SLOPE
 
 Bounds = tuple[float, float]
-INTERCEPT, SLOPE, NOISE = LINE = ("response_intercept", "response_slope", "response_noise")
+
 FEWEST_THINGS = 3  # A line through two points fits anything.
+MOST_STEPS = 10**6  # On a finer scale, ratings are taken to have no steps.
+FEWEST_IN_A_PILE = 3
+SMALLEST_PILE = 0.02  # As a share of the ratings.
+FEWEST_DISTINCT = 5  # Values, among which one can stand out as a pile.
 
 
 @dataclass(frozen=True)
 class Ratings:
-    """What a fit must know of a run's ratings, so that nothing depends on their units."""
-
     mean: float
     sd: float
     largest_value: float  # Of a learner's.
+    scale: Scale
     show_a_line: bool  # Whether anyone was asked enough different things.
+    can_be_sticky: bool  # Not so for a continuous measure that never repeats.
+    can_drift: bool  # Whether anyone gave enough for a trend.
+    change_with_trials: bool  # Whether anyone gave some at different trials of one problem.
+    exceed_predictions: bool  # They are in units of their own, and far from any model's values.
 
     @classmethod
-    def of(cls, conditions: Sequence[Histories]) -> "Ratings":
-        ratings = np.concatenate([own.judgements["response"].to_numpy() for own in conditions])
+    def of(cls, run: Run, conditions: Sequence[Histories]) -> "Ratings":
+        columns = "who", "problem", "question", "trial", "response", "last"
+        rows = pl.concat(
+            condition.judgements.select(columns).with_columns(pl.col("who") + condition.first)
+            for condition in conditions
+        )
+        ratings = rows["response"].to_numpy()
+        repeats = ratings == rows["last"].to_numpy()
+        scale = _scale_of(run, ratings, repeats)
         things = pl.struct("problem", "question", "trial").n_unique().over("who").max()
-        most = max(own.judgements.select(things).item() or 0 for own in conditions)
-        rules = [own.task.rules_of(problem) for own in conditions for problem in own.task.problems]
-        largest = max(each.largest_value if has(each, PredictsOutcomes) else 1 for each in rules)
-        if not len(ratings) or ratings.min() == ratings.max():
-            return cls(float(ratings[:1].sum()), 1, largest, most >= FEWEST_THINGS)
-        return cls(float(ratings.mean()), float(ratings.std()), largest, most >= FEWEST_THINGS)
+        times = pl.n_unique("trial").over("who", "problem").max()
+        largest_value = max(map(_largest_value, conditions))
+        varies = len(ratings) > 0 and ratings.min() < ratings.max()
+        in_own_units = run.scale is not None and not run.scale["stated"]
+        return cls(
+            mean=float(ratings.mean()) if len(ratings) else 0,
+            sd=float(ratings.std()) if varies else 1,
+            largest_value=largest_value,
+            scale=scale,
+            show_a_line=(rows.select(things).item() or 0) >= FEWEST_THINGS,
+            can_be_sticky=bool(scale.step or (repeats & scale.has_density(ratings)).any()),
+            can_drift=any(condition.problems["drifts"].any() for condition in conditions),
+            change_with_trials=(rows.select(times).item() or 0) > 1,
+            exceed_predictions=in_own_units and bool((abs(ratings) > 2 * largest_value).any()),
+        )
 
     @property
     def bounds(self) -> dict[str, Bounds]:
+        """They follow the ratings' units, so that no result depends on those."""
         return {
             INTERCEPT: (self.mean - 15 * self.sd, self.mean + 15 * self.sd),
             SLOPE: (0, 30 * self.sd / self.largest_value),
+            TREND: (-5 * self.sd, 5 * self.sd),
             NOISE: (self.sd / 1000, 5 * self.sd),
         }
 
+    @property
+    def scale_settings(self) -> dict[str, float]:
+        """The scale as a response's parameters, without those that have their defaults."""
+        settings = {STEP: self.scale.step or inf, FLOOR: self.scale.floor}
+        settings[CEILING] = self.scale.ceiling
+        return {name: value for name, value in settings.items() if abs(value) < inf}
 
-def sums_of(values: Floats, ratings: Floats, given: Floats) -> Floats:
-    """(6, subjects): all that a line needs, from arrays of shape (answers, subjects)."""
-    x, y = np.where(given, values, 0), ratings * given
-    products = (np.einsum("as,as->s", a, b) for a, b in [(x, x), (x, y), (y, y)])
-    return np.array([given.sum(0), x.sum(0), y.sum(0), *products])
+
+def _largest_value(histories: Histories) -> float:
+    every_rules = map(histories.task.rules_of, histories.task.problems)
+    return max(rules.largest_value if has(rules, PredictsOutcomes) else 1 for rules in every_rules)
 
 
-def best_line(
-    sums: Floats, centre: float, known: Mapping[str, Floats], solved: Mapping[str, Bounds]
-) -> tuple[Floats, dict[str, Floats]]:
-    """The log likelihood at the best values of the `solved` parameters, and those values.
+def _scale_of(run: Run, ratings: Floats, repeats: Bools) -> Scale:
+    if not any(condition.has_people for condition in run.conditions):
+        return _simulated_scale(run)
+    if run.scale and run.scale["has_ends"]:
+        step = run.scale["step"]
+        return Scale(common_step(ratings) if step is None else step, 0, 1)
+    # Someone who leaves a rating where it was does not make a pile of it.
+    values, counts = np.unique(ratings[~repeats], return_counts=True)
+    if len(values) < FEWEST_DISTINCT:
+        return Scale()
+    fewest = max(FEWEST_IN_A_PILE, SMALLEST_PILE * len(ratings))
+    floor = values[0] if counts[0] >= max(fewest, counts[1] + 1) else -inf
+    ceiling = values[-1] if counts[-1] >= max(fewest, counts[-2] + 1) else inf
+    return Scale(0, float(floor), float(ceiling))
 
-    The sums are of the ratings less `centre`. The intercept has no bounds, and the slope is 0
-    wherever the model's values do not vary.
-    """
-    n, x, y, xx, xy, yy = sums
-    count = np.maximum(n, 1)
-    if INTERCEPT in solved:
-        spread, together, total = xx - x * x / count, xy - x * y / count, yy - y * y / count
-    else:
-        offset = known[INTERCEPT] - centre
-        spread, together, total = xx, xy - offset * x, yy - 2 * offset * y + n * offset**2
-    line = dict(known)
-    if SLOPE in solved:
-        varies = spread > 1e-10 * xx + 1e-20
-        line[SLOPE] = (varies * together / np.where(varies, spread, 1)).clip(*solved[SLOPE])
-    if INTERCEPT in solved:
-        line[INTERCEPT] = centre + (y - line[SLOPE] * x) / count
-    squares = (total - 2 * line[SLOPE] * together + line[SLOPE] ** 2 * spread).clip(0)
-    if NOISE in solved:
-        line[NOISE] = np.sqrt(squares / count).clip(*solved[NOISE])
-    logs = -squares / (2 * line[NOISE] ** 2) - n * np.log(line[NOISE] * np.sqrt(2 * np.pi))
-    return np.where(np.isnan(logs), -np.inf, logs), {name: line[name] for name in solved}
+
+def _simulated_scale(run: Run) -> Scale:
+    roles = (role for condition in run.conditions for role in condition.roles.values())
+    scales = {Scale.of(role["params"]) for role in roles}
+    if len(scales) > 1:
+        raise InputError("the groups of this run rate on different scales, so one fit cannot serve")
+    return scales.pop()
+
+
+def common_step(ratings: Floats) -> float:
+    """The longest step on which some ratings from 0 to 1 all lie, or 0 if there is none."""
+    steps = 1
+    for rating in np.unique(ratings):
+        if abs(rating * steps - round(rating * steps)) > 1e-12 * steps:
+            fraction = Fraction(rating).limit_denominator(MOST_STEPS)
+            steps = lcm(steps, fraction.denominator)
+            if steps > MOST_STEPS or abs(fraction - Fraction(rating)) > 1e-14:
+                return 0
+    return 1 / steps

@@ -1,9 +1,9 @@
 """Whether a fit can find the parameters and the model that made the data."""
 
 import dataclasses
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, product
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ import polars as pl
 from ...agents.capabilities import ConditionsOnReport
 from ...agents.policy import MixedChoice
 from ...environments import Draws, InputError, Parameter
+from ...environments.responses import HABITS
 from ...environments.support.distributions import distribution
 from ...environments.support.parameters import ByName
 from ...environments.support.protocols import provides
@@ -25,12 +26,14 @@ from ...scenarios.spec.scenario import Group
 from ..report.page import write_page
 from ..report.tables import in_notebook
 from ..report.view import Section
-from .candidates import Candidate, Context, Target, candidate, setting_of, spec_of
+from .candidates import Candidate, Target
 from .comparison import TIE, compared
 from .figures import confusion_matrices, recovered
-from .fit import checked_method, context_of, fit_candidates, read_histories
+from .fit import checked_method, context_of, fit_candidates, freed_names, read_histories
 from .ratings import Bounds
+from .rivals import Context, Freed, Rival, candidates, free_by_default, setting_of, spec_of
 from .sections import POPULATION
+from .study_settings import SHARES
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,8 @@ def recover(
     out: str | PathLike[str] | None = None,
     *,
     to: Target | None = None,
+    fix: Mapping[str, Any] | None = None,
+    free: Freed | Sequence[str] = (),
     pooled: bool = False,
     covariates: str | Sequence[str] = (),
     held_out: bool = False,
@@ -61,9 +66,11 @@ def recover(
 ) -> Recovery:
     """Run a scenario, fit every group's model to every group, and write `recovery.html`.
 
-    Parameters that a group draws are fitted, with those that its model frees by default. Those
-    that it gives a value stay fixed. Choices are fitted too if a parameter of choice is drawn.
-    The options are those of `fit`, except that each group is `pooled` by itself.
+    The fit is the one that `fit` would make, with its baselines, its free parameters and its
+    options, except that each group is `pooled` by itself. A parameter that a group draws is free
+    too. One to which it gives a value keeps that value only if a fit would not free it, or if that
+    is what tells two groups of one model apart. Choices are fitted too if a parameter of
+    choice is drawn.
     """
     scenario = load(scenario)
     if scenario.sweep:
@@ -80,12 +87,13 @@ def recover(
         checked_method(pooled, covariates, held_out, starts), by_group=True
     )
     context = Context(scenario.task, to, folders=[scenario.folder])
-    rivals = [_candidate(name, scenario, context) for name in scenario.groups]
+    keys = fix or {}, freed_names(free)
+    rivals = _candidates(scenario, context, *keys)[: len(scenario.groups)]
     logged = load(scenario, log=answers_logged(scenario, [rival.spec for rival in rivals]))
     made = run(logged, out, workers=workers, scheduler=scheduler, replace=replace)
     conditions = read_histories(made, to, method)
     context = dataclasses.replace(context_of(made, to, conditions), folders=context.folders)
-    rivals = [_candidate(name, scenario, context) for name in scenario.groups]
+    rivals = _candidates(scenario, context, *keys)
     fitted = fit_candidates(made, rivals, conditions, method, workers, scheduler)
     fitted.write(made)
     estimates = fitted.estimates
@@ -107,14 +115,13 @@ def recover(
     )
     pairs = [
         (rival.name, a, b, own.filter(model=rival.name).select(pl.corr(a, b).fill_nan(None)).item())
-        for rival in rivals
+        for rival in rivals[: len(scenario.groups)]
         for a, b in combinations([name for name in rival.free if name in own], 2)
     ]
     schema = {"model": pl.String, "parameter": pl.String, "other": pl.String, "r": pl.Float64}
     correlations = pl.DataFrame(pairs, schema, orient="row")
-    models = _confusions(
-        estimates, who, list(scenario.groups), "held_out_nll" if held_out else "bic"
-    )
+    loss = "held_out_nll" if held_out else "bic"
+    models = _confusions(estimates, who, list(scenario.groups), [r.name for r in rivals], loss)
     headline = _headline(parameters, models) + (f" {failures} fits failed." if failures else "")
     sections = [
         Section("confusion", "", MATRICES, confusion_matrices(models), models)
@@ -135,30 +142,55 @@ def recover(
 
 
 MATRICES = (
-    "Each subject counts for the model with the lowest BIC, or the best held-out score if there is "
-    "one. The first matrix (confusion) says which model wins for each kind of subject. The second "
-    "(inversion) says which kind a subject was, given the winner, if the kinds are equally common."
+    "Each subject counts for the model or baseline with the lowest BIC, or the best held-out score "
+    "if there is one. The first matrix (confusion) says which model wins for each kind of subject. "
+    "The second (inversion) says which kind a subject was, given the winner, if the kinds are "
+    "equally common."
 )
 POINTS = "Each point is a subject, fitted by its own model. A perfect estimate is on the line."
 
 
-def _candidate(name: str, scenario: Scenario, context: Context) -> Candidate:
+def _candidates(
+    scenario: Scenario, context: Context, fix: Mapping[str, Any], free: Freed
+) -> list[Candidate]:
+    rivals = [_rival(name, scenario, context) for name in scenario.groups]
+    return candidates(rivals, context, fix, free)
+
+
+def _rival(name: str, scenario: Scenario, context: Context) -> Rival:
     group = scenario.groups[name]
     if group.follows or group.autonomous or group.follower or group.observer:
         raise InputError(f"groups.{name}: recovery needs one model and one set of parameters")
     model = Group(model=group.model, policy=group.policy)
-    spec, params = spec_of(name, model, context), dict[str, Any]()
-    for own, value in group.params.items():
-        if isinstance(spec.settings[own], ByName):
-            params |= {f"{own}.{entry}": each for entry, each in value.items()}
+    spec = spec_of(name, model, context)
+    # A fit finds these out for itself, and is told none of them.
+    found_out = {*free_by_default(spec, context), *HABITS, SHARES}
+    variants = [
+        _by_entry(other.params, spec)
+        for other in scenario.groups.values()
+        if (other.model, other.policy) == (group.model, group.policy)
+    ]
+    fixed = {}
+    freed: dict[str, Bounds | None] = {}
+    for key, value in _by_entry(group.params, spec).items():
+        setting = setting_of(spec, key)
+        if isinstance(setting, Parameter) and isinstance(value, dict):
+            if key not in found_out or key in HABITS:
+                freed[key] = None if setting.fit or setting.bounds else _span(value)
+        elif key not in found_out or any(variant.get(key) != value for variant in variants):
+            fixed[key] = value
+    return Rival(name, model, fixed, freed)
+
+
+def _by_entry(params: Mapping[str, Any], spec: RoleSpec) -> dict[str, Any]:
+    """Parameters, with each entry of a table under a name of its own, such as `saliences.A`."""
+    entries = {}
+    for name, value in params.items():
+        if isinstance(spec.settings[name], ByName):
+            entries |= {f"{name}.{entry}": each for entry, each in value.items()}
         else:
-            params[own] = value
-    free: dict[str, Bounds | None] = {}
-    for own, value in params.items():
-        if isinstance(setting := setting_of(spec, own), Parameter) and isinstance(value, dict):
-            free[own] = None if setting.fit or setting.bounds else _span(value)
-    given = {own: value for own, value in params.items() if own not in free}
-    return candidate(name, model, context, given, free)
+            entries[name] = value
+    return entries
 
 
 def _drawn(group: Group) -> dict[str, Any]:
@@ -217,12 +249,10 @@ def _points(made: Run, own: pl.DataFrame, rivals: list[Candidate]) -> pl.DataFra
 
 
 def _confusions(
-    estimates: pl.DataFrame, who: list[str], names: list[str], loss: str
+    estimates: pl.DataFrame, who: list[str], groups: list[str], models: list[str], loss: str
 ) -> pl.DataFrame:
     won = best_fitting(estimates, who, loss).group_by(simulated="group", fitted="model")
-    cells = pl.DataFrame(
-        [(a, b) for a in names for b in names], ["simulated", "fitted"], orient="row"
-    )
+    cells = pl.DataFrame(list(product(groups, models)), ["simulated", "fitted"], orient="row")
     table = cells.join(
         won.agg(subjects=pl.sum("share")), cells.columns, "left", maintain_order="left"
     )
@@ -236,12 +266,12 @@ def _confusions(
 def _headline(parameters: pl.DataFrame, models: pl.DataFrame) -> str:
     right = models.filter(pl.col("simulated") == pl.col("fitted")).drop_nulls("confusion")
     sentences = []
-    if len(right) > 1:
+    if len(models) > 1 and len(right):
         worst = right.sort("confusion", maintain_order=True).row(0, named=True)
         least = f", and least often for “{worst['simulated']}” ({worst['confusion']:.0%})"
         sentences.append(
             f"The generating model fitted best for {right['confusion'].to_numpy().mean():.0%} of "
-            f"subjects{least if worst['confusion'] < 1 else ''}."
+            f"subjects{least if worst['confusion'] < 1 < len(right) else ''}."
         )
     if len(known := parameters.drop_nulls("r").sort("r")):
         weakest = known.row(0, named=True)

@@ -1,21 +1,30 @@
 """Taking a session through the steps that participants' logs record."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import cast
 
 import numpy as np
 
 from ...agents.capabilities import ConditionsOnReport, DrawsQuestion
-from ...environments import Array, Draws, Floats, Ints, Trial
+from ...environments import Array, Bools, Draws, Floats, Ints, Trial
+from ...environments.precedent import Precedent
 from ...environments.support.protocols import provides
-from ...scenarios.engine.session import Session
+from ...scenarios.engine.session import Session, Times
 from ...scenarios.spec.role_spec import with_true_rates
-from .batches import Batch, Moment, ResponseSet
+from .batches import Batch, Moment, Reports, ResponseSet
 from .candidates import Candidate, Values, with_entries
-from .ratings import sums_of
 
 Asked = tuple[ResponseSet, Floats]  # Answers that were given, and the model's values for them.
+
+
+@dataclass(frozen=True)
+class GivenAnswers:
+    places: Ints  # Among (response sets, subjects).
+    rows: Ints  # The subject who gave each.
+    values: Floats  # The model's.
+    responses: Floats
+    precedent: Precedent | None  # It is left out if nobody has habits.
 
 
 class Replay:
@@ -37,7 +46,8 @@ class Replay:
             spec = replace(spec, policies=())
         draws = draws or Draws(self.rows, "fit")
         true_rates = {name: rate[episodes] for name, rate in batch.true_rates.items()}
-        params = with_true_rates(with_entries(spec.draw(draws), free), true_rates)
+        on_problems = candidate.on_problems(free, batch.episodes, episodes)
+        params = with_true_rates(with_entries(spec.draw(draws), on_problems), true_rates)
         self.session = Session(spec, batch.rules, params, draws, len(batch.trials))
         self.session.learner.failed = np.zeros(len(episodes), bool)
         self.needs_reports = provides(spec.learner, ConditionsOnReport)
@@ -54,10 +64,7 @@ class Replay:
             if trial:
                 self._take_trial(trial, scoring)
             for moment in self.batch.moments[trial]:
-                time = moment.time
-                self.session.sync_clock(
-                    time.take(self.episodes) if isinstance(time, np.ndarray) else time
-                )
+                self.session.sync_clock(self._time_of(moment))
                 yield moment
 
     def by_step(self, watch: Callable[[Moment], None] | None = None) -> Floats:
@@ -70,24 +77,21 @@ class Replay:
                 self._score_answers(asked)
         return self._finished()
 
-    def rating_sums(self) -> tuple[Floats, Floats]:
-        """The log likelihood of all but the ratings, and the sums that `best_line` needs."""
-        sums = np.zeros((6, len(self.rows)))
+    def fill_predictions(self, predictions: Floats, cases: Ints) -> Floats:
+        """Put the value behind each rating into its case's row, at its place among the person's.
+
+        The last column takes whatever was not asked. Gives the log likelihood of any choices.
+        """
         with np.errstate(all="ignore"):
             for asked in self._answers(None):
                 sets, values = zip(*asked, strict=True)
-                given = np.array([own.item >= 0 for own in sets]).take(self.episodes, 1)
-                ratings = np.array([own.responses[:, 0] for own in sets])
-                ratings = (ratings - self.candidate.mean_rating).take(self.episodes, 1)
-                sums += sums_of(np.array(values)[..., 0], ratings, given)
-        return self._finished().sum(0), sums
+                places = np.array([answers.nth for answers in sets]).take(self.episodes, 1)
+                predictions[cases, places] = np.array(values)[..., 0]
+        return np.asarray(self._finished().sum(0))
 
-    def answers(self) -> tuple[Ints, Floats, Floats]:
-        """For every answer that was given: whose it is, the model's values and the responses."""
-        parts = [self._given(asked)[1:] for asked in self._answers(None)]
-        empty = np.empty((0, self.session.response.questions_per_response(self.batch.rules)))
-        rows, values, responses = zip((self.rows[:0], empty, empty), *parts, strict=True)
-        return np.concatenate(rows), np.concatenate(values), np.concatenate(responses)
+    def answers(self) -> Iterator[GivenAnswers]:
+        """Every answer that was given, some at a time."""
+        return map(self._given, self._answers(None))
 
     def asked_at(self, moment: Moment) -> list[Asked]:
         """Each of a moment's response sets, with the model's values as (subjects, questions)."""
@@ -99,12 +103,24 @@ class Replay:
         return list(zip(moment.response_sets, own, strict=True))
 
     def responses_at(self, moment: Moment) -> Iterator[tuple[ResponseSet, Array]]:
-        """The same, with what the model says by itself."""
+        """Each of a moment's response sets, with what the model says by itself."""
         values = self.session.values() if moment.response_sets else np.empty(0)
-        for own in moment.response_sets:
-            responses = self.session.respond(values)
-            items = responses.reshape(len(self.rows), -1, own.responses.shape[1])
-            yield own, items[self.rows, own.item.take(self.episodes)]
+        for repeat, answers in enumerate(moment.response_sets):
+            size = answers.responses.shape[1]
+            items = answers.item.take(self.episodes)
+            self._begin_from_precedent(answers, items >= 0)
+            asked = np.equal.outer(items, np.arange(values.shape[1]) // size)
+            responses = self.session.respond(values, repeat, asked)
+            yield answers, responses.reshape(len(self.rows), -1, size)[self.rows, items]
+
+    def _begin_from_precedent(self, answers: ResponseSet, asked: Bools) -> None:
+        """Before its first rating on a problem, a model takes over the participant's last one."""
+        response = self.session.response
+        if response.spans_problems and response.has_habits:
+            first = asked & (response.precedent.number == 1)
+            theirs = answers.precedent.take(self.episodes[first])
+            response.precedent.last[first] = theirs.last
+            response.precedent.number[first] = theirs.number
 
     def expected(self, values: Floats) -> Floats:
         """A quantity for each of the episodes that were asked for, from one for each subject."""
@@ -149,34 +165,51 @@ class Replay:
                 self._record(trial, logs, scored=self.candidate.target != "judgements")
         if (absent := session.inattentive()) is not None:
             shown = shown.missed_by(absent)
-        if scoring and self.needs_reports:
-            self._observe_with_report(shown)
-        else:
+        if not self.needs_reports:
             session.observe(shown)
+            return
+        session.sync_clock(self._time_of(self.batch.moments[trial][0]))  # The trial's end.
+        reports = self.batch.reports[trial].take(self.episodes)
+        if scoring:
+            self._observe_with_reports(shown, reports)
+        else:
+            session.observe(shown, is_reported=reports.steps > 0)
 
-    def _observe_with_report(self, shown: Trial) -> None:
+    def _time_of(self, moment: Moment) -> Times:
+        time = moment.time
+        return time.take(self.episodes) if isinstance(time, np.ndarray) else time
+
+    def _observe_with_reports(self, shown: Trial, reports: Reports) -> None:
         assert self._skipped is not None
-        responses, steps = (own[self.episodes] for own in self.batch.reports[self.session.trial])
         skipped = self._skipped[self.session.trial].take(self.episodes)
-        logs = self.session.observe_with_report(shown, responses, steps > 0, skipped)
-        self._record(steps, logs, scored=self.candidate.target != "interventions")
+        logs = self.session.observe_with_report(
+            shown, reports.responses, reports.precedent, reports.steps > 0, skipped
+        )
+        self._record(reports.steps, logs, scored=self.candidate.target != "interventions")
 
-    def _given(self, asked: list[Asked]) -> tuple[Ints, Ints, Floats, Floats]:
-        """The places of the answers among (response sets, subjects), and then as in `answers`."""
+    def _given(self, asked: list[Asked]) -> GivenAnswers:
         sets, values = zip(*asked, strict=True)
-        at = np.flatnonzero(np.array([own.item for own in sets]).take(self.episodes, 1) >= 0)
-        which, rows = np.divmod(at, len(self.rows))
-        responses = np.concatenate([own.responses for own in sets])
-        responses = responses.take(which * len(self.batch.lengths) + self.episodes.take(rows), 0)
-        return at, rows, np.concatenate(values).take(at, 0), responses
+        items = np.array([answers.item for answers in sets]).take(self.episodes, 1)
+        places = np.flatnonzero(items >= 0)
+        which_set, rows = np.divmod(places, len(self.rows))
+        logged = which_set * len(self.batch.lengths) + self.episodes.take(rows)
+        responses = np.concatenate([answers.responses for answers in sets]).take(logged, 0)
+        precedent = None
+        if self.session.response.has_habits:
+            precedent = Precedent.join([answers.precedent for answers in sets]).take(logged)
+        return GivenAnswers(
+            places, rows, np.concatenate(values).take(places, 0), responses, precedent
+        )
 
     def _score_answers(self, asked: list[Asked]) -> None:
-        at, rows, values, responses = self._given(asked)
-        if len(at):
-            logs = np.zeros((len(asked), len(self.rows)))
-            logs.ravel()[at] = self.session.log_likelihood(rows, values, responses)
-            for (own, _), row in zip(asked, logs, strict=True):
-                self._record(own.step, row, scored=True)
+        given = self._given(asked)
+        if not len(given.rows):
+            return
+        response = self.session.response.take(given.rows, given.precedent)
+        logs = np.zeros((len(asked), len(self.rows)))
+        logs.ravel()[given.places] = response.log_likelihood(given.values, given.responses)
+        for (answers, _), row in zip(asked, logs, strict=True):
+            self._record(answers.step, row, scored=True)
 
     def _record(self, step: Ints | int, logs: Floats, *, scored: bool) -> None:
         if scored and isinstance(step, np.ndarray):

@@ -8,10 +8,10 @@ import polars as pl
 
 from ...environments import Array
 from .candidates import Candidate, Values
-from .checking import simulated_beside_observed
 from .histories import Histories
 from .latents import latents
 from .likelihood import Likelihood
+from .predictive_check import simulated_beside_observed
 from .store import PARAMS, POPULATION
 
 # With these a participant is left out for every model. Any other failure counts against one.
@@ -21,7 +21,7 @@ NO_CHANCE = "no parameters within the bounds give these responses any chance"
 TOO_NOISY = "no affordable particle filter gives a steady likelihood"
 SCORES = (
     *("n", "parameters", "nll", "nll_error", "aic", "bic"),
-    *("log_evidence", "effective_draws", "held_out_nll"),
+    *("log_evidence", "log_evidence_error", "effective_draws", "held_out_nll"),
 )
 
 

@@ -12,6 +12,7 @@ from .search import curvature, local_minima
 
 DRAWS = 256  # For one participant in one round.
 WIDE = 1.5  # The standard deviation of the first proposal, and of the prior on a population's mean.
+FIRST_SHIFT = 0.3  # The standard deviation of the first proposal for a shift, in probits.
 FIRST_COPIES, REPEATS = 16, 12
 LARGEST_ERROR = 1.0  # The standard deviation of a filter's log likelihood.
 
@@ -30,8 +31,8 @@ class Sampler:
     ) -> None:
         self.pieces, self._mapper, self._round = pieces, mapper, 0
         candidate = pieces[0].candidate
-        self.size = len(candidate.free)
-        self.solved = np.array([name in candidate.solved for name in candidate.free])
+        self.size = len(candidate.sampled)
+        self.solved = np.resize([name in candidate.solved for name in candidate.free], self.size)
         self.numbers = [p.histories.first + who for p in pieces for who in range(len(p))]
         self.noisy = np.concatenate([piece.noisy for piece in pieces])
         self.samples = [WeightedDraws(self.size) for _ in self.numbers]
@@ -42,32 +43,45 @@ class Sampler:
         wide = Student.of(np.zeros(self.size), WIDE**2 * np.eye(self.size))
         self._add({who: [wide, *own] for who, own in enumerate(self.proposals)})
 
-    def add_round(self, logs: Mapping[int, Floats], priors: Mapping[int, Student]) -> None:
-        """Draw near where some participants' log weights are high, and from any prior of theirs."""
-        for who, own in logs.items():
-            self.proposals[who] = self.samples[who].adapted(self.proposals[who], own)
-        self._add(
-            {who: self.proposals[who] + ([priors[who]] if priors else []) for who in logs}, logs
-        )
+    def add_round(self, logs: Mapping[int, Floats], further: Mapping[int, list[Student]]) -> None:
+        """Draw near where some participants' log weights are high, and from further proposals."""
+        for who, log_weights in logs.items():
+            self.proposals[who] = self.samples[who].adapted(self.proposals[who], log_weights)
+        self._add({who: self.proposals[who] + further.get(who, []) for who in logs}, logs)
+
+    def fresh_log_likelihoods(self, z: Mapping[int, Floats]) -> dict[int, Floats]:
+        """Of some participants' draws, which are not kept."""
+        self._round += 1
+        return {who: folds.sum(1) for who, folds in self._score(z, {}).items()}
 
     def _add(
         self, proposals: Mapping[int, list[Student]], logs: Mapping[int, Floats] | None = None
     ) -> None:
         self._round += 1
         z = {
-            w: draws_from(own, DRAWS, self.numbers[w], self._round) for w, own in proposals.items()
+            who: draws_from(mixture, DRAWS, self.numbers[who], self._round)
+            for who, mixture in proposals.items()
         }
-        jobs, first = {}, 0
+        for who, folds in self._score(z, logs or {}).items():
+            self.samples[who].add(proposals[who], z[who], folds)
+
+    def _score(self, z: Mapping[int, Floats], logs: Mapping[int, Floats]) -> dict[int, Floats]:
+        """Each draw's log likelihood, fold by fold. `logs` say where a filter must be steady."""
+        firsts = np.cumsum([0, *map(len, self.pieces)]).tolist()
+        jobs = {}
         for number, piece in enumerate(self.pieces):
-            if own := {w - first: z[w] for w in range(first, first + len(piece)) if w in z}:
-                typical = shares(logs[first]) @ self.samples[first].z if logs and 0 in own else None
-                jobs[number, first] = piece, own, self._round, self.copies[number], typical
-            first += len(piece)
-        results = self._mapper(_scored, list(jobs.values()))
-        for (number, first), (folds, copies) in zip(jobs, results, strict=True):
+            first = firsts[number]
+            draws = {who - first: z[who] for who in range(first, firsts[number + 1]) if who in z}
+            if draws:
+                typical = shares(logs[first]) @ self.samples[first].z if first in logs else None
+                jobs[number] = piece, draws, self._round, self.copies[number], typical
+        scored = {}
+        for number, (folds, copies) in zip(
+            jobs, self._mapper(_scored, [*jobs.values()]), strict=True
+        ):
             self.copies[number] = copies
-            for who, own_folds in folds.items():
-                self.samples[first + who].add(proposals[first + who], z[first + who], own_folds)
+            scored |= {firsts[number] + who: theirs for who, theirs in folds.items()}
+        return scored
 
 
 def targets(sample: WeightedDraws, prior: Floats) -> Floats:
@@ -112,10 +126,13 @@ def first_proposals(likelihood: Likelihood, starts: int | None) -> list[list[Stu
     candidate, size = likelihood.candidate, len(likelihood.candidate.searched)
     if likelihood.noisy.any():
         cube = np.random.default_rng(0).random((DRAWS, size))
-        logs, values = likelihood.with_best_line(
+        logs, values = likelihood.with_best_response(
             np.zeros(DRAWS, int), candidate.in_cube(cube), copies=FIRST_COPIES
         )
-        best = Student.around(candidate.probits(values), logs.clip(-1e12))
+        z = candidate.probits(values)
+        shifts = z[:, len(candidate.free) :]
+        shifts += np.random.default_rng(1).normal(0, FIRST_SHIFT, shifts.shape)
+        best = Student.around(z, logs.clip(-1e12))
         return [
             [Student(best.centre, best.axes, np.hypot(best.widths, blur)) for blur in (0.02, 0.2)]
         ]
@@ -127,7 +144,7 @@ def first_proposals(likelihood: Likelihood, starts: int | None) -> list[list[Stu
     peaks = local_minima(likelihood.nll, len(likelihood), size, starts).reshape(len(who), size)
     # On a bound a probit is infinite, so the peaks are moved inside.
     z = candidate.probits(
-        likelihood.with_best_line(who, candidate.in_cube(peaks.clip(0.01, 0.99)))[1]
+        likelihood.with_best_response(who, candidate.in_cube(peaks.clip(0.01, 0.99)))[1]
     )
     precisions, axes = np.linalg.eigh(curvature(penalised, who, z)[1])
     found = list(map(Student, z, axes, abs(precisions).clip(1 / WIDE**2) ** -0.5))

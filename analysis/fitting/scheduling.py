@@ -63,6 +63,8 @@ class Parts:
             rival.spec.describe(),
             rival.free,
             rival.solved,
+            sorted(rival.by_default),
+            rival.shift_terms,
             rival.target,
             method,
         ]

@@ -9,24 +9,24 @@ from ..measures.intervals import margin_of_mean
 from ..report.view import Section
 from ..report.wording import listed
 from . import figures
-from .comparison import headline
+from .effects import covariates_of
+from .headline import headline
 from .store import Fits
 
-SETTINGS = ("policy", "fixed", "free")
+SETTINGS = ("policy", "shares", "fixed", "free")
 SAID_IN_HEADLINE = ("tied", "baseline", "left_out", "note")
 MOST_MODELS = 3  # Whose estimates are drawn.
 
 
 def fit_headline(fits: Fits) -> str:
-    return headline(fits.models, fits.estimates)
+    return headline(fits)
 
 
 def narrow_tables(models: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The table of models as two that fit on a page: the scores, and what was fitted."""
     scores = models.select(pl.exclude(*SETTINGS, *SAID_IN_HEADLINE))
-    return scores if models["failed"].sum() else scores.drop("failed"), models.select(
-        "model", *SETTINGS
-    )
+    settings = models.select(pl.selectors.by_name("model", *SETTINGS, require_all=False))
+    return scores if models["failed"].sum() else scores.drop("failed"), settings
 
 
 def failed(fits: Fits) -> pl.DataFrame:
@@ -150,8 +150,7 @@ def fit_in_words(fits: Fits) -> str:
         how = "to all the participants together, as one population"
     else:
         how = "to each participant by maximum likelihood"
-    terms = fits.population["term"].to_list() if len(fits.population) else []
-    covariates = [*dict.fromkeys(t.split("=")[0] for t in terms if t not in ("mean", "sd"))]
+    covariates = covariates_of(fits.population)
     if covariates:
         how += f" whose means depended on {listed(covariates)}"
     return f"The models {models} were fitted {how}, and compared by BIC."

@@ -36,8 +36,9 @@ def named_by_bic(run: Run, workers: int | None = None) -> tuple[float, int]:
     """How often Melinscak and Bach's analysis names the true model, and of how many subjects."""
     variances = {"prior": (1e-3, 1e3), "noise": (1e-3, 1e3), "drift": (1e-9, 2)}
     free = {f"kalman.{name}_variance": bounds for name, bounds in variances.items()}
-    fit(run, "rescorla_wagner,kalman", free=free, workers=workers)
-    estimates = fits(run).estimates.filter(pl.col("model") != "constant")
+    no_habits = {"response_stickiness": 0, "response_trend": 0}
+    fit(run, "rescorla_wagner,kalman", fix=no_habits, free=free, workers=workers)
+    estimates = fits(run).estimates.filter(pl.col("model").is_in(["rescorla_wagner", "kalman"]))
     won = best_fitting(estimates, ["group", "subject"], "bic")
     count = len(run.subjects)
     return float(won.filter(pl.col("model") == pl.col("group"))["share"].sum()) / count, count

@@ -16,6 +16,8 @@ from ..support.parameters import Parameter
 class OutcomeChoice(Categorical):
     """For each compound, one outcome is named, by a softmax on the predictions."""
 
+    is_usually_sticky = False
+
     response_gain = Parameter(
         inf,
         0,

@@ -151,6 +151,29 @@ class Option(Setting):
 
 
 @dataclass
+class Switch(Setting):
+    """True or false, the same for a whole group. On an instance it reads as that."""
+
+    default: bool
+    meaning: str
+
+    @overload
+    def __get__(self, instance: None, owner: type) -> Self: ...
+    @overload
+    def __get__(self, instance: object, owner: type) -> bool: ...
+    def __get__(self, instance: object, owner: type) -> Self | bool:
+        return self
+
+    @property
+    def allowed(self) -> str:
+        return "true or false"
+
+    def check(self, value: object) -> None:
+        if not isinstance(value, bool):
+            raise InputError(f"should be true or false, not {value!r}")
+
+
+@dataclass
 class ByName(Setting):
     """Some cues' or outcomes' own values, as in `{ A = 0.3, B = { beta = [2, 2] } }`."""
 
@@ -204,6 +227,6 @@ def take_params(params: Params, rows: Ints) -> dict[str, Any]:
     def take(value: Any) -> Any:
         if isinstance(value, dict):
             return take_params(value, rows)
-        return value[rows] if isinstance(value, np.ndarray) else value
+        return value.take(rows, 0) if isinstance(value, np.ndarray) else value
 
     return {name: take(value) for name, value in params.items()}

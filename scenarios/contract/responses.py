@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...environments import Array, Draws, Floats, Parameter, Rules
-from ...environments.responses import Categorical, NoResponse, Response
+from ...environments.responses import STICKINESS, Categorical, NoResponse, Response
 from ...environments.support.errors import ContractError
 
 MOST_FORMS = 2**14  # Beyond this many judgements, they are not summed.
@@ -29,7 +29,7 @@ def _one_subject(response_type: type[Response], rules: Rules, **given: float) ->
     params = {}
     for name, setting in response_type.settings().items():
         value = given.get(name, setting.default)
-        if isinstance(setting, Parameter) and setting.fit and name not in given:
+        if isinstance(setting, Parameter) and setting.fit and name not in (*given, STICKINESS):
             low, high = setting.fit
             value = low + 0.1 * (high - low)
         params[name] = setting.draw(name, value, Draws(np.zeros(1, int)))

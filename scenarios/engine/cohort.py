@@ -71,7 +71,8 @@ class Cohort:
                 trial = trial.missed_by(lost)
         else:
             times = self._advance(self.scenario.task.trial_seconds)
-        for event, who in session.observe(trial):
+        is_reported = self.scenario.log == "beliefs"
+        for event, who in session.observe(trial, times.end, is_reported=is_reported):
             self._log(event, who, times.end)
         self._memory = np.maximum(self._memory, session.learner.memory())
         session.sync_clock(times.end)
@@ -133,7 +134,8 @@ class Cohort:
             asked = np.broadcast_to(
                 answerable if asked is None else asked & answerable, values.shape
             )
-        columns = {"value": values, "response": session.respond(values, repeat)}
+        responses = session.respond(values, repeat, self._open_to_habits(rows, asked))
+        columns = {"value": values, "response": responses}
         if isinstance(session.response, Discrete):
             if self.apparatus.truth is None:
                 raise InputError(
@@ -144,6 +146,16 @@ class Cohort:
         if has(self.apparatus, HasTrueValues):
             columns[TRUE_VALUE] = self.apparatus.true_values(self._pauses_over)
         self.record.judgement(session.draws, rows, session.clock, asked, **columns)
+
+    def _open_to_habits(self, rows: Any, asked: Bools | None) -> Bools | bool:
+        """The answers that are really given. No person is tested before the first trial."""
+        session = self.session
+        is_pretest = session.trial == 0 and isinstance(session.response, Discrete)
+        if is_pretest or not session.response.has_habits:
+            return False
+        answering = np.zeros((len(session), 1), bool)
+        answering[rows] = True
+        return answering if asked is None else answering & asked
 
     def _log(self, event: str, who: Bools | bool, time: Times) -> None:
         if self._logs_events and np.count_nonzero(who):

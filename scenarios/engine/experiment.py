@@ -9,6 +9,7 @@ import polars as pl
 from ...agents.catalogue import label
 from ...environments import Apparatus, Ints
 from ...environments.abilities import restored
+from ...environments.precedent import Precedent
 from ...environments.support.parameters import Params, take_params
 from ..spec.plan import Condition, Part
 from ..spec.role_spec import with_true_rates
@@ -39,6 +40,7 @@ def simulate_part(part: Part) -> Tables:
         frame = pl.DataFrame({"subject": subjects, **logged})
         frames["subjects"].append(_with_text(frame, role=spec.role, model=label(spec.learner)))
 
+    precedents = _Precedents(part.subjects)
     for order, problem in enumerate(condition.problems, 1):
         met, orders = (
             recorded.met(problem) if recorded else (subjects, np.full(len(subjects), order))
@@ -52,7 +54,7 @@ def simulate_part(part: Part) -> Tables:
                 theirs = {
                     role: take_params(own, cohort - subjects[0]) for role, own in params.items()
                 }
-                _run_cohort(condition, problem, cohort, theirs, records, recorded)
+                _run_cohort(condition, problem, cohort, theirs, records, recorded, precedents)
             for role, record in records.items():
                 tables = record.tables()
                 tables["problems"].hstack([pl.Series("order", orders)], in_place=True)
@@ -68,6 +70,7 @@ def _run_cohort(
     params: Mapping[str, Params],
     records: dict[str, Record],
     recorded: RecordedLeaders | None,
+    precedents: "_Precedents",
 ) -> None:
     """Some yoked sets on one problem. Influence runs one way, so the leaders can go first."""
     scenario, task = condition.scenario, condition.scenario.task
@@ -87,6 +90,7 @@ def _run_cohort(
         role_params = with_true_rates(params[spec.role], apparatus.true_rates)
         draws = condition.draws(subjects, spec.role, problem)
         session = Session(spec, rules, role_params, draws, apparatus.max_trials)
+        precedents.hand_to(session)
         if spec.role not in records:
             records[spec.role] = Record(rules, task.response.questions_per_response(rules))
         cohort = Cohort(scenario, session, apparatus, records[spec.role])
@@ -96,6 +100,33 @@ def _run_cohort(
             turns = list(lead(cohort, condition.most_trials))
         else:
             deque(lead(cohort, condition.most_trials), maxlen=0)  # Nobody needs the turns.
+        precedents.keep_from(session)
+
+
+class _Precedents:
+    """Carries each subject's habits of answering from one problem to the next."""
+
+    def __init__(self, subjects: range) -> None:
+        self._subjects = subjects
+        self._by_role: dict[str, Precedent] = {}
+
+    def hand_to(self, session: Session) -> None:
+        response = session.response
+        if not (response.spans_problems and response.has_habits):
+            return
+        if session.spec.role not in self._by_role:
+            blank = response.blank_answer(session.rules)
+            self._by_role[session.spec.role] = Precedent.at_start(blank, len(self._subjects))
+        response.precedent = self._by_role[session.spec.role].take(self._rows(session))
+
+    def keep_from(self, session: Session) -> None:
+        kept = self._by_role.get(session.spec.role)
+        if kept:
+            kept.last[self._rows(session)] = session.response.precedent.last
+            kept.number[self._rows(session)] = session.response.precedent.number
+
+    def _rows(self, session: Session) -> Ints:
+        return session.draws.subjects - self._subjects.start
 
 
 def _with_text(frame: pl.DataFrame, **texts: str) -> pl.DataFrame:

@@ -1,6 +1,6 @@
 """A learner's part in one problem, as the steps that simulating and fitting both take."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import cast
 
 import numpy as np
@@ -16,6 +16,7 @@ from ...agents.capabilities import (
 from ...agents.catalogue import label
 from ...environments import TIE, Array, Bools, Draws, Floats, InputError, Ints, Rules, Trial
 from ...environments.abilities import announcement_names
+from ...environments.precedent import Precedent
 from ...environments.responses import Discrete
 from ...environments.support.arrays import normalised
 from ...environments.support.parameters import Params, take_params
@@ -30,7 +31,7 @@ class Session:
     """Some subjects of one model, who choose, see a trial, let time pass and are asked.
 
     Whoever has the steps calls these methods in their order. A choice or an answer is either drawn
-    (`choose`, `respond`) or scored (`chances_of`, `log_likelihood`).
+    (`choose`, `respond`) or scored (`chances_of`, and the response's `log_likelihood`).
     """
 
     def __init__(
@@ -111,19 +112,29 @@ class Session:
             return None
         return self.draws.chance("inattention", self.traits.inattention)
 
-    def observe(self, trial: Trial) -> list[tuple[str, Bools]]:
-        """Learn from a trial. Gives the events that the learner wants logged."""
+    def observe(
+        self, trial: Trial, end: Times | None = None, *, is_reported: Bools | bool = False
+    ) -> list[tuple[str, Bools]]:
+        """Learn from a trial. Gives the events that the learner wants logged.
+
+        A learner that goes on from its report first lets time pass to the trial's `end`, so that
+        nothing fades between learning and reporting. `is_reported` marks those who are asked then.
+        """
         self._note(trial)
         if has(self.learner, ConditionsOnReport):
-            differs = self._may_lapse or not self.learner.reports_what_it_holds
-            self.learner.observe_and_report(trial, self._report if differs else None)
+            self.sync_clock(self.clock if end is None else end)
+            differs = self._may_lapse or self.response.has_habits
+            differs |= not self.learner.reports_what_it_holds
+            report = partial(self._report, np.reshape(is_reported, (-1, 1)))
+            self.learner.observe_and_report(trial, report if differs else None)
         else:
             self.learner.observe(trial)
-        events, self.learner.events = self.learner.events, []
+        events = self.learner.events
+        self.learner.events = []
         return events
 
     def observe_with_report(
-        self, trial: Trial, responses: Floats, answered: Bools, skipped: Bools
+        self, trial: Trial, responses: Floats, precedent: Precedent, answered: Bools, skipped: Bools
     ) -> Floats:
         """Learn from a trial, and go on from what was reported. Gives its log likelihood.
 
@@ -139,15 +150,17 @@ class Session:
             learner = cast(ConditionsOnReport, self.learner)
             chance = learner.condition_on_report(trial, responses, answered)
         self.learner.events.clear()
-        return np.where(answered, np.log(self.response.with_lapses(chance)), 0)
+        self.response.precedent = precedent
+        logs = self.response.with_stickiness(np.log(self.response.with_lapses(chance)), responses)
+        return np.where(answered, logs, 0)
 
     def _note(self, trial: Trial) -> None:
         self._latest = trial
         if self.choice:
             self.choice.previous_trial = trial
 
-    def _report(self) -> Bools:
-        return self.respond(self.learner.answer())
+    def _report(self, asked: Bools) -> Bools:
+        return self.respond(self.learner.answer(), asked=asked)
 
     @cached_property
     def _may_lapse(self) -> bool:
@@ -189,14 +202,13 @@ class Session:
                 f"after trial {self.trial}"
             )
 
-    def respond(self, values: Floats, repeat: int = 0) -> Array:
-        """What subjects say. Each `repeat` of a question on one trial has noise of its own."""
-        draws = self.draws.again(repeat) if repeat else self.draws
-        return self.response.draw(self.as_reported(values), draws)
+    def respond(self, values: Floats, repeat: int = 0, asked: Bools | bool = True) -> Array:
+        """What subjects say. Each `repeat` of a question on one trial has noise of its own.
 
-    def log_likelihood(self, rows: Ints, values: Floats, responses: Floats) -> Floats:
-        """Of many answers at once, from `reported_values`. `rows` says which subject gave each."""
-        return self.response.take(rows).log_likelihood(values, responses)
+        Habits act only on the questions that are `asked`, and those become precedents.
+        """
+        draws = self.draws.again(repeat) if repeat else self.draws
+        return self.response.respond(self.as_reported(values), draws, asked)
 
     def take(self, rows: Ints, samples: "tuple[Session, Session] | None" = None) -> "Session":
         """A new session with some of these subjects, in any order, to be called between trials.

@@ -13,7 +13,7 @@ from ...agents.learner import AnyLearner
 from ...agents.policy import AnyPolicy, Choice, choice_type
 from ...environments import Draws, Floats, InputError, Rules, Task
 from ...environments.abilities import ListsTrialTypes, subject_settings
-from ...environments.responses import Response
+from ...environments.responses import HABITS, Response
 from ...environments.support.errors import at, unknown
 from ...environments.support.parameters import Parameterised, Params, Setting
 from ...environments.support.protocols import has, provides
@@ -41,6 +41,12 @@ class RoleSpec:
     def own_code(self) -> list[type]:
         """The classes that do not come with Epicycle."""
         return [model for model in (self.learner, *self.policies) if ":" in label(model)]
+
+    @property
+    def has_habits_or_scale(self) -> bool:
+        """Whether its answers depend on earlier ones, or are fitted to a scale's steps or ends."""
+        settings = self.response.settings()
+        return any(self.values[name] != settings[name].default for name in settings.keys() & HABITS)
 
     def draw(self, draws: Draws) -> dict[str, Any]:
         """The parameters of some subjects."""

@@ -6,12 +6,13 @@ import numpy as np
 import polars as pl
 
 from ...environments import Draws, Ints
-from ...environments.responses import Discrete, Rating
+from ...environments.responses import STICKINESS, Discrete, Rating
+from ...environments.scales import Scale
 from .batches import Batch
 from .candidates import Values
 from .histories import Histories
 from .likelihood import Likelihood
-from .ratings import NOISE
+from .rating_profile import NOISE
 from .replay import Replay
 
 REPEATS = 10
@@ -21,13 +22,16 @@ SCHEMA = KEYS | {"time_asked": pl.Int64} | SUMS
 
 
 def simulated_beside_observed(likelihood: Likelihood, who: Ints, values: Values) -> pl.DataFrame:
-    """Sums over participants, by `kind`: response, curve, accuracy or intervention."""
+    """Sums over participants, by `kind`: response, curve, accuracy, intervention or stretch."""
     candidate, histories = likelihood.candidate, likelihood.histories
     rated = issubclass(histories.task.response, Rating)
-    repeats = 1 if rated and not likelihood.noisy.any() else REPEATS
-    each = {name: own.repeat(repeats) for name, own in values.items()}
-    if rated:  # Its noise would average out.
-        each[NOISE] = np.zeros(len(who) * repeats)
+    # A rating's noise averages out, unless the scale or a habit acts on it.
+    is_linear = rated and STICKINESS not in candidate.free
+    is_linear &= Scale.of(candidate.spec.values).is_plain and not candidate.fixed.get(STICKINESS)
+    repeats = 1 if is_linear and not likelihood.noisy.any() else REPEATS
+    each = {name: column.repeat(repeats) for name, column in values.items()}
+    if is_linear:
+        candidate = candidate.only(candidate.free.keys() - {NOISE}, held={NOISE: 0})
     answers, frames = [], [pl.DataFrame(schema=SCHEMA)]
     for number, cases, episodes in likelihood.pieces(who.repeat(repeats)):
         batch, own = likelihood.batches[number], {name: each[name][cases] for name in each}
@@ -50,10 +54,16 @@ def summed(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def means(sums: pl.DataFrame) -> pl.DataFrame:
-    """The `check` table. On a curve, `error` is the standard error of the participants' mean."""
+    """The `check` table.
+
+    On a curve, `error` is the standard error of the participants' mean. For a stretch, it is that
+    of the gap between them and the model.
+    """
     table = summed(sums).with_columns(pl.col("observed", "squares", "simulated") / pl.col("n"))
-    variance = (pl.col("squares") - pl.col("observed") ** 2).clip(0) / (pl.col("n") - 1)
-    known = (pl.col("kind") == "curve") & (pl.col("n") > 1)
+    is_stretch = pl.col("kind") == "stretch"
+    mean = pl.col("observed") - pl.col("simulated") * is_stretch
+    variance = (pl.col("squares") - mean**2).clip(0) / (pl.col("n") - 1)
+    known = ((pl.col("kind") == "curve") | is_stretch) & (pl.col("n") > 1)
     return table.with_columns(error=pl.when(known).then(variance.sqrt())).drop("squares")
 
 
@@ -111,8 +121,33 @@ def _answers(rows: pl.DataFrame, events: pl.DataFrame) -> Iterator[pl.DataFrame]
     if "truth" in rows:
         scored = rows.with_columns(observed=pl.col("correct").cast(float), simulated="right")
         yield sums("accuracy", scored.with_columns(item=pl.col("trial").cast(str)), ["item"])
+        whole_study = {name: pl.lit(None, pl.String) for name in ("problem", "phase", "item")}
+        thirds = scored.with_columns(third=_third("trial", "who", "problem"))
+        yield _stretches(thirds.with_columns(**whole_study))
     else:
-        yield sums("curve", _numbered(rows, events), ["phase", "item", "time_asked"])
+        numbered = _numbered(rows, events)
+        yield sums("curve", numbered, ["phase", "item", "time_asked"])
+        third = _third("time_asked", "who", "problem", "phase", "item")
+        yield _stretches(numbered.with_columns(third=third))
+
+
+def _third(column: str, *within: str) -> pl.Expr:
+    """In which third of its range a count lies, from 1 to 3."""
+    return (3 * pl.col(column) - 1) // pl.max(column).over(within).clip(1) + 1
+
+
+def _stretches(rows: pl.DataFrame) -> pl.DataFrame:
+    """Sums of each person's means over a third of the trials, which is in `time_asked`.
+
+    `squares` is of the gap between a person and the model, so people are the unit of a test.
+    """
+    keys = ["problem", "phase", "item", pl.col("third").alias("time_asked")]
+    people = rows.group_by(*keys, "who", maintain_order=True).agg(pl.mean("observed", "simulated"))
+    gap = pl.col("observed") - pl.col("simulated")
+    sums = people.group_by(*keys[:-1], "time_asked", maintain_order=True).agg(
+        pl.sum("observed", "simulated"), n=pl.len(), squares=(gap**2).sum()
+    )
+    return sums.with_columns(kind=pl.lit("stretch"))
 
 
 def _numbered(answers: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:

@@ -1,0 +1,92 @@
+"""What a pooled fit says of its covariates' effects, in words."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+from scipy.special import ndtri
+
+from ..report.wording import listed
+from .covariates import MEAN
+
+SPREAD = "sd"
+ALPHA = 0.05  # For all the effects on learning together, and again for those on answering.
+MOST_NAMED = 4
+
+
+def effects_of(population: pl.DataFrame) -> pl.DataFrame:
+    """The rows of a population table that are the effects of covariates."""
+    term = pl.col("term")
+    return population.filter(~term.is_in([MEAN, SPREAD]), ~term.str.starts_with(f"{SPREAD} of "))
+
+
+def covariates_of(population: pl.DataFrame) -> list[str]:
+    parts = (part for term in effects_of(population)["term"] for part in term.split(" × "))
+    return list(dict.fromkeys(part.partition("=")[0] for part in parts))
+
+
+def effects_in_words(population: pl.DataFrame, model: str, *, learns: bool) -> Iterator[str]:
+    """Those in one model, which is a baseline if no model was found to learn."""
+    rows = population.filter(model=model)
+    effects = effects_of(rows)
+    if effects.is_empty():
+        return
+    covariates = listed(covariates_of(rows))
+    parameter = pl.col("parameter")
+    is_answering = parameter.str.starts_with("response_") | (parameter == "lapse")
+    of_learning = effects.filter(~is_answering)
+    if not learns:
+        yield f"So these data show no effect of {covariates} on learning."
+    elif len(of_learning):
+        yield _of_learning(of_learning, model, covariates)
+    of_answering = _clear(effects.filter(is_answering))
+    if len(of_answering):
+        yield f"In how people answer, {_changes(of_answering)}."
+    elif learns and of_learning.is_empty():
+        yield f"In {model}, no parameter clearly depends on {covariates}."
+
+
+def _of_learning(effects: pl.DataFrame, model: str, covariates: str) -> str:
+    clear = _clear(effects)
+    if len(clear):
+        return f"In {model}, {_changes(clear)}."
+    largest = _by_strength(effects).row(0, named=True)
+    allowing = ""
+    if largest["low"] * largest["high"] > 0:
+        allowing = f", which {len(effects)} tests could give by chance"
+    return (
+        f"In {model}, learning does not clearly depend on {covariates}: the strongest effect is "
+        f"that of {largest['term']} on {largest['parameter']}, {largest['estimate']:+.2f} probits "
+        f"{_interval(largest)}{allowing}."
+    )
+
+
+def _clear(effects: pl.DataFrame) -> pl.DataFrame:
+    """Those whose intervals leave out 0 even when widened for their number (Bonferroni)."""
+    if effects.is_empty():
+        return effects
+    needed = -ndtri(ALPHA / 2 / len(effects))
+    return _by_strength(effects).filter(pl.col("strength") >= needed)
+
+
+def _by_strength(effects: pl.DataFrame) -> pl.DataFrame:
+    """With how many standard errors each lies from 0, judged by that side of its interval."""
+    estimate = pl.col("estimate")
+    margin = (
+        pl.when(estimate > 0).then(estimate - pl.col("low")).otherwise(pl.col("high") - estimate)
+    )
+    strength = (ndtri(0.975) * estimate.abs() / margin).fill_nan(0)
+    return effects.with_columns(strength=strength).sort("strength", descending=True)
+
+
+def _changes(effects: pl.DataFrame) -> str:
+    phrases = [
+        f"{row['term']} {'raises' if row['estimate'] > 0 else 'lowers'} {row['parameter']} by "
+        f"{abs(row['estimate']):.2f} probits {_interval(row)}"
+        for row in effects.iter_rows(named=True)
+    ]
+    return listed(phrases, MOST_NAMED)
+
+
+def _interval(row: dict[str, Any]) -> str:
+    return f"(95% interval {row['low']:+.2f} to {row['high']:+.2f})"

@@ -1,0 +1,172 @@
+"""What it is safe to say of a fit: the answer to what was asked, and then any cause for doubt."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ...environments.responses import STICKINESS
+from ..measures.intervals import t_margin
+from ..report.wording import counted, listed
+from .comparison import STRONG, level_with_the_best, with_gaps
+from .effects import effects_in_words
+from .rating_profile import SLOPE
+from .remarks import CANNOT_TELL
+from .store import Fits
+
+SURE = 0.95
+FEW_DRAWS = 25
+# On a bound, these only say that someone has no lapses, no such habit, or no noise.
+OFTEN_ON_A_BOUND = ("lapse", STICKINESS, "response_gain", "choice_gain")
+MISFIT_ALPHA = 0.001  # The chance of calling a true model unlike its own subjects.
+SMALLEST_MISFIT = {"accuracy": 0.03, "moves": 0.1, "answers": 0.15}  # The last is of their range.
+THIRDS = ("first", "middle", "last")
+
+
+def headline(fits: Fits) -> str:
+    models = _with_later_columns(fits.models)
+    level = level_with_the_best(models)
+    baselines = level.filter("baseline")["model"]
+    notes = models["note"].drop_nulls().unique(maintain_order=True).to_list()
+    sentences = [note for note in notes if note == CANNOT_TELL]
+    if len(baselines):
+        sentences.append(_verdict(models))
+        sentences += effects_in_words(fits.population, baselines[0], learns=False)
+    else:
+        winner = models["model"][0]
+        sentences += effects_in_words(fits.population, winner, learns=True)
+        sentences.append(_verdict(models))
+        sentences += _doubts(fits, winner, models["participants"][0])
+    sentences += _limits(fits, models)
+    return " ".join([*sentences, *(note for note in notes if note != CANNOT_TELL)])
+
+
+def _with_later_columns(models: pl.DataFrame) -> pl.DataFrame:
+    """A fit that was stored in format 1 lacks these."""
+    defaults = {"baseline": False, "tied": False, "left_out": 0, "bic_error": None, "note": None}
+    return models.with_columns(
+        pl.lit(value).alias(name) for name, value in defaults.items() if name not in models
+    )
+
+
+def _verdict(models: pl.DataFrame) -> str:
+    best = models.row(0, named=True)
+    people = counted(best["participants"], "participant")
+    if len(models) == 1:
+        return (
+            f"{best['model']} fits {people} with a summed negative log likelihood of "
+            f"{best['nll']:,.1f}."
+        )
+    level = level_with_the_best(models)
+    baselines = level.filter("baseline")["model"]
+    if len(baselines):
+        return f"No model beats {baselines[0]}, the baseline that learns nothing, on {people}."
+    tied = models.filter("tied")["model"].to_list()
+    if tied:
+        return f"{listed(tied, 30)} tie: on {people}, none of them ever fits better."
+    if len(level) > 1:
+        return f"The data of {people} do not tell {listed(level['model'].to_list(), 30)} apart."
+
+    second = with_gaps(models).row(1, named=True)
+    weakly = ", which is weak evidence" if second["behind"] < STRONG + second["doubt"] else ""
+    return (
+        f"{best['model']} has the lowest summed BIC, {second['behind']:,.0f} below "
+        f"{second['model']}{weakly}. It fits {round(best['best_fitted'], 1):g} of {people} best"
+        f"{_commonest_in_words(models)}."
+    )
+
+
+def _commonest_in_words(models: pl.DataFrame) -> str:
+    winner = models["model"][0]
+    most = models.sort("best_fitted", descending=True, maintain_order=True).row(0, named=True)
+    if most["model"] != winner:
+        return f", but {most['model']} fits {round(most['best_fitted'], 1):g} best"
+    commonest = models.sort("protected_exceedance").row(-1, named=True)
+    chance = f"protected exceedance probability {commonest['protected_exceedance']:.2f}"
+    if commonest["protected_exceedance"] < SURE:
+        return f", but no model is clearly the commonest (highest {chance})"
+    if commonest["model"] != winner:
+        return f", but {commonest['model']} is the commonest ({chance})"
+    return f", and is the commonest ({chance})"
+
+
+def _doubts(fits: Fits, winner: str, people: int) -> Iterator[str]:
+    estimates = fits.estimates.filter(model=winner)
+    if SLOPE in estimates and (estimates[SLOPE] < 0).any() and not (estimates[SLOPE] > 0).any():
+        yield "The response falls as the prediction rises."
+    bounded = _mostly_on_a_bound(estimates)
+    if bounded:
+        yield (
+            f"Most people's estimates of {listed(bounded)} are on a bound, so {winner} may be "
+            "standing in for something that it does not describe."
+        )
+    if "model" in fits.check:
+        misfit = _clearest_misfit(fits.check.filter(model=winner), people)
+        if misfit:
+            yield f"Run by itself, {winner} behaves unlike the people: {misfit}."
+
+
+def _limits(fits: Fits, models: pl.DataFrame) -> Iterator[str]:
+    if models["left_out"][0]:
+        yield f"Left out for too few observations: {models['left_out'][0]}."
+    if "effective_draws" in fits.estimates:
+        few = (fits.estimates["effective_draws"] < FEW_DRAWS).sum()
+        if few:
+            yield (
+                f"{few} of the estimates rest on fewer than {FEW_DRAWS} effective draws, so they "
+                "are rough. It may help to fix a parameter that the data say little about."
+            )
+
+
+def _mostly_on_a_bound(estimates: pl.DataFrame) -> list[str]:
+    if "on_bound" not in estimates:
+        return []
+    names = estimates["on_bound"].str.split(" ").explode().drop_nulls()
+    counts = names.filter(~names.is_in(["", *OFTEN_ON_A_BOUND])).value_counts().sort("on_bound")
+    return [name for name, count in counts.rows() if 2 * count > estimates[name].count()]
+
+
+def _clearest_misfit(check: pl.DataFrame, people: int) -> str | None:
+    """The largest gap between a model and the people that is both large and beyond chance."""
+    if "error" not in check:
+        return None
+    # A person's moves are not independent, so all of them count as one.
+    share = (pl.col("observed") + pl.col("simulated")) / 2
+    moves = check.filter(kind="intervention").with_columns(
+        n=float(people), error=(share * (1 - share) / people).sqrt(), least=SMALLEST_MISFIT["moves"]
+    )
+    stretches = check.filter(kind="stretch").drop_nulls("error")
+    of_answers = SMALLEST_MISFIT["answers"] * (pl.max("observed") - pl.min("observed"))
+    is_accuracy = pl.col("item").is_null()
+    least = pl.when(is_accuracy).then(SMALLEST_MISFIT["accuracy"]).otherwise(of_answers)
+    tests = pl.concat([stretches.with_columns(least=least), moves], how="diagonal_relaxed")
+    if tests.is_empty():
+        return None
+    gaps = (tests["observed"] - tests["simulated"]).abs().to_numpy()
+    margins = t_margin(tests["error"], tests["n"] - 1, MISFIT_ALPHA / len(tests))
+    least_gaps = np.maximum(tests["least"].to_numpy(), 1e-6)
+    clear = (gaps > margins) & (gaps > least_gaps)
+    if not clear.any():
+        return None
+    return _misfit_in_words(tests.row(int((clear * gaps / least_gaps).argmax()), named=True))
+
+
+def _misfit_in_words(row: dict[str, Any]) -> str:
+    ours = row["simulated"]
+    theirs = row["observed"]
+    if row["kind"] == "intervention":
+        return (
+            f"in {row['problem']} it chooses “{row['item']}” on {ours:.0%} of trials, and they "
+            f"do on {theirs:.0%}"
+        )
+    third = THIRDS[row["time_asked"] - 1]
+    if row["item"] is None:
+        return (
+            f"in the {third} third of the trials it is {ours:.0%} right, and they are {theirs:.0%}"
+        )
+    place = row["phase"] or row["problem"]
+    return (
+        f"in the {third} third of “{place}” its mean answer to {row['item']} is {ours:.2f}, and "
+        f"theirs is {theirs:.2f}"
+    )

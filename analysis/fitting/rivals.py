@@ -1,0 +1,262 @@
+"""From the models and keys that a user names to the candidates of a fit, with its baselines."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from math import isfinite
+from pathlib import Path
+from typing import Any
+
+from ...agents import Learner
+from ...agents.capabilities import DrawsQuestion
+from ...agents.catalogue import baseline, find, label
+from ...agents.trend import Trend
+from ...environments import InputError, Parameter, Task
+from ...environments.abilities import subject_settings
+from ...environments.responses import STICKINESS, TREND, Rating
+from ...environments.support.errors import at, unknown
+from ...environments.support.parameters import ByName
+from ...environments.support.protocols import provides
+from ...scenarios.spec.role_spec import RoleSpec, role_specs
+from ...scenarios.spec.scenario import Group
+from .candidates import START, Candidate, Target, with_entries
+from .rating_profile import INTERCEPT, SLOPE, SOLVABLE
+from .ratings import Bounds, Ratings
+
+Freed = Mapping[str, Bounds | None]  # Names, each with its bounds if the user gave any.
+RESTS_ON_THE_SCALE = "Too few things were asked to fit a line, so the result rests on the scale."
+
+
+@dataclass(frozen=True)
+class Context:
+    """What the choice of free parameters depends on, beside the model."""
+
+    task: Task
+    target: Target
+    ratings: Ratings | None = None
+    answers_repeatedly: bool = False  # Whether anyone gave several answers on one problem.
+    switched_off: Collection[str] = ()  # What the simulation that made the data did without.
+    folders: Sequence[Path] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Rival:
+    """A model as it was named, with any parameters that go with that name."""
+
+    name: str
+    group: Group
+    fixed: Mapping[str, Any] = field(default_factory=dict)
+    freed: Freed = field(default_factory=dict)
+
+
+def parsed_rival(model: str | type) -> Rival:
+    """From a class, or from `bayes`, `bayes/positive_test+random` or `label=bayes`."""
+    if not isinstance(model, str):
+        return Rival(label(model), Group(model=model))
+    name, _, written = (part.strip() for part in model.rpartition("="))
+    learner, _, policy = written.partition("/")
+    policies = policy.split("+") if policy else None
+    return Rival(name or written, Group(model=learner, policy=policies))
+
+
+def named_bounds(text: str) -> tuple[str, Bounds | None]:
+    """The parts of `name` or `name=low:high`."""
+    name, equals, bounds = text.partition("=")
+    try:
+        low, high = map(float, bounds.split(":")) if equals else (0, 0)
+    except ValueError:
+        raise InputError(f"cannot read {text!r}; write a name, or name=low:high") from None
+    return name.strip(), (low, high) if equals else None
+
+
+def candidates(
+    rivals: Sequence[Rival], context: Context, fix: Mapping[str, Any], free: Freed
+) -> list[Candidate]:
+    """A candidate for each rival, and then for each baseline that is not among them.
+
+    A key is a parameter's name, perhaps after that of a model or a label and a dot.
+    """
+    both = set(fix) & set(free)
+    if both:
+        raise InputError(f"{min(both)} cannot be both fixed and free")
+    names = [rival.name for rival in rivals]
+    if len(set(names)) < len(names) or not names:
+        raise InputError("models: name each model to fit, once")
+    keys = _Keys(context, fix, free)
+    found = [_candidate(keys.applied_to(rival), context) for rival in rivals]
+    for learner in _baselines(context):
+        if any(other.is_baseline and other.spec.learner is learner for other in found):
+            continue
+        if label(learner) in names:
+            raise InputError(f"models: {label(learner)} is a baseline's name; choose another label")
+        found.append(_candidate(keys.applied_to(parsed_rival(label(learner))), context))
+    keys.refuse_unused()
+    return found
+
+
+def spec_of(name: str, group: Group, context: Context) -> RoleSpec:
+    folders = [*context.folders, Path.cwd()]
+    with at("models"):
+        find(group.model, Learner, folders)
+    return role_specs(name, group, context.task, folders)[0]
+
+
+def setting_of(spec: RoleSpec, name: str) -> Any:
+    """The setting that a name stands for, or None."""
+    table, dot, _ = name.partition(".")
+    setting = spec.settings.get(table)
+    if dot:
+        return setting.each if isinstance(setting, ByName) else None
+    return setting
+
+
+def _baselines(context: Context) -> list[type]:
+    """Where no rating follows another's trials, `trend` would only be `constant` again."""
+    if context.ratings and context.ratings.change_with_trials:
+        return [baseline(type(context.task)), Trend]
+    return [baseline(type(context.task))]
+
+
+class _Keys:
+    """Gives each rival those of the user's fixed and freed keys that are meant for it."""
+
+    def __init__(self, context: Context, fix: Mapping[str, Any], free: Freed) -> None:
+        self.context = context
+        self.fix = fix
+        self.free = free
+        self.known: dict[str, None] = {}
+
+    def applied_to(self, rival: Rival) -> Rival:
+        spec = spec_of(rival.name, rival.group, self.context)
+        # A key meant for the learners must not cripple a baseline.
+        spared = (INTERCEPT, SLOPE, *spec.learner.fixed) if spec.learner.learns_nothing else ()
+        fixed = dict(rival.fixed)
+        freed = dict(rival.freed)
+        for prefix in ("", f"{label(rival.group.model)}.", f"{rival.name}."):  # The last one wins.
+            self.known |= dict.fromkeys(prefix + name for name in spec.settings)
+            for key in [*self.fix, *self.free]:
+                name = key.removeprefix(prefix)
+                if not key.startswith(prefix):
+                    continue
+                # A habit may be switched off even in a task that does not have it.
+                if setting_of(spec, name) or (name == TREND and self.fix.get(key) == 0):
+                    self.known[key] = None
+                if not setting_of(spec, name) or (not prefix and name in spared):
+                    continue
+                fixed.pop(name, None)
+                freed.pop(name, None)
+                if key in self.fix:
+                    fixed[name] = self.fix[key]
+                else:
+                    freed[name] = self.free[key]
+        return Rival(rival.name, rival.group, fixed, freed)
+
+    def refuse_unused(self) -> None:
+        strays = {*self.fix, *self.free} - set(self.known)
+        if strays:
+            raise unknown("parameter", min(strays), self.known)
+
+
+def _candidate(rival: Rival, context: Context) -> Candidate:
+    """Parameters are free if they are named, or are so by default and are not fixed."""
+    ratings = context.ratings
+    scale = ratings.scale_settings if ratings else {}
+    settled = {name: value for name, value in scale.items() if name not in rival.fixed}
+    params = with_entries(settled, rival.fixed)
+    spec = spec_of(rival.name, rival.group.model_copy(update={"params": params}), context)
+    for name, value in rival.fixed.items():
+        if isinstance(setting_of(spec, name), Parameter) and isinstance(value, dict):
+            raise InputError(f"{rival.name}.{name}: a fixed value is a number, not a distribution")
+    if "speed" in rival.freed:
+        raise InputError(f"{rival.name}.speed: a fit takes the times as they were logged")
+
+    named = {*rival.fixed, *rival.freed}
+    usual = [name for name in free_by_default(spec, context) if name not in rival.fixed]
+    note = None
+    if ratings and not ratings.show_a_line and not spec.learner.learns_nothing:
+        usual = [name for name in usual if name not in (INTERCEPT, SLOPE, START)]
+        if not {INTERCEPT, SLOPE} <= named:
+            note = RESTS_ON_THE_SCALE
+    if note and ratings and ratings.exceed_predictions:
+        raise InputError(
+            "too few things were asked to fit a line from the models' values to these ratings; "
+            "give the map a `scale`, and import them again"
+        )
+    wanted = dict.fromkeys(usual) | dict(rival.freed)
+    standard = _standard_bounds(spec, ratings, wanted)
+    free = {}
+    for name, bounds in wanted.items():
+        with at(f"{rival.name}.{name}"):
+            free[name] = _bounds(setting_of(spec, name), bounds or standard.get(name))
+    is_usual_rating = issubclass(spec.response, Rating) and spec.response.is_scored_as_usual()
+    return Candidate(
+        rival.name,
+        spec,
+        free,
+        context.target,
+        rival.fixed,
+        settled=settled,
+        solved=tuple(name for name in SOLVABLE if name in free and ratings and is_usual_rating),
+        by_default=frozenset(name for name in usual if name not in rival.freed),
+        note=note,
+    )
+
+
+def _standard_bounds(spec: RoleSpec, ratings: Ratings | None, wanted: Freed) -> dict[str, Bounds]:
+    """Those that follow the ratings' units, if the line that sets those units is free."""
+    if not ratings or not (INTERCEPT in wanted or SLOPE in wanted):
+        return {}
+    bounds = ratings.bounds
+    if spec.learner.learns_nothing:  # Its ratings may rise for one person and fall for another.
+        bounds[SLOPE] = -bounds[SLOPE][1], bounds[SLOPE][1]
+    return bounds
+
+
+def free_by_default(spec: RoleSpec, context: Context) -> list[str]:
+    task = context.task
+    idle = _idle_parameters(spec, context)
+    names: dict[str, None] = {}
+    for name, setting in spec.settings.items():
+        if isinstance(setting, Parameter) and setting.fit and name not in idle:
+            names[name] = None
+        elif isinstance(setting, ByName) and name not in idle:
+            for problem in task.problems:
+                entries = setting.fitted(task.rules_of(problem))
+                names |= dict.fromkeys(f"{name}.{entry}" for entry in entries)
+    return list(names)
+
+
+def _idle_parameters(spec: RoleSpec, context: Context) -> set[str]:
+    """Those that the data to be scored could say nothing about."""
+    task = context.task
+    ratings = context.ratings
+    idle = {*spec.learner.fixed, *context.switched_off}
+    # The move that such a learner chose is evidence of what it then learnt.
+    if context.target == "judgements" and not provides(spec.learner, DrawsQuestion):
+        learning = {*spec.learner.settings(), *task.response.settings(), *task.rules_type.rates}
+        idle |= set(spec.settings) - learning - set(subject_settings(task))
+    if context.target == "interventions":
+        idle |= set(task.response.settings())
+    if all(policy.indifferent for policy in spec.policies):
+        idle |= set(spec.settings) if context.target == "interventions" else {"choice_gain"}
+    if not ratings:
+        idle.add(START)
+    if not (ratings and ratings.can_drift):
+        idle.add(TREND)
+    can_be_sticky = ratings.can_be_sticky if ratings else task.response.is_usually_sticky
+    if not (can_be_sticky and context.answers_repeatedly):
+        idle.add(STICKINESS)
+    return idle
+
+
+def _bounds(setting: Any, given: Bounds | None) -> Bounds:
+    if isinstance(setting, ByName):
+        raise InputError(f"name one {setting.of} after a dot, as in .A")
+    if not isinstance(setting, Parameter) or setting.whole or setting.shared:
+        raise InputError("only a continuous parameter can be free; fix it at each value instead")
+    widest = setting.low + 1e-6 * setting.above, setting.high
+    low, high = given or setting.fit or setting.bounds or widest
+    if not (isfinite(low) and isfinite(high) and low < high):
+        raise InputError("give the bounds within which to fit it, the lower first, as in =0:10")
+    setting.check(low)
+    setting.check(high)
+    return low, high

@@ -1,0 +1,116 @@
+"""A rating scale, and the chance that a Gaussian opinion is given as each of its points."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from math import erfc, exp, inf, log, log1p, pi, sqrt
+from typing import Any, Self
+
+import numpy as np
+
+from .support.arrays import TIE, Bools, Floats, kernel
+from .support.errors import InputError
+
+STEP = "response_step"
+FLOOR = "response_floor"
+CEILING = "response_ceiling"
+
+LOG_ROOT_TWO_PI = log(2 * pi) / 2
+NARROW = 0.02  # Over so few standard deviations, a series gives a mass to ten digits.
+FAR = -30.0  # Below this many standard deviations, the normal distribution function underflows.
+
+
+@dataclass(frozen=True)
+class Scale:
+    step: float = 0.0  # With 0, a rating may be any number between the ends.
+    floor: float = -inf
+    ceiling: float = inf
+
+    def __post_init__(self) -> None:
+        if not self.floor < self.ceiling:
+            raise InputError("response_floor should be below response_ceiling")
+        length = self.ceiling - self.floor
+        if (
+            self.step
+            and length < inf
+            and abs(length / self.step - round(length / self.step)) > 1e-6
+        ):
+            raise InputError("a whole number of steps should lead from the floor to the ceiling")
+
+    @classmethod
+    def of(cls, params: Mapping[str, Any]) -> Self:
+        """From a response's parameters, as a scenario gives them or as a cohort has them."""
+
+        def number(name: str, default: float) -> float:
+            value = params.get(name, default)
+            return default if isinstance(value, str) else float(np.ravel(value)[0])
+
+        return cls(number(STEP, 0), number(FLOOR, -inf), number(CEILING, inf))
+
+    @property
+    def is_plain(self) -> bool:
+        return self == Scale()
+
+    def nearest(self, opinions: Floats) -> Floats:
+        """The rating that each opinion is given as."""
+        if self.step:
+            origin = next((end for end in (self.floor, self.ceiling) if abs(end) < inf), 0.0)
+            opinions = origin + self.step * np.round((opinions - origin) / self.step)
+        return opinions.clip(self.floor, self.ceiling)
+
+    def has_density(self, ratings: Floats) -> Bools:
+        """Where a rating has a density, and no probability of its own."""
+        inside = (ratings > self.floor + TIE) & (ratings < self.ceiling - TIE)
+        return inside & (self.step == 0)
+
+    def limits(self, ratings: Floats) -> tuple[Floats, Floats]:
+        """The lowest and the highest opinion that would be given as each rating."""
+        lowest = np.where(ratings <= self.floor + TIE, -inf, ratings - self.step / 2)
+        highest = np.where(ratings >= self.ceiling - TIE, inf, ratings + self.step / 2)
+        return lowest, highest
+
+
+@kernel
+def log_chances(lowest: Floats, highest: Floats, means: Floats, sds: Floats) -> Floats:
+    """Of Gaussian opinions between some limits. It is a log density where the two are equal."""
+    logs = np.empty(len(means))
+    for i in range(len(logs)):
+        low = (lowest[i] - means[i]) / sds[i]
+        high = (highest[i] - means[i]) / sds[i]
+        if lowest[i] == highest[i]:
+            logs[i] = log_normal_density(low) - log(sds[i])
+        else:
+            logs[i] = log_normal_mass(low, high)
+    return logs
+
+
+@kernel
+def log_normal_density(z: float) -> float:
+    return -z * z / 2 - LOG_ROOT_TWO_PI
+
+
+@kernel
+def is_narrow(low: float, high: float) -> bool:
+    return (high - low) * (1 + abs(high)) < NARROW
+
+
+@kernel
+def log_normal_mass(low: float, high: float) -> float:
+    """ln(Φ(high) − Φ(low)), which stays accurate for a narrow interval and far into a tail."""
+    if is_narrow(low, high):
+        middle = (low + high) / 2
+        width = high - low
+        return log_normal_density(middle) + log(width * (1 + width**2 * (middle**2 - 1) / 24))
+    if low + high > 0:  # The lower tail is the accurate one, and the two are alike.
+        low, high = -high, -low
+    if high > FAR:
+        return log((erfc(-high / sqrt(2)) - erfc(-low / sqrt(2))) / 2)
+    below_high = _log_far_tail(high)
+    if low == -inf:
+        return below_high
+    return below_high + log1p(-exp(_log_far_tail(low) - below_high))
+
+
+@kernel
+def _log_far_tail(z: float) -> float:
+    """ln Φ(z), by the asymptotic series of Mills' ratio."""
+    return log_normal_density(z) - log(-z) + log1p(-1 / z**2 + 3 / z**4 - 15 / z**6)
