@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Installing compiles nothing, so Python must keep what it compiles on first use.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint types dist wheel lowest docs benchmark
+.PHONY: demo test lint types dist wheel docs benchmark
 
 demo: .venv/usable
 	mkdir -p runs
@@ -30,13 +30,6 @@ wheel: dist
 	$(PYTHON) -m venv build/empty
 	build/empty/bin/pip install --quiet --no-compile dist/*.whl
 	build/empty/bin/python tests/installed.py
-
-# The same with the oldest version of each dependency that we claim to work with.
-lowest: dist
-	sed -n 's/^    "\(.*\)>=\(.*\)",$$/\1==\2/p' pyproject.toml > build/lowest.txt
-	$(PYTHON) -m venv build/lowest
-	build/lowest/bin/pip install --quiet --no-compile --requirement build/lowest.txt dist/*.whl
-	build/lowest/bin/python tests/installed.py
 
 docs: .venv/installed
 	$(BIN)/python docs/generate.py

@@ -18,12 +18,12 @@ class UsesRates(Protocol):
 
 
 class Forecasts(Protocol):
-    def forecast(self) -> "Forecast":
+    def forecast(self) -> Forecast:
         """What it expects of each intervention, over all the hypotheses that it weighs."""
 
 
 class HasCandidates(Protocol):
-    def candidates(self) -> "Forecast":
+    def candidates(self) -> Forecast:
         """The hypotheses that it might try to confirm."""
 
 

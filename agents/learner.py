@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -10,13 +10,10 @@ from ..environments import TIE, Bools, Draws, Floats, InputError, Rules, Trial
 from ..environments.support.errors import BreakdownError
 from ..environments.support.parameters import Parameterised, Params
 
-R = TypeVar("R", bound=Rules)
-T = TypeVar("T", bound=Trial)
-
 CERTAINTY = 0.05  # An answer this close to 0 or 1 is settled.
 
 
-class Learner(Parameterised, ABC, Generic[R, T]):
+class Learner[R: Rules, T: Trial](Parameterised, ABC):
     """A cohort of subjects of one model, at work on one problem.
 
     It observes trials and answers questions. It knows neither the truth nor its role. Its state is

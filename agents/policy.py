@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 from math import inf
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -16,11 +16,8 @@ from ..environments.support.parameters import Parameterised, Params, Switch
 from ..environments.support.protocols import lacking
 from .learner import AnyLearner
 
-R = TypeVar("R", bound=Rules)
-L = TypeVar("L")
 
-
-class Policy(Parameterised, ABC, Generic[R, L]):
+class Policy[R: Rules, L](Parameterised, ABC):
     """Gives each intervention a value from a learner's state, which it sees as an `L`."""
 
     name: ClassVar[str]

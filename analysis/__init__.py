@@ -1,56 +1,27 @@
 """Everything that reads a log: comparison, figures, report, import and fitting."""
 
-from typing import TYPE_CHECKING
-
-from ..environments.support.lazy import export_lazily
-
-if TYPE_CHECKING:
-    from ..scenarios.storage.run import Run, open_run
-    from .data.example import example
-    from .data.exporting import export
-    from .data.importing import import_data
-    from .designing.design import design
-    from .designing.flexibility import flexibility
-    from .designing.power import power
-    from .fitting.fit import fit
-    from .fitting.recovery import recover
-    from .fitting.store import fits
-    from .ledger.replication import replicate
-    from .measures.comparison import compare
-    from .measures.contrasts import contrast
-    from .measures.measure import Mean
-    from .measures.tracing import timeline, trace
-    from .report.page import figures, report
-    from .task_analysis import Analysis
-    from .tasks.conditioning.measures import effect_sizes
-    from .tasks.graphs.score import score
-    from .tasks.lights.demo import try_study
-else:
-    export_lazily(
-        __name__,
-        {
-            "..scenarios.storage.run": "Run open_run",
-            ".data.example": "example",
-            ".data.exporting": "export",
-            ".data.importing": "import_data",
-            ".designing.design": "design",
-            ".designing.flexibility": "flexibility",
-            ".designing.power": "power",
-            ".fitting.fit": "fit",
-            ".fitting.recovery": "recover",
-            ".fitting.store": "fits",
-            ".measures.comparison": "compare",
-            ".measures.contrasts": "contrast",
-            ".measures.measure": "Mean",
-            ".task_analysis": "Analysis",
-            ".measures.tracing": "timeline trace",
-            ".ledger.replication": "replicate",
-            ".report.page": "figures report",
-            ".tasks.conditioning.measures": "effect_sizes",
-            ".tasks.graphs.score": "score",
-            ".tasks.lights.demo": "try_study",
-        },
-    )
+# Importing a folder binds its name here, so that must happen before `report` names the function.
+from .report import __doc__ as _  # noqa: F401
+lazy from ..scenarios.storage.run import Run, open_run
+lazy from .data.example import example
+lazy from .data.exporting import export
+lazy from .data.importing import import_data
+lazy from .designing.design import design
+lazy from .designing.flexibility import flexibility
+lazy from .designing.power import power
+lazy from .fitting.fit import fit
+lazy from .fitting.recovery import recover
+lazy from .fitting.store import fits
+lazy from .ledger.replication import replicate
+lazy from .measures.comparison import compare
+lazy from .measures.contrasts import contrast
+lazy from .measures.measure import Mean
+lazy from .measures.tracing import timeline, trace
+lazy from .report.page import figures, report
+lazy from .task_analysis import Analysis
+lazy from .tasks.conditioning.measures import effect_sizes
+lazy from .tasks.graphs.score import score
+lazy from .tasks.lights.demo import try_study
 
 __all__ = [
     "Analysis",

@@ -42,13 +42,13 @@ class Analysis:
             measure.as_measure() if isinstance(measure, Mean) else measure for measure in measures
         ]
 
-    def importer(self) -> "type[Importer]":
+    def importer(self) -> type[Importer]:
         """What reads people's data. By default, the task's own columns are read by name."""
         from .data.own_columns import OwnColumnsImporter
 
         return OwnColumnsImporter
 
-    def view(self, run: Run) -> "View":
+    def view(self, run: Run) -> View:
         """The headline, the tables and the figures of a report."""
         from .report.measured import MeasuredView
         from .report.scored import ScoredView
@@ -58,7 +58,7 @@ class Analysis:
             return MeasuredView(run, self.measures[0])
         return ScoredView(run) if run.scored else View(run)
 
-    def search_items(self, task: Any, search: Search) -> "Items":
+    def search_items(self, task: Any, search: Search) -> Items:
         """What `design` may vary, beside any values that the scenario lists."""
         from .designing.space import Items
 

@@ -39,7 +39,7 @@ def main():
         for name, variation in [("People differ", 1), ("Nobody differs", 0)]:
             found = np.array([one_study(seed, variation, folder) for seed in range(STUDIES)])
             errors = found.std(0, ddof=1) / STUDIES**0.5
-            rows.append((name, *map("{:.1%} ± {:.1%}".format, found.mean(0), errors)))
+            rows.append((name, *map("{:.1%} ± {:.1%}".format, found.mean(0), errors, strict=True)))
     headings = ["", "People's values covered", "Means covered", "An effect of age found"]
     table(
         f"Pooled intervals in {STUDIES} studies of {PEOPLE} people, {TRIALS} ratings each",

@@ -42,7 +42,7 @@ def ideal():
 
 def memo_lang(bare):
     if not find_spec("memo"):
-        return "skipped: it is not installed, and needs Python 3.12", ""
+        return "skipped: it is not installed", ""
     import peer_memo
 
     rate = peer_memo.lights()

@@ -22,7 +22,7 @@ Workers = Annotated[int | None, Parameter(help="How many cores to use. By defaul
 Scheduler = Annotated[str | None, Parameter(help="The address of a Dask scheduler to use instead.")]
 
 
-def show(table: "pl.DataFrame", json: bool, *, wrap: bool = False) -> None:
+def show(table: pl.DataFrame, json: bool, *, wrap: bool = False) -> None:
     """Print a table. Nothing is ever cut short; with `wrap`, the last column is folded to fit.
 
     A grid that is too wide for the terminal is printed in blocks of columns.
@@ -72,7 +72,7 @@ def _drawn(columns: list[tuple[str, list[str], bool]], last_width: int | None) -
     return "\n".join(line.rstrip() for line in captured.get().replace(BLANK, " ").splitlines())
 
 
-def show_parts(parts: "Iterable[pl.DataFrame]", json: bool) -> None:
+def show_parts(parts: Iterable[pl.DataFrame], json: bool) -> None:
     """Print a table that may be too long to hold, with tabs between its columns."""
     written = False
     for part in filter(len, parts):
@@ -85,7 +85,7 @@ def show_parts(parts: "Iterable[pl.DataFrame]", json: bool) -> None:
         print("]" if written else "[]")
 
 
-def show_view(view: "View", json: bool) -> None:
+def show_view(view: View, json: bool) -> None:
     """Print a run's answer and its tables."""
     if json:
         show(view.table, json)

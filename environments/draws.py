@@ -37,14 +37,14 @@ class Draws:
     def __len__(self) -> int:
         return len(self.subjects)
 
-    def again(self, time: int) -> "Draws":
+    def again(self, time: int) -> Draws:
         """Fresh numbers for something that is done several times on the present trial."""
         role = "" if self._role == "passive" else self._role  # An address never changes.
         fresh = Draws(self.subjects, *self._address, time, role=role)
         fresh.trial, fresh._copies = self.trial, self._copies
         return fresh
 
-    def take(self, rows: Ints) -> "Draws":
+    def take(self, rows: Ints) -> Draws:
         """The numbers of some rows. A row keeps its own, and each repeat of it gets fresh ones."""
         taken = Draws(self.subjects[rows], *self._address, role=self._role)
         taken.trial, taken._takes = self.trial, self._takes + 1

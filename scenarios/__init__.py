@@ -1,36 +1,15 @@
 """The scenario file, the SimPy experiment and its roles, the runner and the log."""
 
-from typing import TYPE_CHECKING
-
-from ..environments.support.lazy import export_lazily
-
-if TYPE_CHECKING:
-    from .contract.checking import check_model
-    from .execution.runner import run, simulate
-    from .listing import catalogue, new, parameters
-    from .spec.loading import bundled, load
-    from .spec.scenario import Scenario
-    from .storage.run import Run
-    from .study.copying import backup
-    from .study.removing import erase, exclude
-    from .study.roster import participants
-    from .study.serving import serve
-else:
-    export_lazily(
-        __name__,
-        {
-            ".contract.checking": "check_model",
-            ".execution.runner": "run simulate",
-            ".listing": "catalogue new parameters",
-            ".spec.loading": "bundled load",
-            ".spec.scenario": "Scenario",
-            ".storage.run": "Run",
-            ".study.copying": "backup",
-            ".study.removing": "erase exclude",
-            ".study.roster": "participants",
-            ".study.serving": "serve",
-        },
-    )
+lazy from .contract.checking import check_model
+lazy from .execution.runner import run, simulate
+lazy from .listing import catalogue, new, parameters
+lazy from .spec.loading import bundled, load
+lazy from .spec.scenario import Scenario
+lazy from .storage.run import Run
+lazy from .study.copying import backup
+lazy from .study.removing import erase, exclude
+lazy from .study.roster import participants
+lazy from .study.serving import serve
 
 __all__ = [
     "Run",

@@ -1,4 +1,4 @@
-"""Run every bundled scenario with an installed Epicycle. `make wheel lowest` calls this."""
+"""Run every bundled scenario with an installed Epicycle. `make wheel` calls this."""
 
 import os
 import sys

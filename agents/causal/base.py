@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ...environments import Bools, Floats, InputError, Parameter
+from ...environments import Bools, Floats, InputError, Parameter, Rules, Trial
 from ...environments.graphs.rules import GraphRules, GraphTrial
 from ...environments.lights import LightsRules, LightsTrial
-from ..learner import Learner, R, T
+from ..learner import Learner
 
 
 class GraphLearner(Learner[GraphRules, GraphTrial]):
@@ -37,7 +37,7 @@ class LightsLearner(Learner[LightsRules, LightsTrial]):
     understands = LightsRules
 
 
-class Fading(Learner[R, T]):
+class Fading[R: Rules, T: Trial](Learner[R, T]):
     """A learner whose memory fades as simulated time passes."""
 
     fading = Parameter(0, 0, inf, "Rate at which memory fades, for each second")

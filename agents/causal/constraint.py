@@ -80,7 +80,7 @@ class Constraint(Tally):
 
 
 @lru_cache(maxsize=2 * MAX_LIGHTS)
-def _strata(rules: LightsRules, y: int) -> "tuple[scipy.sparse.csr_array, ...]":
+def _strata(rules: LightsRules, y: int) -> tuple[scipy.sparse.csr_array, ...]:
     """Sums from trial types to strata, where Y was on and where off; and from strata to models."""
     size, trial_types = len(rules.names), rules.trial_types[1]
     free = np.flatnonzero(trial_types.free[:, y])

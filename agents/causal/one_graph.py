@@ -80,7 +80,7 @@ class OneGraph(LikelihoodLearner, Fading[GraphRules, GraphTrial]):
         )
 
     def state(self) -> Mapping[str, Floats]:
-        return {"edges": self.graph.sum((1, 2))}
+        return {"edges": self.graph.sum((1, 2), float)}
 
     def memory(self) -> Floats | float:
         return len(self.rules.names) * (len(self.rules.names) - 1)

@@ -20,7 +20,7 @@ class Prior:
     slope1: Floats
 
     @classmethod
-    def proportional_to(cls, *terms: tuple[Floats, Floats, Floats]) -> "Prior":
+    def proportional_to(cls, *terms: tuple[Floats, Floats, Floats]) -> Prior:
         level, slope0, slope1 = np.array(terms, float).swapaxes(0, 1)
         mass = (np.exp(level) * scipy.special.exprel(slope0) * scipy.special.exprel(slope1)).sum(0)
         return cls(level - np.log(mass), slope0, slope1)

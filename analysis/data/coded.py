@@ -2,19 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from ...environments import Array, Ints
 
-T = TypeVar("T")
-U = TypeVar("U")
-
 
 @dataclass(frozen=True)
-class Coded(Generic[T]):
+class Coded[T]:
     """Row i has the value `values[codes[i]]`."""
 
     values: Sequence[T]
@@ -23,7 +20,7 @@ class Coded(Generic[T]):
     def __getitem__(self, row: int) -> T:
         return self.values[int(self.codes[row])]
 
-    def map(self, function: Callable[[T], U]) -> "Coded[U]":
+    def map[U](self, function: Callable[[T], U]) -> Coded[U]:
         return Coded([function(value) for value in self.values], self.codes)
 
     def array(self, function: Callable[[T], Any], dtype: Any = bool) -> Array:
@@ -38,7 +35,7 @@ class Coded(Generic[T]):
     def first_row(self, code: int) -> int:
         return int((self.codes == code).argmax())
 
-    def merged(self) -> "Coded[T]":
+    def merged(self) -> Coded[T]:
         """With one code for values that are equal."""
         numbers: dict[Any, int] = {}
         new = [numbers.setdefault(value, len(numbers)) for value in self.values]
@@ -72,7 +69,7 @@ def coded(column: pl.Series) -> Coded[Any]:
     return Coded(values.to_list(), codes)
 
 
-def constant(value: T, rows: int) -> Coded[T]:
+def constant[T](value: T, rows: int) -> Coded[T]:
     return Coded([value], np.zeros(rows, np.int32))
 
 

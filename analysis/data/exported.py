@@ -41,7 +41,7 @@ def read_exported(files: Sequence[Path]) -> Imported:
         conditions, version = described["conditions"], described.get("format", 1)
         columns = described["columns"] if version > 1 else format_1_columns(described["parameters"])
         first, written, scenario = conditions[0], described["tables"], described["scenario"]
-    except (ValueError, LookupError, TypeError):
+    except ValueError, LookupError, TypeError:
         raise InputError(f"{folder / DESCRIPTION} is damaged; export the run again") from None
 
     task = checked(task_type(first["task"]), first["task"])

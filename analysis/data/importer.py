@@ -10,7 +10,7 @@ import polars as pl
 
 from ...environments import Array, Bools, Floats, InputError, Ints, Task
 from ...environments.support.errors import unknown
-from .coded import Coded, T
+from .coded import Coded
 from .ordering import Episodes
 from .rows import MappedRows
 from .values import matches
@@ -74,7 +74,9 @@ class Importer(ABC):
         """The map's task, with what was found in the data."""
         return self.rows.map.checked_task(**found)
 
-    def names_in(self, column: str, split: Callable[[list[str], str | None], list[T]]) -> Coded[T]:
+    def names_in[T](
+        self, column: str, split: Callable[[list[str], str | None], list[T]]
+    ) -> Coded[T]:
         """The names in each cell of a column. An empty cell has none."""
         texts = self.rows.optional(column)
         separator = self.rows.sources[column].separator if column in self.rows.sources else None

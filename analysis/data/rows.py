@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -20,8 +20,6 @@ from .clock import TIME_OF_DAY, seconds_of
 from .coded import Coded, coded, constant, values_to_read
 from .map import Map, Values
 from .values import matches, same_case, saying, value_key
-
-T = TypeVar("T")
 
 # The columns in which the map's `missing` codes mean no value. A trial may well be number 99.
 MEASURED = ("judgement", "prediction", "strength", "support", "cause", "rt", "covariates")
@@ -96,11 +94,11 @@ class MappedRows:
         self.notes += [f"{label!r} as {own!r}" for label, own in first.items() if label != own][:10]
         return first
 
-    def parsed(self, name: str, parse: Callable[[str], T]) -> Coded[T | None]:
+    def parsed[T](self, name: str, parse: Callable[[str], T]) -> Coded[T | None]:
         """Each value as a function reads it. Its InputError is told at the first row concerned."""
         return self.read_each(self.optional(name), name, lambda t: None if t is None else parse(t))
 
-    def read_each(self, column: Coded[Any], name: str, read: Callable[[Any], T]) -> Coded[T]:
+    def read_each[T](self, column: Coded[Any], name: str, read: Callable[[Any], T]) -> Coded[T]:
         values = []
         for code, value in enumerate(column.values):
             try:
@@ -301,7 +299,7 @@ class MappedRows:
 def _from_json(text: str, key: str) -> str | None:
     try:
         value = json.loads(text)[key]
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise InputError(f"is not JSON with the key {key!r}") from None
     if value is None or isinstance(value, str):
         return composed(value or "").strip() or None

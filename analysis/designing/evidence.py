@@ -47,7 +47,7 @@ class Evidence:
     high: Floats
     cluster: Ints
 
-    def __add__(self, other: "Evidence") -> "Evidence":
+    def __add__(self, other: Evidence) -> Evidence:
         """Of pairs of subjects of one kind, one from each."""
         count = min(len(self.cluster), len(other.cluster))
         low, high = (getattr(self, end)[:, :count] + getattr(other, end)[:, :count] for end in ENDS)
@@ -129,7 +129,9 @@ def by_replay(scenario: Scenario, rivals: Rivals, points: int, subjects: int) ->
         for rival, (name, spec) in enumerate(rivals.items()):
             count = points if drawn_names(spec) else 1
             prior = _drawn(spec, sobol_points(spec, count, scenario.seed))
-            bounds = {key: (values.min(), values.max()) for key, values in prior.items()}
+            bounds = {
+                key: (float(values.min()), float(values.max())) for key, values in prior.items()
+            }
             likelihood = Likelihood(Candidate(name, spec, bounds, target, {}), histories)
             cases = {key: np.tile(values, subjects) for key, values in prior.items()}
             logs = likelihood(who.repeat(count), cases, copies=COPIES)

@@ -75,7 +75,7 @@ def accuracy_by_size(evidence: Evidence) -> Floats:
     for size in range(1, min(count // 4, MOST_SUBJECTS) + 1):
         sums += both[:, generator.integers(both.shape[1], size=STUDIES)]
         if size > 1:
-            curve.append(of_the_true_rival(named(sums)).mean())
+            curve.append(float(of_the_true_rival(named(sums)).mean()))
         if curve[-1] > 0.995:
             break
     return np.array(curve)

@@ -1,9 +1,8 @@
 """Participants' logs as the steps of a session. An episode is one participant on one problem."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import count
 from typing import Any
 
 import numpy as np
@@ -40,7 +39,7 @@ class Reports:
     precedent: Precedent
     steps: Ints  # It is 0 where there is no report.
 
-    def take(self, rows: Ints) -> "Reports":
+    def take(self, rows: Ints) -> Reports:
         return Reports(self.responses.take(rows, 0), self.precedent.take(rows), self.steps[rows])
 
 
@@ -71,7 +70,7 @@ class Batch:
     true_rates: Mapping[str, Floats]
     choices: Ints  # (trials, episodes), and -1 where the participant did not choose.
     announced: Ints | None  # The same shape, and -1 where nothing was announced.
-    trials: list[Trial]  # Blank where one was missed, and once an episode is over.
+    trials: Sequence[Trial]  # Blank where one was missed, and once an episode is over.
     moments: list[list[Moment]]  # After each trial, from 0. The last is when the next one began.
 
     @cached_property
@@ -254,8 +253,9 @@ def _response_sets(
         by_set("truth", 0),
         by_set("place", 0),
         by_set("nth", -1),
-        map(Precedent, by_set("last", 0), by_set("number", 1)),
-        count(first_step),
+        map(Precedent, by_set("last", 0), by_set("number", 1), strict=True),
+        range(first_step, first_step + len(moments)),
+        strict=True,
     )
     return zip(moments, response_sets, strict=True)
 

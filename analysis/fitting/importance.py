@@ -24,12 +24,12 @@ class Student:
     widths: Floats  # Along each.
 
     @classmethod
-    def of(cls, centre: Floats, covariance: Floats) -> "Student":
+    def of(cls, centre: Floats, covariance: Floats) -> Student:
         variances, axes = np.linalg.eigh(covariance)
         return cls(centre, axes, np.sqrt(variances.clip(1e-12)))
 
     @classmethod
-    def around(cls, z: Floats, logs: Floats) -> "Student":
+    def around(cls, z: Floats, logs: Floats) -> Student:
         """With the mean and covariance of some draws. Their weights are flattened if few count."""
         weights = flattened(logs, DRAWS_A_PARAMETER * z.shape[1])
         apart = z - (centre := weights @ z)

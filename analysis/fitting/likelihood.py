@@ -1,6 +1,6 @@
 """The log likelihood of some participants, at many values of the parameters at once."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import groupby
 from math import ceil, inf
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ...environments import Bools, Draws, Floats, Ints
+from ...environments import Array, Bools, Draws, Floats, Ints
 from ...environments.responses import TREND
 from ...environments.scales import Scale
 from ...scenarios.engine.randomness import Randomness, declared_randomness
@@ -52,7 +52,7 @@ class Likelihood:
     def most_copies(self) -> int:
         return int(min(MOST_COPIES, MOST_FILTER_BYTES // max(self.bytes)))
 
-    def split(self) -> list["Likelihood"]:
+    def split(self) -> list[Likelihood]:
         """Runs of participants whose likelihood is exact, and each of the others alone."""
         if len(self) == 1 or not self.noisy.any():
             return [self]
@@ -164,9 +164,9 @@ class Likelihood:
                     )
                     yield number, cases, np.full(len(cases), episode), replay
 
-    def _by_person(self, by_episode: list[Floats] | list[Bools]) -> Floats:
-        each = zip(self.owners, by_episode, strict=True)
-        return np.asarray(sum(np.bincount(who, own, len(self)) for who, own in each), float)
+    def _by_person(self, by_episode: Sequence[Array]) -> Floats:
+        """The sum for each participant of some numbers, which have an array for each batch."""
+        return np.bincount(np.concatenate(self.owners), np.concatenate(by_episode), len(self))
 
     def _folds(self, batch: Batch) -> Ints:
         """(steps, episodes): each problem's fold or, with only one, each block of observations'."""

@@ -37,8 +37,10 @@ def fit_population(
     if not candidate.free:
         parts = mapper(fit_participants, [(candidate, chunk, None, held_out) for chunk in chunks])
         alone = joined(list(parts))
-        evidence = -pl.col("nll") if "nll" in alone.estimates else None
-        estimates = alone.estimates.drop("aic", strict=False).with_columns(log_evidence=evidence)
+        log_evidence = -pl.col("nll") if "nll" in alone.estimates else None
+        estimates = alone.estimates.drop("aic", strict=False).with_columns(
+            log_evidence=log_evidence
+        )
         return replace(alone, estimates=estimates)
 
     pieces = [p for chunk in chunks for p in Likelihood(candidate, chunk, folded=held_out).split()]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+lazy from scipy.optimize import minimize
 
 from ...environments import Floats, Ints
 from .sampling import WIDE
@@ -81,7 +82,6 @@ def gibbs_sweep(
 
 def likeliest(sites: Sites, design: Floats, start: Populations) -> Populations:
     """The population with the highest evidence. Given its sds, its means have a closed form."""
-    from scipy.optimize import minimize
 
     def best_at(sds: Floats) -> Populations:
         covariances = sites.standard_covariances(sds[None, None])
@@ -94,7 +94,7 @@ def likeliest(sites: Sites, design: Floats, start: Populations) -> Populations:
 
     def objective(log_sds: Floats) -> tuple[float, Floats]:
         logs, gradients = log_evidence(sites, design, best_at(np.exp(log_sds)))
-        return -logs.sum(), -gradients.sum(0)
+        return -float(logs.sum()), -gradients.sum(0)
 
     bounds = [np.log([SMALLEST_SD, LARGEST_SD])] * start.sds.size
     found = minimize(

@@ -141,10 +141,11 @@ def _stretches(rows: pl.DataFrame) -> pl.DataFrame:
 
     `squares` is of the gap between a person and the model, so people are the unit of a test.
     """
-    keys = ["problem", "phase", "item", pl.col("third").alias("time_asked")]
+    keys = ["problem", "phase", "item", "time_asked"]
+    rows = rows.with_columns(time_asked="third")
     people = rows.group_by(*keys, "who", maintain_order=True).agg(pl.mean("observed", "simulated"))
     gap = pl.col("observed") - pl.col("simulated")
-    sums = people.group_by(*keys[:-1], "time_asked", maintain_order=True).agg(
+    sums = people.group_by(keys, maintain_order=True).agg(
         pl.sum("observed", "simulated"), n=pl.len(), squares=(gap**2).sum()
     )
     return sums.with_columns(kind=pl.lit("stretch"))

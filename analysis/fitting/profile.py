@@ -101,7 +101,8 @@ class Profile:
             ],
             float,
         )
-        points, logs = _best_mixtures(*_by_case(parts, len(who)), bounds)
+        starts, chances, guesses, repeats = _by_case(parts, len(who))
+        points, logs = _best_mixtures(starts, chances, guesses, repeats, bounds)
         return of_choices + logs, {LAPSE: points[:, 0], STICKINESS: points[:, 1]}
 
     def _gain_and_lapse(self, who: Ints, values: Values) -> tuple[Floats, Values]:

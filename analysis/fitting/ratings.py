@@ -39,7 +39,7 @@ class Ratings:
     exceed_predictions: bool  # They are in units of their own, and far from any model's values.
 
     @classmethod
-    def of(cls, run: Run, conditions: Sequence[Histories]) -> "Ratings":
+    def of(cls, run: Run, conditions: Sequence[Histories]) -> Ratings:
         columns = "who", "problem", "question", "trial", "response", "last"
         rows = pl.concat(
             condition.judgements.select(columns).with_columns(pl.col("who") + condition.first)

@@ -184,7 +184,7 @@ def _rival(name: str, scenario: Scenario, context: Context) -> Rival:
 
 def _by_entry(params: Mapping[str, Any], spec: RoleSpec) -> dict[str, Any]:
     """Parameters, with each entry of a table under a name of its own, such as `saliences.A`."""
-    entries = {}
+    entries: dict[str, Any] = {}
     for name, value in params.items():
         if isinstance(spec.settings[name], ByName):
             entries |= {f"{name}.{entry}": each for entry, each in value.items()}

@@ -75,7 +75,7 @@ class Sampler:
             if draws:
                 typical = shares(logs[first]) @ self.samples[first].z if first in logs else None
                 jobs[number] = piece, draws, self._round, self.copies[number], typical
-        scored = {}
+        scored: dict[int, Floats] = {}
         for number, (folds, copies) in zip(
             jobs, self._mapper(_scored, [*jobs.values()]), strict=True
         ):
@@ -147,7 +147,7 @@ def first_proposals(likelihood: Likelihood, starts: int | None) -> list[list[Stu
         likelihood.with_best_response(who, candidate.in_cube(peaks.clip(0.01, 0.99)))[1]
     )
     precisions, axes = np.linalg.eigh(curvature(penalised, who, z)[1])
-    found = list(map(Student, z, axes, abs(precisions).clip(1 / WIDE**2) ** -0.5))
+    found = list(map(Student, z, axes, abs(precisions).clip(1 / WIDE**2) ** -0.5, strict=True))
     return [found[start : start + 2] for start in range(0, len(found), 2)]
 
 

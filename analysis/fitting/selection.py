@@ -37,4 +37,4 @@ def exceedance(counts: Floats) -> Floats:
         quad(beats_the_rest, 0, 1, (k,), epsabs=1e-7, full_output=True)[0]
         for k in range(len(counts))
     ]
-    return np.asarray(chances / np.sum(chances))
+    return np.asarray(np.array(chances) / sum(chances))

@@ -30,7 +30,7 @@ class Sites:
     @classmethod
     def fitted(cls, samples: Sequence[WeightedDraws], means: Floats, sds: Floats) -> Self:
         """Given a normal prior for each participant, with a row of `means` and one of `sds`."""
-        precisions, shifts = zip(*map(_site, samples, means, sds), strict=True)
+        precisions, shifts = zip(*map(_site, samples, means, sds, strict=True), strict=True)
         return cls(np.array(precisions), np.array(shifts))
 
     def toward(self, other: Self, share: float) -> Self:
@@ -87,7 +87,7 @@ def _site(sample: WeightedDraws, mean: Floats, sd: Floats) -> tuple[Floats, Floa
 def _by_regression(
     z: Floats, log_likelihoods: Floats, log_weights: Floats
 ) -> tuple[Floats, Floats]:
-    """The posterior's mean and covariance, if the log likelihood is the quadratic that fits best."""
+    """The posterior's mean and covariance, if the log likelihood is its best-fitting quadratic."""
     size = z.shape[1]
     first, second = np.triu_indices(size)
     terms = 1 + size + len(first)
@@ -113,7 +113,7 @@ def _by_regression(
 
 
 def _site_that_gives(centre: Floats, covariance: Floats) -> tuple[Floats, Floats]:
-    """With a standard normal prior. If no site gives so wide a posterior, the mean is still kept."""
+    """With a standard normal prior. If no site gives so wide a posterior, the mean is kept."""
     variances, axes = np.linalg.eigh(covariance)
     offsets = centre @ axes
     precisions = np.maximum(1 / variances.clip(1e-14) - 1, offsets**2 / (2 * LARGEST_GAIN))

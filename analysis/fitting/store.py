@@ -100,6 +100,6 @@ def stored_fits(run: Run, name: str | None = None) -> Fits | None:
             if (path := folder / fit_path(name, table)).exists() or table not in tables:
                 rows = pl.scan_parquet(path, glob=False)
                 tables[table] = rows if table == "latents" else rows.collect()
-    except (OSError, pl.exceptions.PolarsError):
+    except OSError, pl.exceptions.PolarsError:
         raise InputError(f"{path.parent} is damaged; fit again to mend it") from None
     return Fits(**tables)

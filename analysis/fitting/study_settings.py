@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
+lazy from scipy.stats import qmc
 
 from ...environments import InputError
 from ...scenarios.engine.model_errors import report_model_errors
@@ -77,16 +78,16 @@ def _falling(candidate: Candidate) -> Candidate:
 
 def _rough_log_likelihood(candidate: Candidate, pilots: Sequence[Histories]) -> float:
     """Summed over the participants, each at the best of a few points."""
-    from scipy.stats import qmc
-
     size = len(candidate.searched)
-    cube = qmc.Halton(size, scramble=False).fast_forward(1).random(PILOT_POINTS) if size else [[]]
+    cube = np.empty((1, 0))
+    if size:
+        cube = qmc.Halton(size, scramble=False).fast_forward(1).random(PILOT_POINTS)
     total = 0.0
     with suppress(InputError), report_model_errors(candidate.spec.own_code):
         for histories in pilots:
             who = np.arange(len(histories)).repeat(len(cube))
             points = np.tile(cube, (len(histories), 1))
             logs = -Likelihood(candidate, histories).nll(who, points)
-            total += logs.reshape(len(histories), -1).max(1).sum()
+            total += float(logs.reshape(len(histories), -1).max(1).sum())
         return total
     return -np.inf  # The fit itself will say why this model fails.

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 import polars as pl
 from pydantic import BeforeValidator, Field, model_validator
+lazy import networkx as nx
 
 from ..draws import Draws
 from ..graphs.hypotheses import ListedGraphs
@@ -16,7 +17,6 @@ from ..graphs.rules import interned
 from ..responses import OneOfSeveral
 from ..support.arrays import Array, Floats, Ints
 from ..support.errors import InputError, at, unknown
-from ..support.lazy import nx
 from ..task import MAX_TRIALS, Apparatus, Task
 from .rules import MAX_VOCABULARY, ZAPPED, AliensRules, AliensTrial
 
@@ -118,13 +118,13 @@ class Aliens(Task):
     def offers_choice(self) -> bool:
         return self.zaps > 0
 
-    def apparatus(self, problem: str, draws: Draws) -> "AliensApparatus":
+    def apparatus(self, problem: str, draws: Draws) -> AliensApparatus:
         true_rates = {
             name: np.full(len(draws), float(getattr(self, name))) for name in self.rules.rates
         }
         return AliensApparatus(self, [self.edges[self.shown[problem]]] * len(draws), true_rates)
 
-    def restore(self, problems: pl.DataFrame) -> "AliensApparatus":
+    def restore(self, problems: pl.DataFrame) -> AliensApparatus:
         true_rates = {name: problems[name].to_numpy() for name in self.rules.rates}
         return AliensApparatus(self, problems["structure"].to_list(), true_rates)
 

@@ -117,7 +117,7 @@ class Schedule(Apparatus):
         times = np.bincount(places, minlength=rows * compounds).reshape(rows, compounds)
         times = times[:, 1:].repeat(len(self.rules.outcomes), 1)
         # Later rounds draw their noise by position, which must not depend on who is in the cohort.
-        for done in range(max(times.max(), probes.most if trial == probes.end else 0)):
+        for done in range(max(int(times.max()), probes.most if trial == probes.end else 0)):
             yield np.broadcast_to(times > done, (self.subjects, times.shape[1]))
 
 
@@ -150,7 +150,8 @@ class WorldSchedule(Schedule):
         edges = self.design.edges
         return {
             "structure": [
-                " ".join(map("{}:{!r}".format, edges, own)) for own in self.weights.tolist()
+                " ".join(map("{}:{!r}".format, edges, own, strict=True))
+                for own in self.weights.tolist()
             ]
         }
 

@@ -56,7 +56,7 @@ class Coding:
         apart = np.subtract.outer(places, places) / width[:, None, None]
         return np.where(np.isnan(apart), table, np.exp(-(apart**2) / 2))
 
-    def timeline(self, compound: Compound, outcome: str, delivery: Delivery) -> "Timeline":
+    def timeline(self, compound: Compound, outcome: str, delivery: Delivery) -> Timeline:
         """`outcome` is its name, or empty if none comes."""
         shown: list[list[Stimulus]] = periods(self.stimuli(compound))
         if outcome:

@@ -7,11 +7,11 @@ from math import gcd
 from typing import Any
 
 import numpy as np
+lazy import networkx as nx
 
 from ..graphs.notation import DiGraph
 from ..support.arrays import Ints
 from ..support.errors import InputError
-from ..support.lazy import nx
 from ..support.names import written
 from ..task import MAX_TRIALS
 from .coding import Coding

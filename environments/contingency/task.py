@@ -101,7 +101,7 @@ class Contingency(Task):
     def rules_of(self, problem: str) -> ContingencyRules:
         return ContingencyRules(self.tables[problem].preventive(self.direction))
 
-    def apparatus(self, problem: str, draws: Draws) -> "Display":
+    def apparatus(self, problem: str, draws: Draws) -> Display:
         rules = self.rules_of(problem)
         counts, powers = self.tables[problem].draw(rules.preventive, draws)
         return Display(rules, counts, powers, self.presentation == "sequential")

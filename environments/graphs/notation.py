@@ -4,15 +4,15 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 from string import ascii_uppercase
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
+lazy import networkx as nx
 
 from ..support.arrays import Bools
 from ..support.errors import InputError, unknown
-from ..support.lazy import nx
 
-DiGraph: TypeAlias = "nx.DiGraph[str]"
+type DiGraph = nx.DiGraph[str]
 Edges = dict[tuple[str, str], dict[str, float]]  # Each with its attributes.
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import permutations
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeVar, cast, runtime_checkable
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, cast, runtime_checkable
 
 import numpy as np
 
@@ -132,7 +132,7 @@ class GraphRules(Rules):
         """Sum the last axis over the outcomes of each intervention."""
         return np.add.reduceat(trial_types, self.first_trial_types, axis=-1)
 
-    def likelihood_table(self, *, suspicious: bool = False) -> "LikelihoodTable":
+    def likelihood_table(self, *, suspicious: bool = False) -> LikelihoodTable:
         """The likelihood table. It is costly to build, so equal rules share one."""
         if self.hypotheses.count * self.trial_type_count > SMALL_TABLE:
             return _shared_table(self, suspicious)
@@ -141,10 +141,10 @@ class GraphRules(Rules):
         return self._small_tables[suspicious]
 
     @cached_property
-    def _small_tables(self) -> dict[bool, "LikelihoodTable"]:
+    def _small_tables(self) -> dict[bool, LikelihoodTable]:
         return {}
 
-    def new_likelihood_table(self, suspicious: bool) -> "LikelihoodTable":
+    def new_likelihood_table(self, suspicious: bool) -> LikelihoodTable:
         from .likelihood_table import LikelihoodTable
 
         return LikelihoodTable(self, suspicious)
@@ -178,10 +178,7 @@ class AllowsHiddenCauses(Protocol):
         """The node whose hidden causes are at work on each trial."""
 
 
-R = TypeVar("R", bound=GraphRules)
-
-
-def interned(rules: R) -> R:
+def interned[R: GraphRules](rules: R) -> R:
     """The first of several equal rules, so that what it works out is worked out once."""
     return cast(R, _first(rules))
 
@@ -192,5 +189,5 @@ def _first(rules: GraphRules) -> GraphRules:
 
 
 @lru_cache(maxsize=4)
-def _shared_table(rules: GraphRules, suspicious: bool) -> "LikelihoodTable":
+def _shared_table(rules: GraphRules, suspicious: bool) -> LikelihoodTable:
     return rules.new_likelihood_table(suspicious)

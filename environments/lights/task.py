@@ -156,7 +156,7 @@ class Lights(Task):
         with at("hypotheses"):
             return interned(LightsRules(names, _hypotheses(hypotheses, names), pushes, covers))
 
-    def apparatus(self, problem: str, draws: Draws) -> "LightsApparatus":
+    def apparatus(self, problem: str, draws: Draws) -> LightsApparatus:
         rules, structure = self.rules_of(problem), self._structure(problem)
         true_rates = {
             name: PROBABILITY.draw(name, getattr(self, name), draws) for name in rules.rates
@@ -170,7 +170,7 @@ class Lights(Task):
             rules, structures, true_rates, self.trials, self.max_trials or self.trials
         )
 
-    def restore(self, problems: pl.DataFrame) -> "LightsApparatus":
+    def restore(self, problems: pl.DataFrame) -> LightsApparatus:
         true_rates = {name: problems[name].to_numpy() for name in LightsRules.rates}
         if problems["structure"].has_nulls():
             raise InputError(

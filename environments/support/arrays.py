@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache, cached_property, update_wrapper, wraps
-from typing import Any, ParamSpec, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,9 +19,6 @@ Array = NDArray[Any]
 TIE = 1e-9  # Values this close are equal: rounding varies with the size of a cohort.
 
 LINE = 8  # Floats in a line of the processor's cache.
-
-P = ParamSpec("P")
-R = TypeVar("R")
 
 
 class _Kernel:
@@ -51,7 +48,7 @@ class _Kernel:
         return self.compiled(*arguments)
 
 
-def kernel(function: Callable[P, R]) -> Callable[P, R]:
+def kernel[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     """Compile a loop on first use. Sums may be reordered, which lets them use vector units."""
     return cast("Callable[P, R]", _Kernel(function))
 

@@ -25,7 +25,7 @@ def distribution(table: Mapping[str, Any]) -> Any:
         drawn = family(*listed, **named)
         numbers = all(type(value) in (int, float) for value in [*listed, *named.values()])
         valid = numbers and np.isfinite(drawn.ppf(0.5))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         valid = False
     if not valid:
         scale = ["scale"] if hasattr(family, "pdf") else []

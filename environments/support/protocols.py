@@ -1,11 +1,7 @@
 """Whether a class has an ability, which is a Protocol that lists the members that it needs."""
 
 from functools import cache
-from typing import TypeGuard, TypeVar
-
-from typing_extensions import get_protocol_members
-
-Ability = TypeVar("Ability")
+from typing import TypeGuard, get_protocol_members
 
 
 def lacking(owner: type, need: type | str) -> list[str]:
@@ -19,7 +15,7 @@ def provides(owner: type, ability: type) -> bool:
     return not lacking(owner, ability)
 
 
-def has(instance: object, ability: type[Ability]) -> TypeGuard[Ability]:
+def has[Ability](instance: object, ability: type[Ability]) -> TypeGuard[Ability]:
     """Whether an object's class has an ability. It is far quicker than `isinstance`."""
     owner: type = type(instance)
     protocol: type = ability

@@ -16,6 +16,7 @@ from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import resolve_name, spec_from_file_location
 from pathlib import Path
 from types import CodeType, ModuleType
+from typing import Any
 from uuid import uuid4
 from weakref import WeakKeyDictionary
 
@@ -101,7 +102,8 @@ class _SourceFinder:
             spec = ModuleSpec(name, None, is_package=True)
             spec.submodule_search_locations = [str(source.path)]
         else:
-            spec = spec_from_file_location(name, source.path, loader=_TextLoader(name, source))
+            loader: Any = _TextLoader(name, source)  # The stubs ask for a method that is gone.
+            spec = spec_from_file_location(name, source.path, loader=loader)
         _imported[name] = ImportedModule(spec, _needed_by(name, self.sources))
         return spec
 

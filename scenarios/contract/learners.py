@@ -127,7 +127,7 @@ def _check_resampling(session: Session, calls: Sequence[Call]) -> None:
         goes_on = _goes_on_when_resampled(session, calls)
     except UncopyableError as error:
         raise ContractError(str(error)) from None
-    except (InputError, ValueError, IndexError):  # Its arrays do not fit together.
+    except InputError, ValueError, IndexError:  # Its arrays do not fit together.
         goes_on = False
     if not goes_on:
         raise ContractError(

@@ -43,7 +43,7 @@ def _check_categorical(response: Response, values: Floats, questions: int) -> No
         return
     listed = possible.listed()
     chances = _likelihoods(response, values[:questions], listed)
-    _check_total(response, chances.sum(), 1e-6)
+    _check_total(response, float(chances.sum()), 1e-6)
     drawn = _drawn(response, values)[:, :questions]
     _check_draws(response, np.abs(drawn.mean(0) - chances @ listed).max())
 
@@ -56,7 +56,7 @@ def _check_continuous(response: Response, values: Floats) -> None:
     else:
         points, width = np.linspace(drawn[0], drawn[-1], GRID, retstep=True)
         chances = width * _likelihoods(response, values[:1], points[:, None])
-    _check_total(response, chances.sum(), LARGEST_GAP)
+    _check_total(response, float(chances.sum()), LARGEST_GAP)
     shares_below = drawn.searchsorted(points, "right") / DRAWS
     _check_draws(response, np.abs(shares_below - chances.cumsum()).max())
 

@@ -14,7 +14,7 @@ import simpy
 from ...environments import TIE, Bools
 from .session import Times
 
-Steps = Generator[simpy.Event, Any, None]
+Steps = Generator[simpy.Event, Any]
 
 
 class Clock:

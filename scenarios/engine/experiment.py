@@ -70,7 +70,7 @@ def _run_cohort(
     params: Mapping[str, Params],
     records: dict[str, Record],
     recorded: RecordedLeaders | None,
-    precedents: "_Precedents",
+    precedents: _Precedents,
 ) -> None:
     """Some yoked sets on one problem. Influence runs one way, so the leaders can go first."""
     scenario, task = condition.scenario, condition.scenario.task

@@ -45,6 +45,6 @@ class TrialLimits:
         """Whether the answer after so many trials is wanted, since it may be the last."""
         return every_trial or self.may_stop(done)
 
-    def after_leader(self, made: int) -> "TrialLimits":
+    def after_leader(self, made: int) -> TrialLimits:
         """Those of a person whose leader made so many trials."""
         return TrialLimits(min(self.fewest, made), made)

@@ -46,7 +46,7 @@ class PendingRows:
             if isinstance(values[0], Trial):
                 columns[name] = values[0].join(values).take(order)
             elif any(map(_is_each, values)):
-                each = map(_for_each_row, values, lengths)
+                each = map(_for_each_row, values, lengths, strict=True)
                 columns[name] = np.concatenate(list(each)).take(order, 0)
             elif isinstance(values[0], str):  # Far quicker than by way of NumPy's strings.
                 columns[name] = pl.Series(values).gather(

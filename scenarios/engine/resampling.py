@@ -79,7 +79,7 @@ class _Resampler:
 
     def _array(self, value: Array, two: Any, three: Any) -> Array:
         if isinstance(two, np.ndarray) and isinstance(three, np.ndarray):
-            if all(map(_is_row_numbers, (value, two, three), (self.subjects, 2, 3))):
+            if all(map(_is_row_numbers, (value, two, three), (self.subjects, 2, 3), strict=True)):
                 return np.arange(len(self.rows))
             for axis, lengths in enumerate(zip(value.shape, two.shape, three.shape, strict=False)):
                 if self._counts_subjects(*lengths):

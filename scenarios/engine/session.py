@@ -210,7 +210,7 @@ class Session:
         draws = self.draws.again(repeat) if repeat else self.draws
         return self.response.respond(self.as_reported(values), draws, asked)
 
-    def take(self, rows: Ints, samples: "tuple[Session, Session] | None" = None) -> "Session":
+    def take(self, rows: Ints, samples: tuple[Session, Session] | None = None) -> Session:
         """A new session with some of these subjects, in any order, to be called between trials.
 
         A subject goes on as it would have. Each repeat of it starts from the same state, and has
@@ -222,10 +222,10 @@ class Session:
         taken: Session = resample(self, len(self), rows, samples or self.samples(), fresh)
         return taken
 
-    def samples(self) -> "tuple[Session, Session]":
+    def samples(self) -> tuple[Session, Session]:
         return self._sample(2), self._sample(3)
 
-    def _sample(self, size: int) -> "Session":
+    def _sample(self, size: int) -> Session:
         """A session like this one, but of another size, that has taken each kind of step once."""
         rows = np.arange(size) % len(self)
         draws = self.draws.take(rows)

@@ -4,19 +4,17 @@ import pickle
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import CancelledError
-from typing import Any, TypeVar
+from typing import Any
 
 import cloudpickle
 
 from ...environments import InputError
 from ..storage.fingerprint import our_code, versions
 
-T = TypeVar("T")
-
 CONNECT_SECONDS = 10
 
 
-def on_cluster(
+def on_cluster[T](
     function: Callable[..., T], jobs: Mapping[int, tuple[Any, ...]], address: str
 ) -> Iterator[tuple[int, T]]:
     """Dask gives a dead worker's jobs to another. Results come back over its connections."""

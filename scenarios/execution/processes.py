@@ -10,18 +10,16 @@ from functools import lru_cache
 from pathlib import Path
 from threading import Thread, current_thread, main_thread
 from time import sleep
-from typing import Any, TypeVar
+from typing import Any
 
 from loky import ProcessPoolExecutor
-
-T = TypeVar("T")
 
 LIBRARIES = ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "VECLIB_MAXIMUM", "POLARS_MAX")
 ONE_THREAD = {f"{library}_THREADS": "1" for library in LIBRARIES}
 IDLE_SECONDS = 300  # Workers wait this long for the next call, which then need not start any.
 
 
-def on_processes(
+def on_processes[T](
     function: Callable[..., T], jobs: Mapping[int, tuple[Any, ...]], workers: int, *, fresh: bool
 ) -> Iterator[tuple[int, T]]:
     """Use the last call's processes, unless `fresh` ones are needed to import a user's code."""

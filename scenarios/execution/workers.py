@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Collection, Generator, Sequence
 from contextlib import closing, nullcontext
 from time import perf_counter
-from typing import Any, TypeVar
+from typing import Any
 
 import cloudpickle
 from loky import cpu_count
@@ -17,13 +17,11 @@ from .cluster import on_cluster
 from .processes import on_processes
 from .progress import Progress
 
-T = TypeVar("T")
-
 WORTH_SHARING = 4  # Seconds of work that pay for starting other processes at once.
 PATIENCE = 1.0  # Seconds of work in this process before others are worth starting.
 
 
-def parallel_map(
+def parallel_map[T](
     function: Callable[..., T],
     jobs: Sequence[tuple[Any, ...]],
     sizes: Sequence[float],
@@ -32,7 +30,7 @@ def parallel_map(
     scheduler: str | None = None,
     *,
     progress: Progress | None = None,
-) -> Generator[tuple[int, T], None, None]:
+) -> Generator[tuple[int, T]]:
     """Call a function on each job's arguments. Gives each job's number and result as it ends.
 
     A job may run on another machine, or twice, so it should return its work and write nothing.
@@ -61,13 +59,13 @@ def cores(workers: int | None) -> int:
     return min(workers or available, available)
 
 
-def _results(
+def _results[T](
     function: Callable[..., T],
     jobs: Sequence[tuple[Any, ...]],
     workers: int | None,
     own_code: Collection[type],
     scheduler: str | None,
-) -> Generator[tuple[int, T], None, None]:
+) -> Generator[tuple[int, T]]:
     left, start = deque(enumerate(jobs)), perf_counter()
 
     def stays_here() -> bool:

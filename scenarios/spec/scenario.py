@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
     AfterValidator,
@@ -24,8 +24,6 @@ from ...environments.catalogue import task_type
 from ...environments.support.errors import unknown
 from ...environments.task import Strict
 from .study import Study
-
-Table = TypeVar("Table", bound=BaseModel)
 
 MAX_SUBJECTS = 100_000_000
 Role = Literal["autonomous", "follower", "observer", "passive"]
@@ -209,7 +207,9 @@ def validated(data: Mapping[str, Any]) -> Scenario:
     return checked(Scenario, data)
 
 
-def checked(table: type[Table], data: Mapping[str, Any], prefix: str = "") -> Table:
+def checked[Table: BaseModel](
+    table: type[Table], data: Mapping[str, Any], prefix: str = ""
+) -> Table:
     """A table of a file from plain data, or an error that names the key at fault."""
     try:
         return table.model_validate(data, context={"folder": data.get("folder", Path.cwd())})

@@ -2,10 +2,9 @@
 
 import json
 from pathlib import Path
-from typing import Any, Literal, NotRequired
+from typing import Any, Literal, NotRequired, TypedDict
 
 from pydantic import TypeAdapter, ValidationError
-from typing_extensions import TypedDict
 
 from ...environments import InputError, Task, tasks
 from ...environments.abilities import ExtraColumns
@@ -86,10 +85,10 @@ def read_manifest(folder: Path) -> Manifest:
         if found["program"] != "epicycle":
             raise KeyError
         version = int(found["format"])
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         cause = f"it has no {MANIFEST}" if folder.exists() else "there is no such folder"
         raise InputError(f"{folder} is not a run: {cause}") from None
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise InputError(f"{folder} is not a run: its {MANIFEST} is damaged or not ours") from None
     if version > FORMAT:
         raise InputError(

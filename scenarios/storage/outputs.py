@@ -72,7 +72,7 @@ class OwnFiles:
         self.folder = folder
         try:
             entries = _ENTRIES.validate_json((folder / RECORD).read_bytes())
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             entries = self._in_format_1()
         except ValidationError:
             raise InputError(f"{folder / RECORD} is damaged or not ours; move it away") from None

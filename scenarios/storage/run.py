@@ -128,7 +128,7 @@ class ConditionLog:
         late = judgements.filter(pl.col("trial") >= last["trial"].min())
         return late.join(last.lazy(), [*keys, "trial"], "semi", maintain_order="left")
 
-    def each_part(self) -> Iterator["ConditionLog"]:
+    def each_part(self) -> Iterator[ConditionLog]:
         """Each holds whole yoked sets, so a summary can be built in bounded memory."""
         _ = self.episode_keys
         for number in self.parts:
@@ -138,7 +138,7 @@ class ConditionLog:
             )
             yield part
 
-    def first_sets(self, count: int) -> Iterator["ConditionLog"]:
+    def first_sets(self, count: int) -> Iterator[ConditionLog]:
         """The parts, with no more than so many yoked sets among them."""
         for part in self.each_part():
             first, last = (
@@ -175,7 +175,7 @@ class Run:
     @classmethod
     def of_tables(
         cls, manifest: Manifest, parts: Sequence[Tables], code_folder: Path | None = None
-    ) -> "Run":
+    ) -> Run:
         """A run that is held in memory, and has no folder."""
         run = cls.__new__(cls)
         run._open(manifest, MemoryStore(parts), None, code_folder)

@@ -50,7 +50,7 @@ def read_checksums(folder: Path, number: int) -> dict[str, int] | None:
     try:
         checksums = json.loads(checksums_path(folder, number).read_bytes())
         return {table: checksums[table] for table in TABLES}
-    except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
+    except FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError:
         return None
 
 

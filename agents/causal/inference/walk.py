@@ -29,7 +29,7 @@ class Walk:
 
     @staticmethod
     @lru_cache(maxsize=4)
-    def of(rules: GraphRules) -> "Walk":
+    def of(rules: GraphRules) -> Walk:
         hypotheses, pairs = rules.hypotheses, comb(len(rules.names), 2)
         if hypotheses.count > MAX_GRAPHS:
             raise InputError(f"the likelihood of neurath lists graphs, up to {MAX_GRAPHS:,}")

@@ -7,7 +7,7 @@ from contextvars import ContextVar, copy_context
 from functools import cache, wraps
 from io import BytesIO
 from math import ceil
-from typing import Any, ParamSpec, TypeVar, cast
+from typing import Any, cast
 
 import matplotlib
 import numpy as np
@@ -19,9 +19,6 @@ from matplotlib.lines import Line2D
 from matplotlib.text import Text
 
 from ....environments import Floats
-
-P = ParamSpec("P")
-R = TypeVar("R")
 
 # Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
 ROLES = {
@@ -62,7 +59,7 @@ STYLE: dict[Any, Any] = {
 BY_HAND: dict[Any, Any] = {"figure.constrained_layout.use": False}  # For a figure's own layout.
 
 
-def styled(draw: Callable[P, R]) -> Callable[P, R]:
+def styled[**P, R](draw: Callable[P, R]) -> Callable[P, R]:
     """Draw in our style, and leave the user's own settings alone."""
 
     @wraps(draw)
@@ -74,12 +71,12 @@ def styled(draw: Callable[P, R]) -> Callable[P, R]:
     return wrapper
 
 
-def adaptive(draw: Callable[P, "Plot"]) -> Callable[P, "Plot"]:
+def adaptive[**P](draw: Callable[P, Plot]) -> Callable[P, Plot]:
     """The same, for a figure that fits itself to `width`, and so can be drawn for a phone too."""
 
     @wraps(draw)
-    def wrapper(*args: P.args, **kwargs: P.kwargs) -> "Plot":
-        def narrow() -> "Plot":
+    def wrapper(*args: P.args, **kwargs: P.kwargs) -> Plot:
+        def narrow() -> Plot:
             _width.set(PHONE_WIDTH)
             return styled(draw)(*args, **kwargs)
 
@@ -101,7 +98,7 @@ def on_phone() -> bool:
 class Plot(Figure):
     """A figure that keeps its style when saved, and shows itself in a notebook."""
 
-    for_phone: Callable[[], "Plot"] | None = None
+    for_phone: Callable[[], Plot] | None = None
 
     @styled
     def savefig(self, *args: Any, **kwargs: Any) -> None:

@@ -12,12 +12,12 @@ if TYPE_CHECKING:
 
 
 class AliensAnalysis(Analysis):
-    def importer(self) -> "type[Importer]":
+    def importer(self) -> type[Importer]:
         from .importer import AliensImporter
 
         return AliensImporter
 
-    def view(self, run: Run) -> "View":
+    def view(self, run: Run) -> View:
         from .view import AliensView
 
         return AliensView(run)

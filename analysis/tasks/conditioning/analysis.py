@@ -14,17 +14,17 @@ if TYPE_CHECKING:
 
 
 class ConditioningAnalysis(Analysis):
-    def importer(self) -> "type[Importer]":
+    def importer(self) -> type[Importer]:
         from .importer import ConditioningImporter
 
         return ConditioningImporter
 
-    def view(self, run: Run) -> "View":
+    def view(self, run: Run) -> View:
         from .view import ConditioningView
 
         return ConditioningView(run)
 
-    def search_items(self, task: Any, search: Search) -> "Items":
+    def search_items(self, task: Any, search: Search) -> Items:
         from .search import items
 
         return items(task, search)

@@ -11,12 +11,12 @@ if TYPE_CHECKING:
 
 
 class ContingencyAnalysis(Analysis):
-    def importer(self) -> "type[Importer]":
+    def importer(self) -> type[Importer]:
         from .importer import ContingencyImporter
 
         return ContingencyImporter
 
-    def view(self, run: Run) -> "View":
+    def view(self, run: Run) -> View:
         from .view import ContingencyView
 
         return ContingencyView(run)

@@ -132,7 +132,7 @@ def test_one_of_several_outcomes_is_named_by_a_softmax():
     named = answers["response"].to_numpy().reshape(-1, 3)
     assert (named.sum(1) == 1).all()
     expected = 0.8 * softmax(2 * answers["value"][:3].to_numpy()) + 0.2 / 3
-    assert all(map(agrees, named.T, expected))
+    assert all(map(agrees, named.T, expected, strict=True))
 
 
 @pytest.mark.parametrize("outcomes", [RIVALS, ["R", "S"]])
