@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from textwrap import fill
 from typing import Any
 
-import numpy as np
 import polars as pl
 from matplotlib.ticker import MaxNLocator
 
-from ..measures.intervals import margin_of_mean, t_margin
+from ..measures.intervals import t_margin
 from ..report.plots.style import (
     GREY,
     PALETTE,
@@ -50,46 +49,8 @@ def comparison(models: pl.DataFrame) -> Plot:
         ax.bar_label(bars, [f"{value:,.0f}" for value in values], padding=3)
         ax.set(xlabel=fill(label, int(4 * width())), xlim=(0, 1.2 * max(values.max(), 1)))
         ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
-    left.set_yticks(range(len(models)), map(_wrapped, models["model"]))
+    left.set_yticks(range(len(models)), map(wrapped, models["model"]))
     left.invert_yaxis()
-    return figure
-
-
-@styled
-def estimates_by(estimates: pl.DataFrame, free: Sequence[tuple[str, str]], key: str) -> Plot:
-    """Each (model, parameter) against a covariate, or the group."""
-    shown = free[: 2 * MOST_PANELS]
-    figure, axes = panels([""] * len(shown), columns=4, height=1.7, share=False)
-    numeric, pooled = estimates[key].dtype.is_numeric(), "log_evidence" in estimates
-    levels = estimates[key].drop_nulls().unique(maintain_order=True).head(MOST_PANELS)
-    for ax, (model, name) in zip(axes, shown, strict=True):
-        rows = estimates.filter(model=model).drop_nulls([name, key])
-        if numeric:
-            x = rows[key].to_numpy()
-        else:
-            rows = rows.filter(pl.col(key).is_in(levels.implode()))
-            places = rows[key].replace_strict(levels, range(len(levels)), return_dtype=pl.Int64)
-            x = places.to_numpy() + np.random.default_rng(0).uniform(-0.3, 0.1, len(rows))
-            # Pooled estimates are drawn together, so their spread would understate the doubt.
-            for (place,), own in () if pooled else rows.group_by(places):
-                values = own[name].to_numpy()
-                margin = margin_of_mean(own[name].std() or 0, len(own))
-                ax.errorbar(
-                    place + 0.25, values.mean(), margin, fmt="ko", markersize=3, linewidth=1
-                )
-            tilted: Any = (
-                {"rotation": 30, "ha": "right"} if levels.str.len_chars().sum() > 14 else {}
-            )
-            ax.set_xticks(range(len(levels)), [short(level, 14) for level in levels], **tilted)
-            ax.set_xlim(-0.6, len(levels) - 0.4)
-        some = slice(None, None, 1 + len(rows) // MOST_POINTS)
-        if pooled:
-            low, high = (rows[f"{name}_{end}"][some] for end in ("low", "high"))
-            ax.vlines(x[some], low, high, color=PALETTE[0], alpha=0.2, linewidth=0.6)
-        ax.scatter(x[some], rows[name][some], **DOTS)
-        ax.set_title(f"{_wrapped(model, 22)}\n{short(name, 24)}", fontsize="small")
-        ax.yaxis.set_major_locator(MaxNLocator(4))
-    figure.supxlabel(short(key), fontsize="medium")
     return figure
 
 
@@ -184,7 +145,7 @@ def check(table: pl.DataFrame, models: Sequence[str]) -> Plot:
 @styled
 def recovered(points: pl.DataFrame) -> Plot:
     """Fitted against true values, a panel for each model and parameter."""
-    parts = list(points.partition_by("model", "parameter", as_dict=True).items())[:MOST_PANELS]
+    parts = list(points.partition_by("model", "parameter", as_dict=True).items())
     figure, axes = panels([model for (model, _), _ in parts], share=False)
     for ax, ((_, name), rows) in zip(axes, parts, strict=True):
         ax.scatter(rows["true"][:MOST_POINTS], rows["fitted"][:MOST_POINTS], **DOTS)
@@ -200,7 +161,7 @@ def confusion_matrices(table: pl.DataFrame) -> Plot:
     figure, axes = panels(list(titles.values()), height=1.6 + 0.25 * len(groups))
     for ax, column in zip(axes, titles, strict=True):
         grid = table[column].to_numpy().reshape(len(groups), -1)
-        share_matrix(ax, grid, [_wrapped(name, 18) for name in models])
+        share_matrix(ax, grid, [wrapped(name, 18) for name in models])
         ax.set_ylim(len(groups), 0)  # The baselines come last, and were not simulated.
         ax.set_xlabel("Fitted best")
     axes[0].set_ylabel("Simulated")
@@ -215,7 +176,7 @@ def _styles(models: Sequence[str]) -> dict[str, dict[str, Any]]:
     }
 
 
-def _wrapped(name: str, width: int = 30) -> str:
+def wrapped(name: str, width: int = 30) -> str:
     """A model's name in full, on several lines if need be."""
     lines = textwrap.wrap(re.sub(r"([/+:])", r"\1 ", short(name, 3 * width)), width)
     return re.sub(r"([/+:]) ", r"\1", "\n".join(lines))

@@ -6,10 +6,13 @@ import polars as pl
 
 from ...scenarios.storage.manifest import ARM
 from ..measures.intervals import margin_of_mean
+from ..report.plots.style import Plot
 from ..report.view import Section
 from ..report.wording import listed
 from . import figures
-from .effects import covariates_of
+from .candidates import shift_name
+from .effects import covariates_of, effects_of
+from .estimate_figures import Panel, estimates_by, shifts_by
 from .headline import headline
 from .store import Fits
 
@@ -88,6 +91,12 @@ def _checks(fits: Fits) -> Iterator[Section]:
     curves = check.filter(kind="curve")
     if len(curves) and (curves["time_asked"] > 1).any():
         text = f"The participants' mean responses, with 95% intervals. {BY_ITSELF}"
+        questions = curves.select("problem", "item").n_unique()
+        if questions > figures.MOST_PANELS:
+            text += (
+                f" Of the {questions} questions, only the {figures.MOST_PANELS} with the most and "
+                "largest answers are drawn."
+            )
         yield Section("curves", heading, text, figures.curves(curves, names))
         heading = ""
     text = f"{BY_ITSELF} A point is one question or intervention in one problem."
@@ -109,21 +118,41 @@ def _estimates(fits: Fits) -> Iterator[Section]:
         return
     pooled = "log_evidence" in estimates
     table = None if pooled else pl.concat(_by_group(estimates, *pair) for pair in free)
-    drawn = [pair for pair in free if pair[0] in fits.models["model"][:MOST_MODELS]]
+    # A baseline's estimates are of interest only if it is the best.
+    models = fits.models.with_row_index("rank")
+    if "baseline" in models:
+        models = models.filter(~pl.col("baseline") | (pl.col("rank") == 0))
+    best = models["model"][:MOST_MODELS].to_list()
+    drawn = [(model, name) for model, name in free if model in best]
     text = POOLED_ESTIMATES if pooled else ESTIMATES
     if len(drawn) < len(free):
-        text += f" Only the {MOST_MODELS} best models are drawn."
-    figure = figures.estimates_by(estimates, drawn, "group") if drawn else None
+        text += f" The figure has only {listed(best)}."
+    figure = estimates_by(fits, drawn, "group") if drawn else None
     yield Section("estimates", "Estimates", text, figure, table)
+    for number, (text, figure) in enumerate(_by_covariates(fits, drawn) if drawn else (), 1):
+        yield Section(f"estimates_{number}", "", text, figure)
+
+
+def _by_covariates(fits: Fits, drawn: list[Panel]) -> Iterator[tuple[str, Plot]]:
+    """A figure for each thing in which participants or their problems differ, with its caption."""
+    estimates = fits.estimates
     keys = estimates.columns[: estimates.columns.index("model")]
     covariates = [key for key in keys[keys.index("role") :] if key != "participant"]
     covariates += [ARM] if ARM in keys else []
-    for number, name in enumerate(key for key in covariates if estimates[key].n_unique() > 1):
-        text = f"The same by {name}."
-        if drawn:
-            yield Section(
-                f"estimates_{number + 1}", "", text, figures.estimates_by(estimates, drawn, name)
-            )
+    fitted = covariates_of(fits.population)
+    for name in covariates:
+        if estimates[name].n_unique() < 2:
+            continue
+        text = f"The estimates by {name}."
+        if name in fitted:
+            text += " The line is the typical value in the fitted population."
+        elif estimates[name].dtype.is_numeric() and "log_evidence" not in estimates:
+            text += " The line is fitted to them by least squares."
+        yield text, estimates_by(fits, drawn, name)
+    for term in effects_of(fits.population)["term"].unique(maintain_order=True):
+        if shift_name(drawn[0][1], term) in estimates:
+            text = f"Each participant's effect of {term}. The solid line is the population's."
+            yield text, shifts_by(fits, drawn, term)
 
 
 def _by_group(estimates: pl.DataFrame, model: str, name: str) -> pl.DataFrame:

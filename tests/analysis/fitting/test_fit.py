@@ -12,9 +12,9 @@ from epicycle.agents import ConditioningLearner, Parameter, learners
 from epicycle.agents.capabilities import ConditionsOnReport
 from epicycle.analysis import export, figures, fit, fits, import_data, recover
 from epicycle.analysis.fitting import scheduling, search
-from epicycle.analysis.fitting.candidates import Context, candidates
 from epicycle.analysis.fitting.histories import Histories
 from epicycle.analysis.fitting.replay import Replay
+from epicycle.analysis.fitting.rivals import Context, candidates, parsed_rival
 from epicycle.analysis.fitting.search import minimise
 from epicycle.analysis.fitting.selection import exceedance, protected_exceedance
 from epicycle.environments import InputError
@@ -122,7 +122,7 @@ def test_simulated_frequencies_agree_with_the_likelihood(simulate, task, model, 
     (batch,) = Histories.read(run.conditions[0]).batches
     to = "interventions" if policy else "judgements"
     fixed = {f"{learner}.{n}": v for n, v in (params | _defaults(learner, params)).items()}
-    rival = candidates([model], Context(run.task, to), fixed, {})[0]
+    rival = candidates([parsed_rival(model)], Context(run.task, to), fixed, {})[0]
     assert not rival.free
     logs = np.zeros((len(batch.moments), 6000))
     np.add.at(logs, batch.step_trials, Replay(rival, batch, np.arange(6000), {}).by_step())

@@ -13,7 +13,9 @@ from scipy import special, stats
 from epicycle.analysis import figures, fit, fits, import_data, recover
 from epicycle.analysis.fitting import pooled, scheduling
 from epicycle.analysis.fitting.importance import Student, WeightedDraws, draws_from
-from epicycle.analysis.fitting.population import Population, PopulationEvidence
+from epicycle.analysis.fitting.inference import Mode, _allowing_for_sets
+from epicycle.analysis.fitting.population import Populations, gibbs_sweep, likeliest, log_evidence
+from epicycle.analysis.fitting.sites import Sites
 from epicycle.scenarios import simulate as in_memory
 
 
@@ -22,15 +24,16 @@ def test_normal_means_have_a_closed_form():
     for mean, sample in enumerate(samples, -2):
         z = draws_from([proposal], 2**14, 0)
         sample.add([proposal], z, stats.norm.logpdf(z, mean))
-    evidence = PopulationEvidence(
-        Population(np.ones((5, 1)), np.zeros(1)), samples, start := np.array([1, 1.3])
-    )
-    best = evidence.likeliest(start)
-    assert best == pytest.approx([0, 1], abs=0.003)
-    logs, means, variances = evidence.moments(best)
-    assert logs.sum() == pytest.approx(-8.827561, abs=0.003)
+    sites = Sites.fitted(samples, np.ones((5, 1)), np.full((5, 1), 1.7))
+    design = np.ones((5, 1))
+    best = likeliest(sites, design, Populations(np.full((1, 1, 1), 0.2), np.full((1, 1), 1.7)))
+    assert [best.coefficients.item(), best.sds.item()] == pytest.approx([0, 1], abs=0.003)
+    means, variances = sites.posteriors(best.means(design)[0], best.sds)
     assert means.ravel() == pytest.approx([-1, -0.5, 0, 0.5, 1], abs=0.003)
     assert variances == pytest.approx(0.5, abs=0.003)
+    at_zero = stats.norm.logpdf(0, np.arange(-2, 3))
+    logs = log_evidence(sites, design, best)[0] + at_zero
+    assert logs.sum() == pytest.approx(-8.827561, abs=0.003)
 
 
 def test_five_people_with_one_rating_each(tmp_path, monkeypatch):
@@ -44,7 +47,8 @@ def test_five_people_with_one_rating_each(tmp_path, monkeypatch):
     people = estimates(run, "rescorla_wagner", fix={"response_noise": 0.15}, pooled=True)
     mean, sd = fits(run).population.filter(model="rescorla_wagner").iter_rows(named=True)
     by_em = pytest.approx([-0.130916, 0.725968], abs=0.01)
-    assert any([own.likeliest[0], own.likeliest[-1] ** 2] == by_em for own in inferred)
+    best = [inference.evidence.population for inference in inferred]
+    assert any([one.coefficients.item(), one.sds.item()] == by_em for one in best)
     assert people["log_evidence"].sum() == pytest.approx(-0.421653, abs=0.02)
 
     # The posterior, on a grid.
@@ -193,3 +197,26 @@ def test_how_the_work_is_shared_changes_no_result(monkeypatch, pooled):
         found.append(fits(run))
     assert_frame_equal(found[0].estimates, found[1].estimates)
     assert_frame_equal(*(own.check.sort("model", "kind", "problem", "item") for own in found))
+
+
+def test_the_test_of_role_is_paired():
+    """Each person's probit is all but known, so the interval should be that of a paired t test."""
+    random = np.random.default_rng(0)
+    probits = random.normal(0, 0.6, (30, 1)) + random.normal([0, 0.2], 0.15, (30, 2))
+    samples = []
+    for probit in probits.ravel():
+        proposal = Student.of(np.array([probit]), np.eye(1) * 0.02**2)
+        z = draws_from([proposal], 512, 0)
+        samples.append(WeightedDraws(1))
+        samples[-1].add([proposal], z, stats.norm.logpdf(z, probit, 0.01))
+    sites = Sites.fitted(samples, np.zeros((60, 1)), np.ones((60, 1)))
+    design = np.column_stack([np.ones(60), np.tile([-0.5, 0.5], 30)])
+    chains = Populations.vague(2, 1).take(np.zeros(4000, int))
+    for _ in range(12):
+        chains = gibbs_sweep(sites, design, chains, random)
+    mode = Mode(sites, chains, np.full(4000, 1 / 4000))
+    paired = _allowing_for_sets(mode, design, np.arange(60) // 2)
+    for points, test in [(chains, stats.ttest_ind), (paired, stats.ttest_rel)]:
+        expected = test(probits[:, 1], probits[:, 0]).confidence_interval()
+        low, high = np.quantile(points.coefficients[:, 1, 0], [0.025, 0.975])
+        assert high - low == pytest.approx(expected.high - expected.low, rel=0.1)

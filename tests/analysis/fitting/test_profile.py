@@ -1,4 +1,4 @@
-"""The best lapse and gain, against a search of the likelihood itself."""
+"""The best parameters of a response, against a search of the likelihood itself."""
 
 import numpy as np
 import pytest
@@ -6,15 +6,24 @@ from building import lights
 from conditioning_helpers import scenario
 from scipy.optimize import minimize
 
-from epicycle.analysis.fitting.candidates import candidates
 from epicycle.analysis.fitting.fit import context_of, read_histories
 from epicycle.analysis.fitting.likelihood import Likelihood
 from epicycle.analysis.fitting.profile import Profile
+from epicycle.analysis.fitting.rivals import candidates, parsed_rival
 from epicycle.analysis.fitting.scheduling import Method
 from epicycle.scenarios import simulate
 
 NOISY = {"response_gain": {"uniform": [0, 9]}, "lapse": {"beta": [0.5, 1]}}
+STICKY = {"response_stickiness": {"beta": [0.5, 1]}}
+BOTH = ["lapse", "response_stickiness"]
 CHOICES = {"outcomes": ["R", "S", "T"], "respond": "every_trial", "subjects": 8, "log": "events"}
+
+
+def likelihood_of(run, fix):
+    (histories,) = read_histories(run, "judgements", Method())
+    context = context_of(run, "judgements", [histories])
+    rival = parsed_rival(run.subjects["model"][0])
+    return Likelihood(candidates([rival], context, fix, {})[0], histories)
 
 
 @pytest.mark.parametrize(
@@ -27,21 +36,21 @@ CHOICES = {"outcomes": ["R", "S", "T"], "respond": "every_trial", "subjects": 8,
             ["response_gain"],
         ),
         (scenario("!9A>(R)/9B>(S)", "kalman", NOISY, **CHOICES), {"response_gain": 3}, ["lapse"]),
-        (lights(8, {"trials": 6}, "beliefs", model="bayes", params=NOISY), {}, ["lapse"]),
+        (lights(8, {"trials": 9}, "beliefs", model="bayes", params=NOISY | STICKY), {}, BOTH),
         (
-            lights(8, {"trials": 6}, "beliefs", model="neurath", params={"lapse": 0.2}),
-            {},
+            lights(8, {"trials": 9}, "beliefs", model="bayes", params=NOISY | STICKY),
+            {"response_stickiness": 0.3},
             ["lapse"],
         ),
+        (lights(8, {"trials": 9}, "beliefs", model="neurath", params={"lapse": 0.2}), {}, BOTH),
         (lights(8, {"trials": 6}, "events", model="win_stay"), {}, []),  # Reports were skipped.
     ],
 )
 def test_no_search_finds_better(source, fix, solved):
-    run = simulate(source)
-    (histories,) = read_histories(run, "judgements", Method())
-    context = context_of(run, "judgements", [histories])
-    candidate = candidates([run.subjects["model"][0]], context, fix, {})[0]
-    profile, who = Profile(likelihood := Likelihood(candidate, histories)), np.arange(8)
+    likelihood = likelihood_of(simulate(source), fix)
+    candidate = likelihood.candidate
+    profile = Profile(likelihood)
+    who = np.arange(8)
     assert profile.solved == solved
     logs, values = profile.at(who, np.full((8, len(profile.candidate.searched)), 0.4))
     assert logs == pytest.approx(likelihood(who, values), abs=1e-9)
@@ -53,3 +62,38 @@ def test_no_search_finds_better(source, fix, solved):
     if solved:
         searched = minimize(lambda x: nll(x).sum(), bounds @ [0.8, 0.2], bounds=bounds).x
         assert (logs >= -nll(searched) - 1e-6).all()
+
+
+ENDS = {"response_floor": 0, "response_ceiling": 1}
+
+
+@pytest.mark.parametrize("fix", [{}, {"response_slope": 1.2, "response_stickiness": 0}])
+@pytest.mark.parametrize(
+    "scale", [{}, ENDS, ENDS | {"response_step": 0.1}, ENDS | {"response_step": 1e-4}], ids=str
+)
+def test_no_search_finds_a_better_rating(scale, fix):
+    params = {
+        "rate": 0.3,
+        "response_slope": {"uniform": [-0.2, 2]},
+        "response_trend": {"uniform": [-0.1, 0.2]},
+        "response_noise": {"uniform": [0.05, 0.3]},
+        "response_stickiness": {"uniform": [0, 0.6]},
+    }
+    design = "!30A+@0.8/30B+@0.2"
+    source = scenario(design, "rescorla_wagner", params | scale, respond="every_trial", subjects=8)
+    likelihood = likelihood_of(simulate(source | {"log": "events"}), fix)
+    candidate = likelihood.candidate
+    who = np.arange(8)
+    searched = {"rate": np.full(8, 0.3), "initial_weight": np.zeros(8)}
+    logs, values = likelihood.with_best_response(who, searched)
+    assert logs == pytest.approx(likelihood(who, values), abs=1e-7)
+
+    def nll(point):
+        solved = dict(zip(candidate.solved, point.reshape(-1, 8), strict=True))
+        return -likelihood(who, searched | solved)
+
+    start = np.repeat([0.2 for _ in candidate.solved], 8)
+    bounds = np.repeat([candidate.free[name] for name in candidate.solved], 8, 0)
+    best = minimize(lambda x: nll(x).sum(), start, bounds=bounds, options={"maxfun": 1500}).x
+    assert (logs >= -nll(best) - 1e-6).all()
+    assert (logs + nll(best)).min() < 0.5  # The search is a fair rival.
