@@ -53,9 +53,7 @@ def verdict(seed, truth, habit, pooled):
 def rows(studies, pooled):
     """Each study has the same people and trials under every habit."""
     seeds = range(studies)
-    plain = {
-        truth: [verdict(seed, truth, no_habit, pooled) for seed in seeds] for truth in TRUTHS
-    }
+    plain = {truth: [verdict(seed, truth, no_habit, pooled) for seed in seeds] for truth in TRUTHS}
     for name, habit in HABITS.items():
         found = plain
         if habit is not no_habit:

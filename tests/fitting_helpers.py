@@ -6,6 +6,7 @@ from epicycle.analysis import fit, fits, import_data
 
 CASES = Path(__file__).parent / "cases"
 AS_IT_IS = {"response_intercept": 0, "response_slope": 1, "initial_weight": 0}
+NO_HABITS = {"response_stickiness": 0, "response_trend": 0}
 COLUMNS = {"participant": "id", "cues": "cs", "outcome": "us", "judgement": "said"}
 
 

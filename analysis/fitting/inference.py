@@ -22,6 +22,7 @@ from .importance import (
     flattened,
     log_mean,
     log_mixture_density,
+    log_sum,
     shares,
 )
 from .population import Populations, gibbs_sweep, likeliest, scores
@@ -29,11 +30,11 @@ from .priors import MemberPriors, log_normal
 from .sampling import Sampler, blended, targets
 from .sites import Sites
 
-FEWEST_CYCLES = 4
-MOST_CYCLES = 25
-MOST_CYCLES_IF_NOISY = 10
+FEWEST_CYCLES = 3
+MOST_CYCLES = 10
 DAMPING = 0.7  # The share of the way to its new value that a site moves.
-SETTLED = 0.5  # A cycle that moves no coefficient by so many standard errors may be the last.
+SETTLED = 0.7  # A cycle that moves no coefficient by so many standard errors may be the last.
+IMPLAUSIBLE = 15  # A second peak this far below the first, in log evidence, is not explored.
 ENOUGH = 200  # Effective draws for each participant.
 ENOUGH_IF_NOISY = 50
 
@@ -43,10 +44,10 @@ MOST_CHAINS = 64
 WARM_UP = 4  # Sweeps, after the sites have changed.
 CYCLE_POINTS = 128  # Draws of the population.
 FEWEST_FINAL_POINTS = 800
-FINAL_SWEEPS = 64
-POINTS_USED = 128  # For the participants' own posteriors.
+FINAL_SWEEPS = 48
+POINTS_USED = 64  # For the participants' own posteriors.
 
-LIKELIEST_CYCLES = 3
+LIKELIEST_DAMPING = (1, 1, DAMPING)  # For each cycle of the search for the highest evidence.
 BATCHES = 8  # Of fresh draws, whose spread gives the error of the evidence.
 BATCH_DRAWS = 128
 BATCH_DRAWS_IF_NOISY = 32
@@ -118,14 +119,13 @@ class _PooledFit:
         self.samples = [sampler.samples[who] for who in kept]
         self.noisy = sampler.noisy[kept]
         self.enough = np.where(self.noisy, ENOUGH_IF_NOISY, ENOUGH)
-        self.most_cycles = MOST_CYCLES_IF_NOISY if self.noisy.any() else MOST_CYCLES
         self.chains = int(np.clip(CHAIN_MEMBERS // len(kept), FEWEST_CHAINS, MOST_CHAINS))
         self.random = np.random.default_rng(0)
 
     def under_the_prior(self, vague: Populations) -> Inference:
         """With one participant there is nobody else to learn from."""
         priors = MemberPriors(vague, self.design)
-        for _ in range(2 * self.most_cycles):
+        for _ in range(4 * MOST_CYCLES):
             sites = Sites.fitted(self.samples, priors.means, priors.sds)
             if not self._add_draws(priors, sites):
                 break
@@ -138,7 +138,7 @@ class _PooledFit:
         priors = MemberPriors(start, self.design)
         sites = Sites.fitted(self.samples, priors.means, priors.sds)
         added = self._add_draws(priors, sites, everyone=True)
-        for cycle in range(1, self.most_cycles + 1):
+        for cycle in range(1, MOST_CYCLES + 1):
             sites = sites.toward(Sites.fitted(self.samples, priors.means, priors.sds), DAMPING)
             earlier = points
             points = self._run_chains(sites, points, CYCLE_POINTS)
@@ -160,21 +160,35 @@ class _PooledFit:
         means = middle.means(self.design)[0]
         peaks = self.sampler.peaks[self.kept]
         further = (((peaks - means[:, None]) / middle.sds) ** 2).sum(2).argmax(1)
+        offsets = peaks[np.arange(len(peaks)), further] - means
         start = Populations(middle.coefficients.copy(), middle.sds)
-        start.coefficients[0, 0] += np.median(peaks[np.arange(len(peaks)), further] - means, 0)
-        return start if _are_apart(start, mode) else None
+        start.coefficients[0, 0] += np.median(offsets, 0)
+        if not _are_apart(start, mode):
+            return None
+        # Both are widened, so that the draws around each peak can speak for it.
+        sds = np.hypot(middle.sds[0], offsets.std(0))
+        here, there = (
+            self._rough_log_evidence(at.means(self.design)[0], sds) for at in (middle, start)
+        )
+        return start if there > here - IMPLAUSIBLE else None
+
+    def _rough_log_evidence(self, means: Floats, sds: Floats) -> float:
+        return sum(
+            float(log_sum(sample.logs + log_normal(sample.z, mean, sds)))
+            for sample, mean in zip(self.samples, means, strict=True)
+        )
 
     def highest_evidence(self, mode: Mode) -> Evidence:
         sites = mode.sites
         population = mode.middle()
         uncertainty = MemberPriors(mode.points, self.design).uncertainty
-        for _ in range(LIKELIEST_CYCLES):
+        for share in LIKELIEST_DAMPING:
             population = likeliest(sites, self.design, population)
             # Where people hardly differ, sites are fitted over all that the mean may plausibly be.
             blurred = Populations(population.coefficients, np.maximum(population.sds, uncertainty))
             priors = MemberPriors(blurred, self.design)
-            self._add_draws(priors, sites, share_needed=0.5)
-            sites = sites.toward(Sites.fitted(self.samples, priors.means, priors.sds), DAMPING)
+            self._add_draws(priors, sites, share_needed=0.4)
+            sites = sites.toward(Sites.fitted(self.samples, priors.means, priors.sds), share)
         return self._fresh_evidence(likeliest(sites, self.design, population), sites)
 
     def members_posteriors(self, modes: Sequence[Mode], masses: Floats) -> list[Floats]:

@@ -20,6 +20,7 @@ from .rating_profile import INTERCEPT, NOISE, SLOPE
 Bounds = tuple[float, float]
 
 FEWEST_THINGS = 3  # A line through two points fits anything.
+FEWEST_FOR_A_CURVE = 6  # Ratings: one more than `trend` has parameters.
 MOST_STEPS = 10**6  # On a finer scale, ratings are taken to have no steps.
 FEWEST_IN_A_PILE = 3
 SMALLEST_PILE = 0.02  # As a share of the ratings.
@@ -35,7 +36,7 @@ class Ratings:
     show_a_line: bool  # Whether anyone was asked enough different things.
     can_be_sticky: bool  # Not so for a continuous measure that never repeats.
     can_drift: bool  # Whether anyone gave enough for a trend.
-    change_with_trials: bool  # Whether anyone gave some at different trials of one problem.
+    show_a_curve: bool  # Whether anyone gave enough, on different trials, to fit `trend`.
     exceed_predictions: bool  # They are in units of their own, and far from any model's values.
 
     @classmethod
@@ -49,7 +50,8 @@ class Ratings:
         repeats = ratings == rows["last"].to_numpy()
         scale = _scale_of(run, ratings, repeats)
         things = pl.struct("problem", "question", "trial").n_unique().over("who").max()
-        times = pl.n_unique("trial").over("who", "problem").max()
+        on_different_trials = pl.n_unique("trial").over("who", "problem") > 1
+        enough = pl.len().over("who") >= FEWEST_FOR_A_CURVE
         largest_value = max(map(_largest_value, conditions))
         varies = len(ratings) > 0 and ratings.min() < ratings.max()
         in_own_units = run.scale is not None and not run.scale["stated"]
@@ -61,7 +63,7 @@ class Ratings:
             show_a_line=(rows.select(things).item() or 0) >= FEWEST_THINGS,
             can_be_sticky=bool(scale.step or (repeats & scale.has_density(ratings)).any()),
             can_drift=any(condition.problems["drifts"].any() for condition in conditions),
-            change_with_trials=(rows.select(times).item() or 0) > 1,
+            show_a_curve=rows.select((on_different_trials & enough).any()).item(),
             exceed_predictions=in_own_units and bool((abs(ratings) > 2 * largest_value).any()),
         )
 

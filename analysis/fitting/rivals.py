@@ -110,8 +110,8 @@ def setting_of(spec: RoleSpec, name: str) -> Any:
 
 
 def _baselines(context: Context) -> list[type]:
-    """Where no rating follows another's trials, `trend` would only be `constant` again."""
-    if context.ratings and context.ratings.change_with_trials:
+    """`trend` is left out where it would only be `constant` again, or could fit nobody."""
+    if context.ratings and context.ratings.show_a_curve:
         return [baseline(type(context.task)), Trend]
     return [baseline(type(context.task))]
 

@@ -17,7 +17,7 @@ from .importance import WeightedDraws, effective_draws, flattened, shares
 DRAWS_A_TERM = 2  # That must count in the regression, for each of its terms.
 DRAWS_A_MOMENT = 4  # That must count before moments are trusted, for each parameter.
 LARGEST_GAIN = 10  # In log likelihood, that a site may promise beyond the draws in any direction.
-SMALLEST_WEIGHT = 1e-7  # As a share of the largest, of a draw that takes part in the regression.
+NEGLIGIBLE = 10  # A log weight this far below the highest.
 
 
 @dataclass(frozen=True)
@@ -91,14 +91,17 @@ def _by_regression(
     size = z.shape[1]
     first, second = np.triu_indices(size)
     terms = 1 + size + len(first)
-    weights = flattened(log_weights, DRAWS_A_TERM * terms + 10)
-    counts = weights > SMALLEST_WEIGHT * weights.max()
+    enough = DRAWS_A_TERM * terms + 10
+    lowest = np.sort(log_weights)[-3 * enough :][0]
+    counts = log_weights >= min(lowest, log_weights.max() - NEGLIGIBLE)
+    z = z[counts]
+    weights = flattened(log_weights[counts], enough)
     centre, covariance = _moments(z, weights)
     whitening = np.linalg.inv(_root(covariance))
-    x = (z[counts] - centre) @ whitening
+    x = (z - centre) @ whitening
     features = np.column_stack([np.ones(len(x)), x, x[:, first] * x[:, second]])
-    weighted = features.T * weights[counts]
-    heights = log_likelihoods[counts] - weights @ log_likelihoods
+    weighted = features.T * weights
+    heights = log_likelihoods[counts] - weights @ log_likelihoods[counts]
     coefficients = np.linalg.solve(weighted @ features + 1e-9 * np.eye(terms), weighted @ heights)
 
     half = np.zeros((size, size))

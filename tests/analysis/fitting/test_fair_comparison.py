@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 from building import within
-from fitting_helpers import AS_IT_IS, CASES, estimates, ratings
+from fitting_helpers import AS_IT_IS, CASES, NO_HABITS, estimates, ratings
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -33,15 +33,17 @@ def learners(subjects, design=DESIGN, model="rescorla_wagner", **params):
 
 @pytest.mark.parametrize("scale", [1, 3, 100])
 def test_the_rate_does_not_follow_the_scale(case, scale):
-    found = estimates(case("units", scale=scale), "rescorla_wagner")
-    assert found["rate"].to_numpy() == pytest.approx(0.3, abs=0.03)
+    run = case("units", scale=scale)
+    assert estimates(run, "rescorla_wagner")["rate"].to_numpy() == pytest.approx(0.3, abs=0.03)
+    found = estimates(run, "rescorla_wagner", fix=NO_HABITS)  # A trend blurs the intercept.
     assert found["response_intercept"].to_numpy() * scale == pytest.approx(0.4, abs=0.02)
     assert found["response_slope"].to_numpy() * scale == pytest.approx(0.8, abs=0.05)
 
 
 def test_a_cue_that_is_never_reinforced_can_start_above_zero(case):
-    found = estimates(case("start"), "rescorla_wagner")
-    assert found["rate"].to_numpy() == pytest.approx(0.3, abs=0.03)
+    run = case("start")
+    assert estimates(run, "rescorla_wagner")["rate"].to_numpy() == pytest.approx(0.3, abs=0.03)
+    found = estimates(run, "rescorla_wagner", fix=NO_HABITS)  # A trend blurs the start.
     assert found["initial_weight"].to_numpy() == pytest.approx(0.5, abs=0.05)
 
 
@@ -64,7 +66,7 @@ def test_whoever_has_too_few_answers_is_left_out_for_every_model(tmp_path):
     rows = [("many", "A", "US", 1 - 0.7**n + 0.01 * (-1) ** n) for n in range(12)]
     run = ratings(tmp_path, [*rows, *(("few", *row[1:]) for row in rows[:3])])
     table = fit(run, "rescorla_wagner", workers=1)
-    assert table.select("participants", "observations", "left_out").rows() == [(1, 12, 1)] * 2
+    assert table.select("participants", "observations", "left_out").rows() == [(1, 12, 1)] * 3
 
 
 def test_support_is_rated_through_a_logistic(case):
@@ -144,7 +146,7 @@ def test_variants_and_single_cues_and_named_fits(simulate):
     run = simulate(learners(8, rate=0.4, saliences={"A": 0.3}, response_noise=0.03))
     models = "one=rescorla_wagner,two=rescorla_wagner"
     table = fit(run, models, free=["two.saliences.A"], name="cues", workers=1)
-    assert table["model"].to_list() == ["two", "one", "constant"]
+    assert table["model"].to_list() == ["two", "one", "constant", "trend"]
     found = fits(run, "cues").estimates.filter(model="two")["saliences.A"]
     within(4, found.mean(), 0.3, found.std() / 8**0.5)
 
@@ -159,7 +161,7 @@ def test_the_cells_of_a_sweep_are_not_further_people():
     once = learners(3, rate=0.3, response_noise=0.1)
     swept = once | {"sweep": {"groups.g.params.rate": [0.3, 0.31, 0.32]}}
     tables = [fit(in_memory(own), "rescorla_wagner", workers=1) for own in (once, swept)]
-    assert tables[1]["participants"].to_list() == [3, 3]
+    assert tables[1]["participants"].to_list() == [3, 3, 3]
     assert tables[1]["protected_exceedance"][0] == pytest.approx(
         tables[0]["protected_exceedance"][0]
     )

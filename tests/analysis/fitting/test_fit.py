@@ -5,6 +5,7 @@ import numpy as np
 import polars as pl
 import pytest
 from building import within
+from fitting_helpers import NO_HABITS
 from scipy import optimize, special, stats
 
 from epicycle import scenarios
@@ -212,7 +213,7 @@ def ratings(simulate):
 def test_a_line_is_fitted_by_least_squares(simulate):
     params = {"response_intercept": 20, "response_slope": 60, "response_noise": 5}
     run = simulate(population(CONTINGENCY, 3, "events", model="delta_p", params=params))
-    row = fit(run, "delta_p", workers=1).row(0, named=True)
+    row = fit(run, "delta_p", fix=NO_HABITS, workers=1).row(0, named=True)
     lines, nll = [], 0
     for own in run.judgements.sort("subject").partition_by("subject"):
         line = stats.linregress(own["value"], own["response"])
@@ -230,7 +231,7 @@ def test_held_out_scores_are_the_posterior_predictive(simulate, task):
     """Problems are left out in turn or, if there is only one, blocks of answers."""
     model = "delta_p" if task is CONTINGENCY else "rescorla_wagner"
     run = simulate(population(task, 3, "events", model=model, params={"response_noise": 0.2}))
-    line = {"response_intercept": 0, "response_slope": 1}
+    line = {"response_intercept": 0, "response_slope": 1, **NO_HABITS}
     fit(run, model, fix=line, free={"response_noise": (0.05, 0.5)}, held_out=True, workers=1)
     answers = run.judgements.join(run.problems, ["subject", "problem"])
     answers = answers.sort("subject", "order", "answer_order")
@@ -259,7 +260,7 @@ def test_latent_values_are_the_simulators_and_sum_to_the_likelihood(simulate):
 
 def test_fixing_freeing_and_bounds(ratings):
     free = {"rate": (0.6, 0.9), "rescorla_wagner.absent_rate": (0, 1)}
-    fixed = {"response_noise": 0.1, "initial_weight": 0, "response_slope": 1}
+    fixed = {"response_noise": 0.1, "initial_weight": 0, "response_slope": 1, **NO_HABITS}
     table = fit(ratings, "rescorla_wagner", fix=fixed, free=free, workers=1)
     assert table.filter(~pl.col("baseline"))["free"][0] == "rate response_intercept absent_rate"
     estimates = fits(ratings).estimates.filter(model="rescorla_wagner")
@@ -306,7 +307,7 @@ def test_a_fit_resumes(ratings, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         fit(ratings, "rescorla_wagner", workers=1)
     resumed = fit(ratings, "rescorla_wagner", workers=1)
-    assert len(done) == 7  # Three jobs for each model, and the stop.
+    assert len(done) == 10  # Three jobs for each model, and the stop.
     monkeypatch.undo()
     assert fit(ratings, "rescorla_wagner", workers=2)["nll"][0] == pytest.approx(resumed["nll"][0])
 
@@ -332,7 +333,7 @@ def test_a_failure_counts_against_the_model_that_failed(simulate):
     failures = fits(run).estimates.drop_nulls("failure")
     assert set(failures["subject"]) == unlucky != set()
     assert "ArithmeticError: no Bs" in failures["failure"][0]
-    assert table["participants"].to_list() == [12] * 3
+    assert table["participants"].to_list() == [12] * 4
     fragile = table.filter(pl.col("model").str.ends_with("Fragile")).row(0, named=True)
     assert fragile["failed"] == len(unlucky) and fragile["best_fitted"] <= 12 - len(unlucky)
 
@@ -345,7 +346,7 @@ def test_a_failure_counts_against_the_model_that_failed(simulate):
         ("bayes", {"covariates": "role", "pooled": True}, "role is the same for everyone"),
         ("bayes", {"covariates": "age", "pooled": True}, "unknown covariate 'age'"),
         ("bayes", {"name": "../mine"}, "name: should be letters"),
-        ("guess=bayes", {}, "guess is the baseline's name"),
+        ("guess=bayes", {}, "guess is a baseline's name"),
         ("bayes,bayse", {}, "did you mean 'bayes'"),
         ("kalman", {}, "cannot do the lights task"),
         ("bayes", {"fix": {"laps": 0}}, "did you mean 'lapse'"),
@@ -361,7 +362,7 @@ def test_what_cannot_be_fitted_is_refused(simulate, models, options, message):
 
 def test_bramleys_likelihoods(shared, tmp_path):
     run = import_data(shared / "data/bramley2017_exp1.csv", tmp_path, map="bramley")
-    table = fit(run, "guess,simple_endorser,win_stay", workers=1)
+    table = fit(run, "guess,simple_endorser,win_stay", fix=NO_HABITS, workers=1)
     assert table["nll"].to_list() == pytest.approx([27735.5, 28771.5, 41814.1], abs=0.1)
     lapses = fits(run).estimates.filter(model="win_stay")["lapse"]
     assert lapses.median() == pytest.approx(0.32, abs=0.005)
@@ -376,14 +377,16 @@ def test_recovery(tmp_path):
             "params": noise | {"noise_variance": 0.5, "drift_variance": 0.1},
         },
     }
-    found = recover({"subjects": 12, "task": CONDITIONING, "groups": groups}, tmp_path, workers=1)
+    known = {"noise_variance": 0.5, "drift_variance": 0.1, **NO_HABITS}
+    scenario = {"subjects": 12, "task": CONDITIONING, "groups": groups}
+    found = recover(scenario, tmp_path, fix=known, workers=1)
     (row,) = found.parameters.iter_rows(named=True)
     assert (row["model"], row["parameter"], row["n"]) == ("delta", "rate", 12)
     assert row["r"] > 0.95
     within(4, row["bias"], 0, row["rmse"] / 12**0.5)
-    assert (
-        found.models["confusion"].to_list() == found.models["inversion"].to_list() == [1, 0, 0, 1]
-    )
+    assert found.models["fitted"].to_list() == ["delta", "filter", "constant", "trend"] * 2
+    assert found.models["confusion"].to_list() == [1, 0, 0, 0, 0, 1, 0, 0]
+    assert found.models["inversion"].to_list() == [1, 0, None, None, 0, 1, None, None]
     assert found.page.read_text("utf-8").count("<img") == 2
 
 

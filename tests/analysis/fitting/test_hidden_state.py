@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 from building import YOKED, within
-from fitting_helpers import AS_IT_IS, estimates, ratings
+from fitting_helpers import AS_IT_IS, NO_HABITS, estimates, ratings
 from scipy import special, stats
 
 from epicycle.agents import ConditioningLearner
@@ -20,7 +20,7 @@ THREE = [
     *(("k", "A", "US", r) for r in (0.5, 0.5)),
     ("k", "A", "probe", 0.75),
 ]
-KNOWN = AS_IT_IS | {"response_noise": 0.1}
+KNOWN = AS_IT_IS | NO_HABITS | {"response_noise": 0.1}
 
 
 def test_inattention_is_filtered(tmp_path):
@@ -103,7 +103,7 @@ def test_skipped_reports_are_summed_over(tmp_path, model):
     columns = {name: name for name in ("participant", "push", "lit", "judgement")}
     mapping = {"task": LIGHTS | {"structures": {"main": "A>B"}}, "columns": columns}
     run = import_data(pl.DataFrame(rows, list(columns), orient="row"), tmp_path, map=mapping)
-    found = estimates(run, model, fix=PARAMS[model] | {"lapse": 0.1})
+    found = estimates(run, model, fix=PARAMS[model] | NO_HABITS | {"lapse": 0.1})
     error = found["nll_error"][0] if "nll_error" in found else 1e-9
     within(4, -found["nll"][0], special.logsumexp(-found["nll"][1:].to_numpy()), error)
     assert ("nll_error" in found) == (model not in ("simple_endorser", "win_stay"))

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 from building import within
-from fitting_helpers import AS_IT_IS, estimates, ratings
+from fitting_helpers import AS_IT_IS, NO_HABITS, estimates, ratings
 from polars.testing import assert_frame_equal
 from scipy import special, stats
 
@@ -17,6 +17,11 @@ from epicycle.analysis.fitting.inference import Mode, _allowing_for_sets
 from epicycle.analysis.fitting.population import Populations, gibbs_sweep, likeliest, log_evidence
 from epicycle.analysis.fitting.sites import Sites
 from epicycle.scenarios import simulate as in_memory
+
+# The baselines are not under test here, so they are given little to fit.
+PLAIN = AS_IT_IS | NO_HABITS | {"trend_rate": 0.1, "trend.response_slope": 0}
+PLAIN |= {f"{baseline}.response_intercept": 0.5 for baseline in ("constant", "trend")}
+PLAIN |= {f"{baseline}.response_noise": 0.4 for baseline in ("constant", "trend")}
 
 
 def test_normal_means_have_a_closed_form():
@@ -90,8 +95,8 @@ def test_pooling_lowers_the_error_and_its_intervals_cover(tmp_path, spread):
     found = []
     for seed in range(8):
         run, rates, ideal = reversals(seed, tmp_path, spread=spread)
-        alone = estimates(run, "rescorla_wagner", fix=AS_IT_IS)["rate"].to_numpy()
-        together = estimates(run, "rescorla_wagner", fix=AS_IT_IS, pooled=True)
+        alone = estimates(run, "rescorla_wagner", fix=PLAIN)["rate"].to_numpy()
+        together = estimates(run, "rescorla_wagner", fix=PLAIN, pooled=True)
         rate, low, high = together["rate", "rate_low", "rate_high"].to_numpy().T
         errors = (((own - rates) ** 2).mean() ** 0.5 for own in (alone, rate, ideal))
         found.append([*errors, ((low < rates) & (rates < high)).mean()])
@@ -167,7 +172,7 @@ def test_a_text_covariate_is_set_against_its_first_level():
     fit(
         run,
         "rescorla_wagner",
-        fix=AS_IT_IS,
+        fix=AS_IT_IS | NO_HABITS,
         pooled=True,
         covariates="group",
         held_out=True,
@@ -181,7 +186,8 @@ def test_a_text_covariate_is_set_against_its_first_level():
 
 def test_recovery_reports_the_coverage(tmp_path):
     source = {"subjects": 30, "task": TASK, "groups": {"g": group({"beta": [4, 8]})}}
-    (row,) = recover(source, tmp_path, pooled=True, workers=1).parameters.iter_rows(named=True)
+    found = recover(source, tmp_path, pooled=True, fix=PLAIN, workers=1)
+    (row,) = found.parameters.iter_rows(named=True)
     within(4, row["coverage"], 0.95, (0.95 * 0.05 / 30) ** 0.5)
 
 

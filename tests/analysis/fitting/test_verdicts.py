@@ -4,14 +4,13 @@ import numpy as np
 import polars as pl
 import pytest
 from building import within
-from fitting_helpers import CASES, ratings
+from fitting_helpers import CASES, NO_HABITS, ratings
 
 from epicycle.analysis import figures, fit, fits, import_data, recover
 from epicycle.analysis.fitting.sections import fit_headline
 from epicycle.environments import InputError
 from epicycle.scenarios import simulate
 
-NO_HABITS = {"response_stickiness": 0, "response_trend": 0}
 GRAPH_MODELS = "bayes,simple_endorser,neurath"
 
 
