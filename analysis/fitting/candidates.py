@@ -89,8 +89,9 @@ class Candidate:
 
     def on_problems(self, values: Values, problems: pl.DataFrame, rows: Ints) -> dict[str, Floats]:
         """The free parameters on some rows of a problems table, from each participant's values."""
-        found = {name: values[name] for name in self.free if name in values}
-        if self.shift_terms and self.sampled[-1] in values:
+        shifts = self.sampled[len(self.free) :]
+        found = {name: column for name, column in values.items() if name not in shifts}
+        if shifts and shifts[0] in values:
             terms = {term: problems[term].to_numpy().take(rows) for term in self.shift_terms}
             for name, (low, high) in self.free.items():
                 shift = sum(terms[term] * values[shift_name(name, term)] for term in terms)
@@ -104,10 +105,9 @@ class Candidate:
         spec = replace(self.spec, values={**self.spec.values, **settings})
         return replace(self, spec=spec, settled={**self.settled, **settings})
 
-    def only(self, names: Collection[str], held: Mapping[str, float] | None = None) -> Self:
-        """With its other free parameters `held`, or as near their defaults as bounds allow."""
-        defaults = {name: self.default(name) for name in self.free if name not in names}
-        held = defaults | dict(held or {})
+    def only(self, names: Collection[str]) -> Self:
+        """With its other free parameters at their defaults, or as near as their bounds allow."""
+        held = {name: self.default(name) for name in self.free if name not in names}
         return replace(
             self,
             spec=replace(self.spec, values=with_entries(self.spec.values, held)),

@@ -30,8 +30,9 @@ from .priors import MemberPriors, log_normal
 from .sampling import Sampler, blended, targets
 from .sites import Sites
 
-FEWEST_CYCLES = 3
-MOST_CYCLES = 10
+FEWEST_CYCLES = 2
+USUAL_CYCLES = 7  # After these, it goes on only while most participants lack draws.
+MOST_CYCLES = 20
 DAMPING = 0.7  # The share of the way to its new value that a site moves.
 SETTLED = 0.7  # A cycle that moves no coefficient by so many standard errors may be the last.
 IMPLAUSIBLE = 15  # A second peak this far below the first, in log evidence, is not explored.
@@ -47,7 +48,6 @@ FEWEST_FINAL_POINTS = 800
 FINAL_SWEEPS = 48
 POINTS_USED = 64  # For the participants' own posteriors.
 
-LIKELIEST_DAMPING = (1, 1, DAMPING)  # For each cycle of the search for the highest evidence.
 BATCHES = 8  # Of fresh draws, whose spread gives the error of the evidence.
 BATCH_DRAWS = 128
 BATCH_DRAWS_IF_NOISY = 32
@@ -94,12 +94,16 @@ def infer(sampler: Sampler, kept: Sequence[int], design: Floats, yoked_sets: Int
         return fit.under_the_prior(vague)
 
     modes = [fit.mode_near(vague)]
+    evidences = [fit.highest_evidence(modes[0])]
     second_start = fit.other_peaks(modes[0])
     if second_start:
         second = fit.mode_near(second_start)
-        if _are_apart(second.middle(), modes[0]):
+        evidence = fit.highest_evidence(second)
+        if _are_apart(evidence.population, modes[0]) and _are_apart(
+            evidences[0].population, second
+        ):
             modes.append(second)
-    evidences = [fit.highest_evidence(mode) for mode in modes]
+            evidences.append(evidence)
     heights = [found.logs.sum() + found.population.log_prior()[0] for found in evidences]
     masses = shares(np.array(heights))
     weights = np.concatenate(
@@ -125,7 +129,7 @@ class _PooledFit:
     def under_the_prior(self, vague: Populations) -> Inference:
         """With one participant there is nobody else to learn from."""
         priors = MemberPriors(vague, self.design)
-        for _ in range(4 * MOST_CYCLES):
+        for _ in range(2 * MOST_CYCLES):
             sites = Sites.fitted(self.samples, priors.means, priors.sds)
             if not self._add_draws(priors, sites):
                 break
@@ -134,17 +138,26 @@ class _PooledFit:
         return Inference(evidence, nothing, np.empty(0), self._log_weights(priors))
 
     def mode_near(self, start: Populations) -> Mode:
-        points = start.take(np.zeros(self.chains, int))
         priors = MemberPriors(start, self.design)
         sites = Sites.fitted(self.samples, priors.means, priors.sds)
-        added = self._add_draws(priors, sites, everyone=True)
+        self._add_draws(priors, sites, everyone=True)
+        sites = Sites.fitted(self.samples, priors.means, priors.sds)
+        points = self._run_chains(sites, start.take(np.zeros(self.chains, int)), CYCLE_POINTS)
+        # The likeliest population is narrower than most, so its sites are found much sooner.
+        sites = self._climb(Mode(sites, points, shares(np.zeros(len(points)))))
+        points = self._run_chains(sites, points, CYCLE_POINTS)
+        priors = MemberPriors(points, self.design)
+        added = self._add_draws(priors, sites)
         for cycle in range(1, MOST_CYCLES + 1):
-            sites = sites.toward(Sites.fitted(self.samples, priors.means, priors.sds), DAMPING)
+            refitted = Sites.fitted(self.samples, priors.means, priors.sds)
+            sites = sites.toward(refitted, 1 if cycle <= FEWEST_CYCLES else DAMPING)
             earlier = points
             points = self._run_chains(sites, points, CYCLE_POINTS)
             if cycle >= FEWEST_CYCLES and not added and _has_settled(earlier, points):
                 break
             priors = MemberPriors(points, self.design)
+            if cycle >= USUAL_CYCLES and self._most_have_enough(priors):
+                break
             added = self._add_draws(priors, sites, spared=len(self.kept) // 50)
         count = max(FINAL_SWEEPS * self.chains, FEWEST_FINAL_POINTS)
         points = self._run_chains(sites, points, count)
@@ -179,17 +192,27 @@ class _PooledFit:
         )
 
     def highest_evidence(self, mode: Mode) -> Evidence:
+        sites = self._climb(mode)
+        return self._fresh_evidence(likeliest(sites, self.design, mode.middle()), sites)
+
+    def _climb(self, mode: Mode) -> Sites:
+        """The sites at the likeliest population, found by refitting them wherever it moves."""
         sites = mode.sites
-        population = mode.middle()
         uncertainty = MemberPriors(mode.points, self.design).uncertainty
-        for share in LIKELIEST_DAMPING:
-            population = likeliest(sites, self.design, population)
+        population = likeliest(sites, self.design, mode.middle())
+        for step in range(1, USUAL_CYCLES + 1):
             # Where people hardly differ, sites are fitted over all that the mean may plausibly be.
             blurred = Populations(population.coefficients, np.maximum(population.sds, uncertainty))
             priors = MemberPriors(blurred, self.design)
             self._add_draws(priors, sites, share_needed=0.4)
-            sites = sites.toward(Sites.fitted(self.samples, priors.means, priors.sds), share)
-        return self._fresh_evidence(likeliest(sites, self.design, population), sites)
+            refitted = Sites.fitted(self.samples, priors.means, priors.sds)
+            sites = sites.toward(refitted, 1 if step <= FEWEST_CYCLES else DAMPING)
+            earlier = population
+            population = likeliest(sites, self.design, earlier)
+            moved = abs(population.coefficients - earlier.coefficients)
+            if step >= FEWEST_CYCLES and (moved < SETTLED * mode.points.coefficients.std(0)).all():
+                break
+        return sites
 
     def members_posteriors(self, modes: Sequence[Mode], masses: Floats) -> list[Floats]:
         """Each participant's log weights, averaged over the populations that are plausible."""
@@ -219,6 +242,10 @@ class _PooledFit:
             targets(sample, log_normal(sample.z, mean, sd))
             for sample, mean, sd in zip(self.samples, priors.means, priors.sds, strict=True)
         ]
+
+    def _most_have_enough(self, priors: MemberPriors) -> bool:
+        counts = np.array([effective_draws(logs[0]) for logs in self._log_weights(priors)])
+        return bool(np.median(counts / self.enough) >= 0.5)
 
     def _add_draws(
         self,

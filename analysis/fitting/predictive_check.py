@@ -31,7 +31,7 @@ def simulated_beside_observed(likelihood: Likelihood, who: Ints, values: Values)
     repeats = 1 if is_linear and not likelihood.noisy.any() else REPEATS
     each = {name: column.repeat(repeats) for name, column in values.items()}
     if is_linear:
-        candidate = candidate.only(candidate.free.keys() - {NOISE}, held={NOISE: 0})
+        each[NOISE] = np.zeros(len(who) * repeats)
     answers, frames = [], [pl.DataFrame(schema=SCHEMA)]
     for number, cases, episodes in likelihood.pieces(who.repeat(repeats)):
         batch, own = likelihood.batches[number], {name: each[name][cases] for name in each}

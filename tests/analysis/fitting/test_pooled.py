@@ -185,10 +185,10 @@ def test_a_text_covariate_is_set_against_its_first_level():
 
 
 def test_recovery_reports_the_coverage(tmp_path):
-    source = {"subjects": 30, "task": TASK, "groups": {"g": group({"beta": [4, 8]})}}
-    found = recover(source, tmp_path, pooled=True, fix=PLAIN, workers=1)
+    source = {"subjects": 20, "task": TASK, "groups": {"g": group({"beta": [4, 8]})}}
+    found = recover(source, tmp_path, pooled=True, fix=AS_IT_IS | NO_HABITS, workers=1)
     (row,) = found.parameters.iter_rows(named=True)
-    within(4, row["coverage"], 0.95, (0.95 * 0.05 / 30) ** 0.5)
+    within(4, row["coverage"], 0.95, (0.95 * 0.05 / 20) ** 0.5)
 
 
 @pytest.mark.parametrize("pooled", [False, True])

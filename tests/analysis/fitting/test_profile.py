@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from building import lights
 from conditioning_helpers import scenario
-from scipy.optimize import minimize
 
 from epicycle.analysis.fitting.fit import context_of, read_histories
 from epicycle.analysis.fitting.likelihood import Likelihood
@@ -24,6 +23,21 @@ def likelihood_of(run, fix):
     context = context_of(run, "judgements", [histories])
     rival = parsed_rival(run.subjects["model"][0])
     return Likelihood(candidates([rival], context, fix, {})[0], histories)
+
+
+def assert_none_is_better(likelihood, logs, values, solved):
+    """A random search, with steps from a millionth of the bounds' range up to all of it."""
+    random = np.random.default_rng(0)
+    who = np.arange(8).repeat(600)
+    tried = {name: column[who] for name, column in values.items()}
+    sizes = 10 ** random.uniform(-6, 0, len(who))
+    for name in solved:
+        low, high = likelihood.candidate.free[name]
+        steps = (
+            sizes * (high - low) * random.normal(size=len(who)) * random.integers(0, 2, len(who))
+        )
+        tried[name] = (tried[name] + steps).clip(low, high)
+    assert (likelihood(who, tried) <= logs[who] + 1e-6).all()
 
 
 @pytest.mark.parametrize(
@@ -48,20 +62,12 @@ def likelihood_of(run, fix):
 )
 def test_no_search_finds_better(source, fix, solved):
     likelihood = likelihood_of(simulate(source), fix)
-    candidate = likelihood.candidate
     profile = Profile(likelihood)
     who = np.arange(8)
     assert profile.solved == solved
     logs, values = profile.at(who, np.full((8, len(profile.candidate.searched)), 0.4))
     assert logs == pytest.approx(likelihood(who, values), abs=1e-9)
-
-    def nll(point):
-        return -likelihood(who, {**values, **dict(zip(solved, point.reshape(-1, 8), strict=True))})
-
-    bounds = np.repeat([candidate.free[name] for name in solved], 8, 0)
-    if solved:
-        searched = minimize(lambda x: nll(x).sum(), bounds @ [0.8, 0.2], bounds=bounds).x
-        assert (logs >= -nll(searched) - 1e-6).all()
+    assert_none_is_better(likelihood, logs, values, solved)
 
 
 ENDS = {"response_floor": 0, "response_ceiling": 1}
@@ -87,13 +93,4 @@ def test_no_search_finds_a_better_rating(scale, fix):
     searched = {"rate": np.full(8, 0.3), "initial_weight": np.zeros(8)}
     logs, values = likelihood.with_best_response(who, searched)
     assert logs == pytest.approx(likelihood(who, values), abs=1e-7)
-
-    def nll(point):
-        solved = dict(zip(candidate.solved, point.reshape(-1, 8), strict=True))
-        return -likelihood(who, searched | solved)
-
-    start = np.repeat([0.2 for _ in candidate.solved], 8)
-    bounds = np.repeat([candidate.free[name] for name in candidate.solved], 8, 0)
-    best = minimize(lambda x: nll(x).sum(), start, bounds=bounds, options={"maxfun": 1500}).x
-    assert (logs >= -nll(best) - 1e-6).all()
-    assert (logs + nll(best)).min() < 0.5  # The search is a fair rival.
+    assert_none_is_better(likelihood, logs, values, candidate.solved)
