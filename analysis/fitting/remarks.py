@@ -17,7 +17,7 @@ TRY_POOLING = (
     "Yet people's answers clearly differ between the questions, so each person's data may be too "
     "few for a fit of their own: try a pooled fit (--pooled)."
 )
-PLAINLY = 0.001  # The chance of calling equal questions different.
+PLAINLY = 0.05  # The chance of calling equal questions different.
 FEWEST_PEOPLE = 4
 
 
@@ -52,15 +52,17 @@ def _questions_are_told_apart(conditions: Sequence[Histories]) -> bool:
     """Whether some question's mean answer lies clearly above or below a person's other ones."""
     if "truth" in conditions[0].judgements:
         return False
+    # Questions are compared within a phase, since answers may drift from one phase to the next.
+    phase = pl.col("phase_name") if "phase_name" in conditions[0].judgements else pl.lit("")
     answers = pl.concat(
         histories.judgements.select(
-            pl.col("who") + histories.first, "problem", "question", "response"
+            pl.col("who") + histories.first, "problem", "question", "response", phase=phase
         )
         for histories in conditions
     )
-    means = answers.group_by("who", "problem", "question").agg(pl.mean("response"))
-    centred = means.with_columns(pl.col("response") - pl.mean("response").over("who"))
-    questions = centred.group_by("problem", "question").agg(
+    means = answers.group_by("who", "phase", "problem", "question").agg(pl.mean("response"))
+    centred = means.with_columns(pl.col("response") - pl.mean("response").over("who", "phase"))
+    questions = centred.group_by("phase", "problem", "question").agg(
         mean=pl.mean("response"), error=pl.std("response") / pl.len().sqrt(), people=pl.len()
     )
     questions = questions.filter(pl.col("people") >= FEWEST_PEOPLE, pl.col("error") > 0)
