@@ -3,14 +3,15 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from .output import Replace, show_view, tell
+from .output import Replace, say, show_view, tell
 
 
 def import_(*files: Path, out: Path, map: str | None = None, replace: Replace = False) -> None:
     """Make a run folder from people's data.
 
     Args:
-        files: CSV, TSV or xlsx files, or folders of them; or the folder of a served study.
+        files: Tables (CSV, TSV, workbooks, JSON or Parquet) or folders of them; or the folder of
+            a served study.
         out: The folder for the run.
         map: A TOML file that says what the columns hold, or the name of a bundled one. Without
             it, the files must come from `epicycle serve` or `epicycle export`.
@@ -20,7 +21,10 @@ def import_(*files: Path, out: Path, map: str | None = None, replace: Replace = 
 
     run = analysis.import_data(files, out, map=map, replace=replace)
     tell(f"Read {'; '.join(run.manifest['imported'])}.\n")
-    show_view(view(run), False)
+    shown = view(run)
+    say(f"The task, as it was understood: {shown.task_in_words()}")
+    print()
+    show_view(shown, False)
     tell(f"\nRun: {out}")
 
 

@@ -1,9 +1,11 @@
+import tomllib
 from itertools import count
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from epicycle.analysis import import_data
 from epicycle.cli import main
 from epicycle.scenarios import load, run
 
@@ -50,3 +52,17 @@ def epicycle(capsys, tmp_path, monkeypatch):
         return status, *capsys.readouterr()
 
     return command
+
+
+@pytest.fixture
+def case(tmp_path):
+    """Import one of the folders in `cases`, with any keys of its map changed."""
+
+    def importing(name, data="data.csv", map="map.toml", **changes):
+        folder = Path(__file__).parent / "cases" / name
+        mapping = folder / map if map.endswith(".toml") else map
+        if changes:
+            mapping = tomllib.loads(mapping.read_text("utf-8")) | changes
+        return import_data(folder / data, tmp_path / "run", map=mapping, replace=True)
+
+    return importing

@@ -57,7 +57,7 @@ def read_covariate(rows: MappedRows, episodes: Episodes, name: str, task: Task) 
 def _numbers_or_texts(rows: MappedRows, column: str) -> Coded[float | str | None]:
     texts = rows.optional(column)
     given = [text for text in texts.values if text is not None]
-    if all(re.fullmatch(NUMBER, text.replace("−", "-")) for text in given):
+    if all(re.fullmatch(NUMBER, text.replace("−", "-").rstrip(" %")) for text in given):
         return coded(pl.Series(rows.measured(column), nan_to_null=True))
     spellings = rows.spellings(given)
     spelt: Coded[float | str | None] = texts.map(lambda text: spellings.get(text or ""))

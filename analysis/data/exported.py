@@ -1,21 +1,25 @@
 """Reading back the CSV files that `export` writes."""
 
 import json
-from collections.abc import Collection, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from ...environments import InputError
+from ...environments.abilities import ExtraColumns
 from ...environments.catalogue import task_type
 from ...environments.support.arrays import first_true
+from ...environments.support.errors import at
 from ...environments.support.table_reader import Sheet, read_sheet
 from ...environments.support.text import FORMULA, read_text
 from ...scenarios.spec.scenario import checked
+from ...scenarios.storage.manifest import ConditionRecord
 from ...scenarios.storage.migration import NEW_IN_FORMAT_2, format_1_columns, migrated_tables
-from ...scenarios.storage.schema import TABLES, rows_of, schema
+from ...scenarios.storage.schema import TABLES, Schema, Tables, rows_of, schema
+from ..report.wording import counted
 from .exporting import DESCRIPTION
 from .writing import Imported
 
@@ -24,6 +28,19 @@ KEYS = {  # What tells one row from the rest. Judgements may repeat, since probe
     "problems": ["member", "subject", "role", "problem"],
     "events": ["member", "subject", "role", "problem", "trial", "event"],
 }
+
+
+@dataclass(frozen=True)
+class Description:
+    """What an export says of itself."""
+
+    version: int
+    scenario: Mapping[str, Any]
+    conditions: list[ConditionRecord]
+    columns: ExtraColumns
+    tables: Collection[str]  # Those that have a file.
+    rows: Mapping[str, int]  # How many each table had.
+    absent: Mapping[str, Sequence[str]]  # Each table's columns of text that have no values.
 
 
 def read_exported(files: Sequence[Path]) -> Imported:
@@ -36,43 +53,85 @@ def read_exported(files: Sequence[Path]) -> Imported:
             f"{files[0]}: give --map to say what its columns hold. Without one, only a folder "
             f"that `epicycle export` wrote can be read, with its {DESCRIPTION}"
         )
-    try:
-        described = json.loads(read_text(folder / DESCRIPTION))
-        conditions, version = described["conditions"], described.get("format", 1)
-        columns = described["columns"] if version > 1 else format_1_columns(described["parameters"])
-        first, written, scenario = conditions[0], described["tables"], described["scenario"]
-    except ValueError, LookupError, TypeError:
-        raise InputError(f"{folder / DESCRIPTION} is damaged; export the run again") from None
-
-    task = checked(task_type(first["task"]), first["task"])
-    labels = pl.DataFrame([{**c["cell"], "group": c["group"]} for c in conditions])
+    described = _description(folder)
+    conditions = described.conditions
+    task = checked(task_type(conditions[0]["task"]), conditions[0]["task"])
     tables: dict[str, pl.DataFrame] = {}
     for table in TABLES:
-        types = schema(table, task, columns, first["cell"])
-        if version == 1 and table == "judgements":
+        types = schema(table, task, described.columns, conditions[0]["cell"])
+        if described.version == 1 and table == "judgements":
             types = {name: dtype for name, dtype in types.items() if name not in NEW_IN_FORMAT_2}
         tables[table] = pl.DataFrame(schema=types)
-        if table in written:
-            sheet = read_sheet(folder / f"{table}.csv", list(types))
-            optional = [*columns.get(table, ()), *described.get("absent", {}).get(table, ())]
-            tables[table] = frame = pl.DataFrame(
-                _typed(sheet, *pair, optional) for pair in types.items()
-            )
-            parent = {"subjects": labels, "problems": tables["subjects"]}.get(table)
-            _check(
-                sheet,
-                frame,
-                table,
-                labels.columns,
-                tables["problems"] if parent is None else parent,
-            )
-            if table == "events":
-                _check_trials(sheet, frame, conditions)
-    notes = [f"{len(frame):,} rows of {table}" for table, frame in tables.items() if len(frame)]
-    if version == 1:
-        conditions, tables = migrated_tables(scenario, conditions, tables)
+        if table in described.tables:
+            tables[table] = _read_table(folder / f"{table}.csv", types, described, tables)
+    notes = [
+        f"{counted(len(frame), 'row')} of {name}" for name, frame in tables.items() if len(frame)
+    ]
+    if described.version == 1:
+        conditions, tables = migrated_tables(described.scenario, conditions, tables)
     parts = [(record, [rows_of(record, tables)]) for record in conditions]
-    return Imported(scenario, parts, columns, notes)
+    return Imported(described.scenario, parts, described.columns, notes)
+
+
+def _description(folder: Path) -> Description:
+    try:
+        with at(folder / DESCRIPTION):
+            text = read_text(folder / DESCRIPTION)
+        found = json.loads(text)
+        version = found.get("format", 1)
+        described = Description(
+            version=version,
+            scenario=found["scenario"],
+            conditions=found["conditions"],
+            columns=found["columns"] if version > 1 else format_1_columns(found["parameters"]),
+            tables=found["tables"],
+            rows=found.get("rows", {}),
+            absent=found.get("absent", {}),
+        )
+        _ = described.conditions[0]["task"]
+    except ValueError, LookupError, TypeError, AttributeError:
+        raise InputError(f"{folder / DESCRIPTION} is damaged; export the run again") from None
+    return described
+
+
+def _read_table(path: Path, types: Schema, described: Description, earlier: Tables) -> pl.DataFrame:
+    table = path.stem
+    sheet = read_sheet(path, list(types))
+    optional = [*described.columns.get(table, ()), *described.absent.get(table, ())]
+    frame = pl.DataFrame(_typed(sheet, name, dtype, optional) for name, dtype in types.items())
+    labels = pl.DataFrame([{**c["cell"], "group": c["group"]} for c in described.conditions])
+    parent = labels
+    if table != "subjects":
+        parent = earlier["subjects" if table == "problems" else "problems"]
+    _check(sheet, frame, table, labels.columns, parent)
+    _check_order(sheet, frame, labels.columns)
+    if table == "events":
+        _check_trials(sheet, frame, described.conditions)
+    _check_count(path, len(frame), described.rows.get(table))
+    return frame
+
+
+def _check_count(path: Path, count: int, exported: int | None) -> None:
+    """A spreadsheet drops the rows past its limit, and a copy that is cut short looks whole."""
+    if count == exported or (count and exported is None):
+        return
+    then = "some" if exported is None else f"{exported:,}"
+    raise InputError(
+        f"{path} has {counted(count, 'row')}, but was exported with {then}; export the run again"
+    )
+
+
+def _check_order(sheet: Sheet, frame: pl.DataFrame, labels: list[str]) -> None:
+    """Refuse a table that was sorted, so that a subject's trials or answers are out of turn."""
+    episode = pl.struct(pl.selectors.by_name(*labels, *KEYS["problems"], require_all=False))
+    for column in (name for name in ("trial", "answer_order") if name in frame):
+        rows = frame.with_row_index()
+        if "event" in frame:
+            rows = rows.filter(event="outcome")
+        backwards = rows.filter(pl.col(column).diff().over(episode) < 0)["index"]
+        if len(backwards):
+            message = "this row is out of its order; import the table as it was exported, unsorted"
+            raise sheet.fault(backwards[0], column, message)
 
 
 def _typed(sheet: Sheet, column: str, dtype: Any, optional: Collection[str]) -> pl.Series:
@@ -80,7 +139,10 @@ def _typed(sheet: Sheet, column: str, dtype: Any, optional: Collection[str]) -> 
     if dtype == pl.String:
         guarded = text.str.starts_with("'") & text.str.slice(1).str.contains(FORMULA)
         text = text.zip_with(~guarded.fill_null(False), text.str.slice(1))
-        return text if column in optional else text.fill_null("")
+        if column not in optional:
+            return text.fill_null("")
+        # A program that took a column of labels for numbers may have saved 1 as 1.0.
+        return text.str.strip_suffix(".0") if text.str.contains(r"^\d+\.0$").all() else text
     if dtype == pl.Boolean:
         meanings = {"true": True, "false": False, "1": True, "0": False}
         values = text.str.to_lowercase().replace_strict(meanings, default=None)

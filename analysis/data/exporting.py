@@ -57,7 +57,9 @@ def export(
         for file, (name, table) in zip(files, tables.items(), strict=True):
             safe = table.with_columns(pl.col(pl.String).str.replace(FORMULA, "'${1}"))
             draft = outputs.draft(file, EXPORT if name in TABLES else FIT_EXPORT)
-            safe.rename(lambda column: re.sub(FORMULA, r"'\1", column)).sink_csv(draft)
+            safe = safe.rename(lambda column: re.sub(FORMULA, r"'\1", column))
+            # Excel takes text for UTF-8 only after this mark, which Psych-DS does not allow for.
+            safe.sink_csv(draft, include_bom=format == "csv")
         outputs.draft(about, EXPORT).write_bytes(to_json(description, indent=1))
         outputs.replace_earlier([EXPORT, FIT_EXPORT], prefix)
     return [outputs.folder / file for file in (*files, about)]
@@ -74,6 +76,7 @@ def _description(run: Run, tables: list[str]) -> dict[str, Any]:
         "format": FORMAT,
         "columns": run.extra_columns,
         "tables": tables,
+        "rows": {name: run.scan(name).select(pl.len()).collect().item() for name in TABLES},
         # In CSV these would look like empty text, such as a trial on which no light came on.
         "absent": {name: _absent(run.scan(name)) for name in ("problems", "events")},
     }

@@ -32,6 +32,7 @@ class Reading:
     paused: Floats | None = None  # Seconds of the design's pauses before each row.
     move_columns: Sequence[str] = ()  # Those of `events` that a follower should share.
     repeats: Sequence[str] = ()  # Problems that were met again, if the task does not list them.
+    unstated: Sequence[str] = ()  # Keys of the task that matter, and that the map did not give.
 
     @property
     def problem_names(self) -> list[str]:
@@ -73,6 +74,10 @@ class Importer(ABC):
     def settings(self, **found: Any) -> Any:
         """The map's task, with what was found in the data."""
         return self.rows.map.checked_task(**found)
+
+    def unstated(self, *keys: str) -> list[str]:
+        """Those of some keys that the map gives neither under [task] nor as a column."""
+        return [key for key in keys if key not in self.rows.map.task and key not in self.rows]
 
     def names_in[T](
         self, column: str, split: Callable[[list[str], str | None], list[T]]

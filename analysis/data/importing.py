@@ -1,22 +1,27 @@
 """Making a run folder from people's data."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from ...environments import InputError
-from ...environments.support.table_reader import WORKBOOKS, Sheet, frame_sheet, read_sheets
+from ...environments.support.table_reader import JSON, PARQUET, Sheet, frame_sheet, read_sheets
+from ...environments.support.workbooks import WORKBOOKS
 from ...scenarios.storage.run import Run
+from ..measures.contrasts import declared_tests
+from ..report.wording import listed
 from .exported import read_exported
 from .map import Map, MapSource, load_map
 from .people import importer_for, read_people
 from .rows import MappedRows
 from .served import is_study, read_study
-from .writing import write
+from .writing import encode
 
 File = str | PathLike[str]
-ENDINGS = (".csv", ".tsv", ".txt", *WORKBOOKS)
+SPREADSHEETS = (".csv", ".tsv", ".txt", *WORKBOOKS)
+OTHER_TABLES = (*JSON, PARQUET)  # Beside spreadsheets, these are copies or descriptions of them.
 MOST_NAMED = 20  # Of the files that were not read.
 
 
@@ -33,7 +38,8 @@ def import_data(
     sources = [files] if _is_frame(files) or isinstance(files, str | PathLike) else list(files)
     if not sources:
         raise InputError("name at least one file to import")
-    if studies := [own for own in sources if not _is_frame(own) and is_study(Path(own))]:
+    studies = [source for source in sources if not _is_frame(source) and is_study(Path(source))]
+    if studies:
         if len(sources) > 1 or map is not None:
             raise InputError(f"{studies[0]} is a study; import it alone, and with no map")
         imported = read_study(Path(studies[0]))
@@ -45,8 +51,18 @@ def import_data(
         raise InputError("map: a frame needs one, to say what its columns hold")
     else:
         imported = read_exported([Path(source) for source in sources])
-    write(imported, Path(out), replace=replace)
+    run = encode(imported)
+    if map is not None:
+        _check_contrasts(run.opened(imported.code_folder))
+    run.write(Path(out), replace=replace)
     return Run(out, imported.code_folder)
+
+
+def _check_contrasts(run: Run) -> None:
+    try:
+        declared_tests(run, {}, effects=False)
+    except InputError as error:
+        raise InputError(f"the map's {error}") from None
 
 
 def _is_frame(source: object) -> bool:
@@ -55,7 +71,8 @@ def _is_frame(source: object) -> bool:
 
 def _rows(sources: Sequence[Any], mapping: Map) -> MappedRows:
     sheets: list[Sheet] = []
-    read, unread = set[Path](), list[str]()
+    read: set[Path] = set()
+    unread: list[str] = []
     for number, source in enumerate(sources, 1):
         if _is_frame(source):
             name = f"frame {number}" if len(sources) > 1 else "frame"
@@ -64,12 +81,23 @@ def _rows(sources: Sequence[Any], mapping: Map) -> MappedRows:
         for path in _tables_in(Path(source), unread):
             if path.resolve() not in read:
                 read.add(path.resolve())
-                sheets += read_sheets(path, mapping.file_columns)
+                sheets += read_sheets(path, mapping.file_columns, encoding=mapping.encoding)
     rows = MappedRows(sheets, mapping)
+    rows.notes += _encoding_notes(sheets, mapping)
     if unread:
-        more = f" and {len(unread) - MOST_NAMED} more" if len(unread) > MOST_NAMED else ""
-        rows.notes.append(f"nothing from {', '.join(unread[:MOST_NAMED])}{more}")
+        rows.notes.append(f"nothing from {listed(unread, MOST_NAMED)}")
     return rows
+
+
+def _encoding_notes(sheets: Sequence[Sheet], mapping: Map) -> Iterator[str]:
+    """Text that is not Unicode does not say what it is, so the user should check its names."""
+    files = defaultdict(list)
+    for sheet in sheets:
+        if sheet.encoding and not sheet.encoding.startswith("utf"):
+            files[sheet.encoding].append(sheet.path.name)
+    advice = "" if mapping.encoding else " (if names look wrong, give the map an `encoding`)"
+    for encoding, names in files.items():
+        yield f"{listed(names)} in the encoding {encoding}{advice}"
 
 
 def _tables_in(path: Path, unread: list[str]) -> list[Path]:
@@ -77,8 +105,9 @@ def _tables_in(path: Path, unread: list[str]) -> list[Path]:
     if not path.is_dir():
         return [path]
     shown = [inner for inner in sorted(path.iterdir()) if inner.name[0] not in ".~"]
-    tables = [inner for inner in shown if inner.suffix.lower() in ENDINGS and inner.is_file()]
-    if not tables:
-        raise InputError(f"{path} has no files that end in {', '.join(ENDINGS)}")
-    unread += [inner.name for inner in shown if inner not in tables]
-    return tables
+    for endings in (SPREADSHEETS, OTHER_TABLES):
+        tables = [inner for inner in shown if inner.suffix.lower() in endings and inner.is_file()]
+        if tables:
+            unread += [inner.name for inner in shown if inner not in tables]
+            return tables
+    raise InputError(f"{path} has no files that end in {', '.join(SPREADSHEETS + OTHER_TABLES)}")

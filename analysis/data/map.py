@@ -30,6 +30,7 @@ class ColumnSource:
 
     column: str
     key: str | None = None  # Within the JSON of each cell.
+    prefix: str | None = None  # Goes before each name, to tell it from another column's.
     separator: str | None = None  # Between the names in a cell.
 
 
@@ -40,7 +41,8 @@ class Map(Strict):
     """The same as in a scenario, but without whatever the data show."""
     columns: dict[str, Any] = Field(min_length=1)
     """For each thing that we read, the file's column. { column = "response", key = "Q0" } reads
-    one key of the JSON in a cell, and { column = "cs", separator = "+" } splits names at a mark."""
+    one key of the JSON in a cell, and { column = "cs", separator = "+" } splits names at a mark.
+    { column = "room", prefix = "room " } puts some text before each value."""
     covariates: list[str] = []
     """Columns with a fact about each participant, such as age, or about each of their problems,
     such as its condition. No other column is ever copied."""
@@ -61,6 +63,9 @@ class Map(Strict):
     """The phases in their order. It is needed only if nothing in the data shows that order."""
     time_unit: Literal["s", "ms"] = "s"
     """The unit of the columns `time` and `rt`."""
+    encoding: str | None = None
+    """How text files are encoded, such as "shift_jis" or "cp1251". It is needed unless they are
+    Unicode, or were saved by Windows in a western European language."""
     scale: Any = None
     """The two ends of the rating scale, as in [1, 7]. One number, such as 100, is the rating for a
     full outcome on a scale that may also be negative. Leave it out for a measure that has its own
@@ -73,6 +78,15 @@ class Map(Strict):
     contrasts: dict[str, Contrast] = {}
     """Differences to test, by name, as in a scenario."""
     folder: Path = Field(default_factory=Path.cwd, exclude=True)
+
+    @field_validator("encoding")
+    @classmethod
+    def _an_encoding(cls, encoding: str | None) -> str | None:
+        try:
+            "text".encode(encoding or "utf-8")
+        except LookupError, ValueError:
+            raise InputError(f'{encoding!r} is not an encoding, such as "shift_jis"') from None
+        return encoding
 
     @field_validator("scale")
     @classmethod
@@ -140,7 +154,7 @@ class Map(Strict):
 
 def _source(name: str, given: Any) -> ColumnSource:
     table = given if isinstance(given, dict) else {"column": given}
-    known = "column" in table and set(table) <= {"column", "key", "separator"}
+    known = "column" in table and set(table) <= {"column", "key", "separator", "prefix"}
     if not known or not all(isinstance(value, str) for value in table.values()):
         raise InputError(f"the map's columns.{name}: should be the name of a column, not {given!r}")
     return ColumnSource(**table)

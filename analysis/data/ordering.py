@@ -10,6 +10,7 @@ import polars as pl
 from ...environments import Array, Bools, Floats, InputError, Ints
 from ...environments.support.arrays import first_true
 from ...environments.support.text import composed
+from ..report.wording import counted
 from .coded import Coded, coded, combined, constant
 from .rows import MappedRows
 from .values import matches
@@ -69,10 +70,10 @@ def put_in_order(rows: MappedRows) -> Episodes:
     order = order.take(position.take(episode.codes.take(order)).argsort(kind="stable"))
     rows.reorder(order)
     of_row = position.take(episode.codes.take(order))
-    if trial is not None and (
-        gaps := ((np.diff(trial.take(order)) > 1) & (np.diff(of_row) == 0)).sum()
-    ):
-        rows.notes.append(f"{gaps:,} gaps in the trial numbers, which were closed up")
+    if trial is not None:
+        gaps = int(((np.diff(trial.take(order)) > 1) & (np.diff(of_row) == 0)).sum())
+        if gaps:
+            rows.notes.append(f"past {counted(gaps, 'gap')} in the trial numbers")
     if clock is not None:
         clock = clock.take(order) - table["start"].to_numpy().take(of_row)
     return Episodes(table, of_row, Coded(phase.values, phase.codes.take(order)), clock)
@@ -256,9 +257,16 @@ def _episode_table(episode: Coded[Any], clock: Floats | None) -> pl.DataFrame:
     by_clock = pl.when(apart.over("participant")).then("start")
     table = table.sort(pl.min("code").over("participant"), "place", by_clock, "code")
     met = pl.int_range(1, pl.len() + 1).over("participant", "problem")
-    return table.with_columns(
+    table = table.with_columns(
         problem=pl.when(met > 1).then(pl.format("{}#{}", "problem", met)).otherwise("problem"),
         given=pl.col("problem"),
         order=pl.int_range(1, pl.len() + 1).over("participant"),
         first=pl.cum_sum("rows") - pl.col("rows"),
     )
+    clashes = table.filter(pl.n_unique("given").over("problem") > 1)["problem"]
+    if len(clashes):
+        raise InputError(
+            f"the problem {clashes[0]!r} has the name that the log gives to another when it is met "
+            "again; give it a new name with the map's [codes]"
+        )
+    return table

@@ -12,11 +12,12 @@ from ...environments.abilities import ColumnType, ExtraColumns, extra_columns_of
 from ...environments.responses import Rating
 from ...environments.support.errors import at, unknown
 from ...environments.support.names import natural
-from ...scenarios.spec.contrasts import Contrasts
 from ...scenarios.spec.scenario import ROLES
 from ...scenarios.spec.task_checks import check_measure_name
 from ...scenarios.storage.manifest import ARM, HUMAN, ConditionRecord, with_task_facts
 from ...scenarios.storage.schema import TABLES, Tables, merged_columns
+from ...scenarios.storage.yoked_sets import YOKED_SET
+from ..report.wording import counted
 from ..task_analysis import task_analysis
 from .covariates import read_covariate
 from .importer import Importer, Reading
@@ -24,11 +25,11 @@ from .map import Map
 from .ordering import Episodes, put_in_order
 from .rows import MappedRows
 from .writing import Imported
-from .yoking import check_yokes, name_leaders, needs_members, with_roles
+from .yoking import check_yokes, name_leaders, needs_members, sets_span_groups, with_roles
 
 COLUMNS = {
     "participant": "Their id. By default, the name of the file",
-    "group": "Their group or condition",
+    "group": "Their group or condition. A partner may be in another group than its leader",
     "arm": "Their arm of the study, if it is crossed with the groups",
     "role": "'autonomous' (the default), 'follower' or 'observer'. It may change between problems. "
     "In a task with no moves to choose, leave it out, and everyone is 'passive'",
@@ -74,9 +75,9 @@ def read_people(rows: MappedRows, importer: type[Importer]) -> Imported:
     check_yokes(rows, episodes, table, reading)
     log = PeoplesLog(rows, episodes, table, reading)
     answered = int(log.answered.sum())
+    people = counted(table["participant"].n_unique(), "participant")
     notes = [
-        f"{len(rows):,} rows of {table['participant'].n_unique():,} participants, "
-        f"{answered:,} of them with a judgement",
+        f"{counted(len(rows), 'row')} of {people}, {answered:,} of them with a judgement",
         *rows.notes,
         *rows.unused_codes(),
     ]
@@ -92,16 +93,12 @@ def read_people(rows: MappedRows, importer: type[Importer]) -> Imported:
         scenario["scale"] = rows.map.scale_record
     groups = log.table.partition_by("arm", "group", as_dict=True)
     conditions = [
-        (_record(arm, group, groups[arm, group], reading), log.parts(groups[arm, group]))
-        for arm, group in sorted(groups, key=lambda labels: [*map(natural, labels)])
+        (log.record(groups[labels]), log.parts(groups[labels]))
+        for labels in sorted(groups, key=lambda labels: [*map(natural, labels)])
     ]
-    records = [record for record, _ in conditions]
-    phases = episodes.phase.values if "phase" in rows else ()
-    reader = Contrasts(records, [reading.task] * len(records), phases)
     for name, contrast in rows.map.contrasts.items():
         with at(f"the map's contrasts.{name}"):
             check_measure_name(contrast.measure, reading.task)
-            reader.tests(name, contrast)
     return Imported(scenario, conditions, log.columns, notes, rows.map.folder)
 
 
@@ -140,6 +137,10 @@ class PeoplesLog:
         each_row |= {"file": "text", "row": "integer"}
         of_people: dict[str, ColumnType] = {"participant": "text"}
         of_people |= {name: covariate.column_type for name, covariate in self.of_people.items()}
+        self.shares_sets = sets_span_groups(table)
+        if self.shares_sets:
+            self._number_the_sets()
+            of_people[YOKED_SET] = "integer"
         self.columns: ExtraColumns = {
             "subjects": of_people,
             "events": each_row,
@@ -158,6 +159,33 @@ class PeoplesLog:
         self._sizes = {
             p: task.response.questions_per_response(task.rules_of(p)) for p in reading.problem_names
         }
+
+    def _number_the_sets(self) -> None:
+        if YOKED_SET in self.of_people:
+            raise InputError(f"the map's covariates: the log has a column {YOKED_SET!r} of its own")
+        self.table = self.table.with_columns(pl.col("set").rank("dense").alias(YOKED_SET))
+
+    def record(self, group: pl.DataFrame) -> ConditionRecord:
+        """What the manifest says of one group's episodes."""
+        roles = [role for role in ROLES if role in group["role"]]
+        record: ConditionRecord = {
+            "cell": {ARM: group["arm"][0]} if group["arm"][0] else {},
+            "group": group["group"][0],
+            "subjects": group["subject"].n_unique(),
+            "parts": 0,
+            "task": self.reading.task.model_dump(mode="json"),
+            "problems": sorted(self.reading.problem_names, key=natural),
+            "timing": {},
+            "roles": {role: {"model": HUMAN, "policy": [], "params": {}} for role in roles},
+        }
+        if self.reading.unstated:
+            record["unstated"] = list(self.reading.unstated)
+        for rate in self.reading.task.rules_type.rates:
+            if rate in self.reading.unstated and self.reading.problems[rate].has_nulls():
+                del record["task"][rate]  # Its default would pass for a fact about the study.
+        if self.shares_sets:
+            record["shares_sets"] = True
+        return with_task_facts(record, self.reading.task)
 
     def parts(self, group: pl.DataFrame) -> Iterator[Tables]:
         sets = group.group_by("subject").agg(pl.sum("rows")).sort("subject")
@@ -182,7 +210,8 @@ class PeoplesLog:
         people = episodes.unique(
             ["subject", "role", "participant"], keep="first", maintain_order=True
         )
-        people = people.select("subject", "role", "member", "participant", model=pl.lit(HUMAN))
+        ids = ["participant", YOKED_SET] if self.shares_sets else ["participant"]
+        people = people.select("subject", "role", "member", *ids, model=pl.lit(HUMAN))
         events = pl.concat([rows, self.reading.events[at]], how="horizontal").filter("teaches")
         return {
             "subjects": people.join(self.people, "participant", maintain_order="left"),
@@ -222,21 +251,6 @@ class PeoplesLog:
             value=pl.col("response").cast(pl.Float64),
             answer_order=pl.int_range(pl.len()).over("episode") // size + 1,
         )
-
-
-def _record(arm: str, group: str, episodes: pl.DataFrame, reading: Reading) -> ConditionRecord:
-    roles = [role for role in ROLES if role in episodes["role"]]
-    record: ConditionRecord = {
-        "cell": {ARM: arm} if arm else {},
-        "group": group,
-        "subjects": episodes["subject"].n_unique(),
-        "parts": 0,
-        "task": reading.task.model_dump(mode="json"),
-        "problems": sorted(reading.problem_names, key=natural),
-        "timing": {},
-        "roles": {role: {"model": HUMAN, "policy": [], "params": {}} for role in roles},
-    }
-    return with_task_facts(record, reading.task)
 
 
 def _pools(mapping: Map, reading: Reading) -> dict[str, list[str]]:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -13,9 +13,18 @@ import polars as pl
 from ...environments import Bools, Floats, InputError, Ints
 from ...environments.support.arrays import first_true
 from ...environments.support.errors import at
-from ...environments.support.numbers import MISSING, CellError, read_numbers, refuse_missing_codes
+from ...environments.support.numbers import (
+    MISSING,
+    NUMBER,
+    PERCENTAGE,
+    SPREADSHEET_ERROR,
+    CellError,
+    read_numbers,
+    refuse_missing_codes,
+)
 from ...environments.support.table_reader import Sheet, stacked
 from ...environments.support.text import composed
+from ...environments.support.workbooks import UNCALCULATED
 from .clock import TIME_OF_DAY, seconds_of
 from .coded import Coded, coded, constant, values_to_read
 from .map import Map, Values
@@ -23,6 +32,9 @@ from .values import matches, same_case, saying, value_key
 
 # The columns in which the map's `missing` codes mean no value. A trial may well be number 99.
 MEASURED = ("judgement", "prediction", "strength", "support", "cause", "rt", "covariates")
+# The columns in which None may be a name, such as that of a group that had no treatment.
+NAMES = ("group", "arm", "problem", "phase", "covariates")
+UNCALCULATED_ADVICE = "is a formula with no value; open the workbook in a spreadsheet, and save it"
 
 
 class MappedRows:
@@ -37,6 +49,7 @@ class MappedRows:
         self.row: Ints = np.concatenate([sheet.rows for sheet in sheets]).astype(np.int32)
         self.sheets = [replace(sheet, cells=pl.DataFrame(), rows=self.row[:0]) for sheet in sheets]
         self._cells = {name: cells[source.column] for name, source in self.sources.items()}
+        self._refuse_broken_cells(cells[name] for name in mapping.keep | mapping.drop)
         self.answers_count = self._passing(cells, "answers", mapping.answers, keep=True)
         kept = self._passing(cells, "keep", mapping.keep, keep=True)
         kept = self._passing(cells, "drop", mapping.drop, keep=False, among=kept)
@@ -45,6 +58,9 @@ class MappedRows:
             raise InputError(f"{sheets[0].name}: no rows are left to import{why}")
         if not kept.all():
             self.reorder(np.flatnonzero(kept))
+        self._refuse_broken_cells(
+            [column.alias(self.sources[name].column) for name, column in self._cells.items()]
+        )
         self._unused = {name: set(codes) for name, codes in mapping.codes.items()}
         for name in self.sources:
             self._decode(name)
@@ -84,14 +100,15 @@ class MappedRows:
         return texts
 
     def labels(self, name: str, default: str) -> Coded[str]:
-        """The same, with each label in the letter case in which it was first typed."""
+        """A column that every row must have, with each label spelt as it was first typed."""
         labels = self.text(name, default)
         return labels.map(self.spellings(labels.values).__getitem__).merged()
 
     def spellings(self, labels: Sequence[str]) -> dict[str, str]:
-        """One spelling for labels that differ only in letter case, with a note of each."""
+        """One spelling for a word that was typed with and without capitals, with a note of each."""
         first = same_case(labels)
-        self.notes += [f"{label!r} as {own!r}" for label, own in first.items() if label != own][:10]
+        notes = [f"{label!r} as {kept!r}" for label, kept in first.items() if label != kept]
+        self.notes += [note for note in notes[:10] if note not in self.notes]
         return first
 
     def parsed[T](self, name: str, parse: Callable[[str], T]) -> Coded[T | None]:
@@ -141,14 +158,32 @@ class MappedRows:
         scale: float | list[float] = self.map.scale or 1
         if self.map.scale is None and any_units:
             return self.measured(name, (0, 1))
+        zero, full = scale if isinstance(scale, list) else (0, scale)
+        ratings = self._on_scale(name, zero, full)
         if isinstance(scale, list):
-            ratings = self.measured(name, (scale[0], scale[1]))
             outside = (ratings < min(scale)) | (ratings > max(scale))
             span = f"should be a number from {min(scale):g} to {max(scale):g}"
             self.refuse(outside, name, f"{span}, or be listed under `missing`")
-            return (ratings - scale[0]) / (scale[1] - scale[0])
-        ratings = self.measured(name, (0, scale)) / scale
-        self.refuse(abs(ratings) > most, name, f"is beyond the map's scale of {scale:g}")
+        else:
+            self.refuse(abs(ratings) > most * full, name, f"is beyond the map's scale of {full:g}")
+        return (ratings - zero) / (full - zero)
+
+    def _on_scale(self, name: str, zero: float, full: float) -> Floats:
+        """Ratings in the scale's units. 92% is 92 points of 100, or that share of another scale."""
+        ratings = self.measured(name, (zero, full))
+        top = max(zero, full)
+        bottom = 0 if top in (1, 100) else min(zero, full)
+        percentages = self._cells[name].cast(pl.String).str.contains(PERCENTAGE).fill_null(False)
+        ratings = np.where(percentages, (bottom + ratings * (top - bottom)).round(12), ratings)
+        # A spreadsheet keeps 92% as 0.92, and some ways of saving it lose the sign.
+        fractions = ratings[ratings % 1 > 0]
+        if top == 100 and len(fractions) > 1 and not (abs(ratings) > 1).any():
+            self.refuse(
+                ratings % 1 > 0,
+                name,
+                "no rating is above 1, so these look like shares and not like points of 100; set "
+                "scale = [0, 1]",
+            )
         return ratings
 
     def times(self, name: str) -> Floats:
@@ -209,6 +244,20 @@ class MappedRows:
             row = error.index if codes is None else int((codes == error.index).argmax())
             raise self.fault(row, name, str(error)) from None
 
+    def _refuse_broken_cells(self, columns: Iterable[pl.Series]) -> None:
+        """Stop at a spreadsheet's error, which must not pass for a label or a skipped answer."""
+        for column in columns:
+            texts = column.unique(maintain_order=True).cast(pl.String)
+            broken = texts.filter(texts.str.contains(SPREADSHEET_ERROR) | (texts == UNCALCULATED))
+            if broken.is_empty():
+                continue
+            row = (column.cast(pl.String) == broken[0]).arg_true()[0]
+            message = f"has the spreadsheet's error {broken[0]}; mend the cell, or empty it"
+            if broken[0] == UNCALCULATED:
+                message = UNCALCULATED_ADVICE
+            sheet = self.sheets[int(self.file[row])]
+            raise sheet.fault_in_row(int(self.row[row]), column.name, message)
+
     def _numbers(self, name: str) -> Floats:
         values, codes = values_to_read(self._cells[name])
         truths = dict.fromkeys(["true", "True", "TRUE"], "1") | dict.fromkeys(
@@ -261,7 +310,8 @@ class MappedRows:
 
     def _decode(self, name: str) -> None:
         """Take a key from JSON, and put meanings in place of codes. The code "" is no value."""
-        source, ours = self.sources[name], name.partition(" ")[0]
+        source = self.sources[name]
+        ours = name.partition(" ")[0]
         if source.key is not None:
             key = source.key
             inside = self.parsed(
@@ -272,7 +322,10 @@ class MappedRows:
         meanings: dict[str, str] = {}
         if ours in self.map.codes:
             meanings = self.decoded(ours, [*values.drop_nulls().unique(maintain_order=True), ""])
-        absent = values.is_null() | values.is_in([word for word in MISSING if word not in meanings])
+        no_value = {word for word in MISSING if word not in meanings}
+        if ours in NAMES and _has_none_as_a_name(ours, values):
+            no_value.discard("None")
+        absent = values.is_null() | values.is_in(no_value)
         if ours in MEASURED and self.map.missing:
             missing = {value_key(code) for code in self.map.missing}
             absent |= pl.Series([value_key(value) in missing for value in values])
@@ -293,7 +346,19 @@ class MappedRows:
         if meanings:
             otherwise = values.replace_strict(meanings, default=otherwise)
         decoded = otherwise.replace("", None)
+        if source.prefix:
+            decoded = source.prefix + decoded.str.replace(r"^(\d+)\.0$", "${1}")
         self._cells[name] = decoded.cast(self._cells[name].dtype).gather(codes)
+
+
+def _has_none_as_a_name(name: str, values: pl.Series) -> bool:
+    """Whether `None` is a label, and not Python's way to write that there is none.
+
+    Every row must have a group, say, so there it is a label. Among a covariate's values it is one
+    unless the rest are numbers.
+    """
+    others = values.filter(~values.is_in(MISSING))
+    return name != "covariates" or not others.str.contains(NUMBER).all()
 
 
 def _from_json(text: str, key: str) -> str | None:

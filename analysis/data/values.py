@@ -29,14 +29,14 @@ def matches(named: Iterable[object], texts: Sequence[str]) -> dict[str, object]:
     """
     exact = {composed(str(value)).strip(): value for value in named}
     by_key = {value_key(value): value for value in reversed(exact.values())}
-    # One letter is a different label from its capital, if the file has both.
-    distinct = {text.swapcase() for text in texts if len(text) == 1 and text in exact}
+    # If the file has both `aB` and `Ab`, a code for the one is no code for the other.
+    spelt = {text.lower() for text in texts if text in exact} & _told_apart_by_case(texts)
     found = {}
     for text in texts:
         if text in exact:
             found[text] = exact[text]
-        elif text not in distinct and (key := value_key(text)) in by_key:
-            found[text] = by_key[key]
+        elif text.lower() not in spelt and value_key(text) in by_key:
+            found[text] = by_key[value_key(text)]
     return found
 
 
@@ -59,8 +59,20 @@ def saying(truth: bool, texts: Sequence[str]) -> list[str]:
 
 
 def same_case(labels: Sequence[str]) -> dict[str, str]:
-    """Each label in the letter case in which it was first typed. A single letter keeps its own."""
+    """Each label in the letter case in which it was first typed, unless that case has a meaning."""
+    apart = _told_apart_by_case(labels)
     first: dict[str, str] = {}
     return {
-        label: first.setdefault(label.lower() if label[1:] else label, label) for label in labels
+        label: label if label.lower() in apart else first.setdefault(label.lower(), label)
+        for label in labels
+    }
+
+
+def _told_apart_by_case(labels: Sequence[str]) -> set[str]:
+    """In lower case, the labels whose capitals are no matter of style, such as `a` and `aB`."""
+    return {
+        label.lower()
+        for label in labels
+        if len(label) == 1
+        or label not in (label.lower(), label.upper(), label.capitalize(), label.title())
     }

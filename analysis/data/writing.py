@@ -11,7 +11,9 @@ from ...environments.abilities import ExtraColumns
 from ...environments.catalogue import task_type
 from ...scenarios.storage.folder import encoded, finish, prepare_output_folder, write_files
 from ...scenarios.storage.manifest import FORMAT, ConditionRecord, Manifest, identity
+from ...scenarios.storage.run import Run
 from ...scenarios.storage.schema import Tables, assemble
+from ...scenarios.storage.stores import EncodedStore
 
 
 @dataclass(frozen=True)
@@ -23,13 +25,32 @@ class Imported:
     code_folder: Path | None = None  # Where any task of the user's own is.
 
 
-def write(imported: Imported, folder: Path, *, replace: bool) -> None:
-    """The folder is touched only once every part has been made."""
+@dataclass(frozen=True)
+class EncodedRun:
+    """A run whose files are all made, so that no fault in the data can leave half a folder."""
+
+    manifest: Manifest
+    files: list[dict[str, bytes]]  # Each part's, by table.
+
+    def opened(self, code_folder: Path | None) -> Run:
+        return Run.of_store(self.manifest, EncodedStore(self.files), code_folder)
+
+    def write(self, folder: Path, *, replace: bool) -> None:
+        prepare_output_folder(folder, self.manifest, replace=replace)
+        run = identity(self.manifest)
+        for number, part_files in enumerate(self.files):
+            write_files(folder, number, part_files, run)
+        finish(folder, self.manifest, len(self.files))
+
+
+def encode(imported: Imported) -> EncodedRun:
     files: list[dict[str, bytes]] = []
-    records, digest = list[ConditionRecord](), sha256()
+    records: list[ConditionRecord] = []
+    digest = sha256()
     for record, parts in imported.conditions:
         task = task_type(record["task"], imported.code_folder).model_validate(record["task"])
-        labels, before = {**record["cell"], "group": record["group"]}, len(files)
+        labels = {**record["cell"], "group": record["group"]}
+        before = len(files)
         for part in parts:
             frames = {table: [frame] for table, frame in part.items()}
             tables = assemble(frames, labels, task, imported.columns)
@@ -49,8 +70,4 @@ def write(imported: Imported, folder: Path, *, replace: bool) -> None:
         "code": "",
         "imported": list(imported.notes),
     }
-    prepare_output_folder(folder, manifest, replace=replace)
-    run = identity(manifest)
-    for number, part_files in enumerate(files):
-        write_files(folder, number, part_files, run)
-    finish(folder, manifest, len(files))
+    return EncodedRun(manifest, files)

@@ -9,6 +9,7 @@ import polars as pl
 from ...environments import Array, Bools, InputError, Ints
 from ...environments.support.arrays import first_true
 from ...scenarios.spec.scenario import LEADERS, ROLES
+from ..report.wording import counted
 from .coded import Coded, coded, combined
 from .importer import Reading, named
 from .ordering import Episodes
@@ -30,10 +31,16 @@ def name_leaders(rows: MappedRows) -> None:
     if "leader" in rows:
         raise InputError("the map's [columns] should name either leader or yoked_set, not both")
     roles = rows.read_each(rows.text("role", ROLES[0]), "role", lambda t: named(t, ROLES, "role"))
-    sets = combined(rows.labels("arm", ""), rows.labels("group", ""), rows.text("yoked_set"))
+    arms = rows.labels("arm", "")
+    groups = rows.labels("group", "")
+    sets = combined(arms, groups, rows.text("yoked_set"))
     if "participant" not in rows:
         set_names = sets.map(lambda labels: " ".join(filter(None, labels)))
         rows.set_column("participant", combined(set_names, roles).map(" ".join))
+    # Each group may number its sets from 1, unless some group has its leaders in another.
+    led_groups = {group for group, role in combined(groups, roles).values if role in LEADERS}
+    if len(led_groups) < len(groups.values):
+        sets = combined(arms, rows.text("yoked_set"))
     members = combined(sets, rows.labels("problem", ""), roles, rows.text("participant"))
     leaders: dict[tuple[Any, str], set[str]] = defaultdict(set)
     for yoked_set, problem, role, participant in members.values:
@@ -99,15 +106,12 @@ def _refuse(rows: MappedRows, table: pl.DataFrame, wrong: Any, column: str, mess
 
 
 def _check_leaders(rows: MappedRows, table: pl.DataFrame) -> None:
-    leaders, partner = table.filter("leads"), ~table["leads"]
-    for key in ("arm", "group"):
-        known = dict(leaders.select("participant", key).rows())
-        own = table["leader"].replace_strict(known, default=None, return_dtype=pl.String)
-        _refuse(rows, table, partner & own.is_null(), "leader", "is no autonomous participant")
-        message = (
-            f"is in another {key}. A yoked set has one; list that column under `covariates` instead"
-        )
-        _refuse(rows, table, partner & (own != table[key]), "leader", message)
+    partner = ~table["leads"]
+    arms = dict(table.filter("leads").select("participant", "arm").rows())
+    leaders_arm = table["leader"].replace_strict(arms, default=None, return_dtype=pl.String)
+    _refuse(rows, table, partner & leaders_arm.is_null(), "leader", "is no autonomous participant")
+    message = "is in another arm. A yoked set has one arm; map that column as `group` instead"
+    _refuse(rows, table, partner & (leaders_arm != table["arm"]), "leader", message)
     theirs = table.select("problem", leader="participant", led="leads")
     led = table.join(theirs, ["leader", "problem"], "left", maintain_order="left")["led"]
     _refuse(rows, table, partner & ~led, "leader", "was not autonomous on this problem")
@@ -138,10 +142,15 @@ def _with_sets(table: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def sets_span_groups(table: pl.DataFrame) -> bool:
+    """Whether some partner is in another group than its leader."""
+    return bool(table.select((pl.n_unique("group").over("set") > 1).any()).item())
+
+
 def needs_members(table: pl.DataFrame) -> bool:
     """Whether a yoked set has several people in one role, who then need telling apart."""
-    people = table.select("set", "role", "participant").unique()
-    return bool(people.select("set", "role").is_duplicated().any())
+    people = table.select("set", "group", "role", "participant").unique()
+    return bool(people.drop("participant").is_duplicated().any())
 
 
 def check_yokes(
@@ -188,7 +197,8 @@ def check_yokes(
         places = ", ".join(map(rows.place, strays[:MOST_NAMED]))
         more = ", …" if len(strays) > MOST_NAMED else ""
         rows.notes.append(
-            f"{len(strays):,} yoked trials whose intervention was not the leader's ({places}{more})"
+            f"{counted(len(strays), 'yoked trial')} whose intervention was not the leader's "
+            f"({places}{more})"
         )
 
 

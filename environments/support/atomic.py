@@ -5,9 +5,9 @@ from pathlib import Path
 from uuid import uuid4
 
 
-def draft_in(folder: Path) -> Path:
+def draft_in(folder: Path, author: str = "") -> Path:
     """A hidden name, which no other file has, to write under until a file is whole."""
-    return folder / f".{uuid4().hex}.draft"
+    return folder / f".{author}{uuid4().hex}.draft"
 
 
 def atomic_write(

@@ -35,6 +35,14 @@ def unknown(what: str, name: object, known: Iterable[str]) -> InputError:
     return InputError(f"unknown {what} {name!r}; {choices}")
 
 
+def unstated_rate(name: str) -> InputError:
+    """The error for work that needs a rate of the apparatus, which an import was not given."""
+    return InputError(
+        f"this needs the {name} that participants were told, and the map did not give it; set "
+        f"task.{name} in the map, and import the data again"
+    )
+
+
 @contextmanager
 def at(place: object, kind: type[InputError] = InputError) -> Iterator[None]:
     """Put a place, such as a key or a file, before the message of an error of a kind."""

@@ -8,6 +8,7 @@ from .errors import InputError
 from .text import composed
 
 HEADER_ROWS = 100  # The header is looked for this far down.
+GORILLA_END = "END OF FILE"
 NumberedRow = tuple[int, Sequence[str]]
 NumberedRows = Iterator[NumberedRow]
 
@@ -29,6 +30,21 @@ def find_headers(
     if not found:
         raise no_header_error(required, chain.from_iterable(tops.values()))
     return found
+
+
+def without_export_rows(rows: NumberedRows) -> NumberedRows:
+    """The rows below a header, less Qualtrics's further headers and Gorilla's last row."""
+    top = list(islice(rows, 2))
+    headers = [count for count, (_, row) in enumerate(top, 1) if _is_qualtrics_header(row)]
+    for number, row in chain(top[max(headers, default=0) :], rows):
+        if GORILLA_END not in row:
+            yield number, row
+
+
+def _is_qualtrics_header(row: Sequence[str]) -> bool:
+    """Its second row has each question's words, and its third, if any, each column's id."""
+    has_ids = any(cell.startswith('{"ImportId":') for cell in row)
+    return has_ids or {"Start Date", "Response ID"} <= set(row)
 
 
 def _plain(name: str) -> str:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 PLAIN = r"""[^\s"*>:]+"""
 QUOTED = r'"(?:[^"\\]|\\.)*"'
@@ -31,3 +31,13 @@ def natural(name: str) -> list[str | int]:
     """A key for sorting, under which "group 2" comes before "group 10"."""
     pieces = re.split(r"(\d{1,30})", name.casefold())
     return [int(piece) if number % 2 else piece for number, piece in enumerate(pieces)]
+
+
+def without_repeat_numbers(problems: Sequence[str]) -> dict[str, str]:
+    """Each problem's name when it was first met, which for `chain#2` is `chain`."""
+    known = set(problems)
+    names = {}
+    for problem in problems:
+        name, _, number = problem.rpartition("#")
+        names[problem] = name if number.isdigit() and name in known else problem
+    return names

@@ -8,8 +8,10 @@ from .errors import InputError
 
 # How R, PsychoPy, jsPsych, MATLAB, pandas and Excel write that there is no value.
 MISSING = ("NA", "None", "null", "NaN", "nan", "undefined", "N/A", "n/a", "#N/A")
+SPREADSHEET_ERROR = r"^(#(DIV/0|VALUE|REF|NUM|NULL|SPILL|CALC|ERROR)!|#NAME\?|Err:\d{3}|#{4,})$"
 MISSING_CODES = (-9, -88, -99, -888, -999, -9999, -99999, 88, 99, 888, 999, 9999, 99999)
 NUMBER = r"^[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?$"
+PERCENTAGE = r"(\d)\s*%$"
 GROUPED = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"  # Its mark may as well set off thousands.
 # A mark plainly sets off thousands if it is no decimal mark, or comes twice, or before another.
 THOUSANDS = {
@@ -28,8 +30,10 @@ class CellError(InputError):
 
 
 def read_numbers(texts: pl.Series, *, among_semicolons: bool) -> pl.Series:
-    """Texts as floats, with null where one is empty or `MISSING`."""
+    """Texts as floats, with null where one is empty or `MISSING`. 92% is 0.92."""
     text = texts.replace(MISSING, None).str.replace("−", "-", literal=True)
+    percentages = text.str.contains(PERCENTAGE)
+    text = text.str.replace(PERCENTAGE, "${1}")
     for mark, pattern in THOUSANDS.items():
         if (marked := text.str.contains(pattern)).any():
             text = text.str.replace_all(mark, "").zip_with(marked, text)
@@ -53,7 +57,7 @@ def read_numbers(texts: pl.Series, *, among_semicolons: bool) -> pl.Series:
                 "or end a decimal with one more 0",
                 index,
             )
-    return numbers
+    return (numbers / 100).zip_with(percentages.fill_null(False), numbers)
 
 
 def refuse_missing_codes(numbers: Floats, scale: tuple[float, float] | None = None) -> None:

@@ -1,13 +1,12 @@
-"""Reading the tables that users bring: delimited text, or a spreadsheet."""
+"""Reading the tables that users bring: delimited text, a workbook, JSON or Parquet."""
 
 import csv
 import json
 from array import array
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from io import BytesIO, TextIOWrapper
+from io import BytesIO, StringIO, TextIOWrapper
 from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
@@ -26,14 +25,34 @@ from .headers import (
     no_header_error,
     places_of,
     top_rows,
+    without_export_rows,
 )
 from .numbers import CellError, read_numbers
-from .text import NO_BREAK_SPACE, read_input, read_text
+from .text import NO_BREAK_SPACE, decoded, read_input
+from .workbooks import WORKBOOKS, worksheets
 
 MAX_BYTES = 10**9
 BATCH_ROWS = 20_000
 DELIMITERS = (",", "\t", ";", " ")  # A space comes last, since any title has some.
-WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+JSON = (".json", ".jsonl", ".ndjson")
+PARQUET = ".parquet"
+OTHER_FORMATS = {
+    **dict.fromkeys([".sav", ".zsav"], "an SPSS file"),
+    **dict.fromkeys([".rds", ".rdata", ".rda"], "an R file"),
+    **dict.fromkeys([".pkl", ".pickle", ".psydat", ".npy", ".npz"], "a file of Python objects"),
+    **dict.fromkeys([".feather", ".arrow"], "an Arrow file"),
+    **dict.fromkeys([".edat", ".edat2", ".edat3"], "an E-Prime file"),
+    **dict.fromkeys([".zip", ".gz", ".7z"], "a compressed file"),
+    **dict.fromkeys([".pdf", ".doc", ".docx", ".html", ".xml"], "a document"),
+    **dict.fromkeys([".h5", ".hdf5"], "an HDF5 file"),
+    ".mat": "a MATLAB file",
+    ".dta": "a Stata file",
+    ".sas7bdat": "a SAS file",
+    ".jasp": "a JASP file",
+    ".omv": "a jamovi file",
+    ".numbers": "a Numbers file",
+    ".xlsb": "a binary workbook",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +65,7 @@ class Sheet:
     header: Sequence[str]  # Every column's name, as it is written.
     delimiter: str | None = None  # None unless the file is text.
     worksheet: str | None = None  # Its name, if the file has several with these columns.
+    encoding: str | None = None  # None unless the file is text.
 
     @property
     def name(self) -> str:
@@ -81,34 +101,50 @@ def read_sheet(
     return replace(sheet, cells=sheet.cells.cast(pl.String))
 
 
-def read_sheets(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> list[Sheet]:
-    """The same for every worksheet with those columns. Some of the cells may be categorical."""
+def read_sheets(
+    path: Path, required: Sequence[str], optional: Sequence[str] = (), encoding: str | None = None
+) -> list[Sheet]:
+    """Read some columns of every table in a file that has them. Cells may be categorical."""
+    ending = path.suffix.lower()
     with at(path):
         if not path.is_file():
             raise InputError("is a folder" if path.is_dir() else "there is no such file")
+        if ending in OTHER_FORMATS:
+            raise InputError(
+                f"is {OTHER_FORMATS[ending]}, which Epicycle does not read; save its table as CSV"
+            )
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"a table may take up to {MAX_BYTES // 10**9} GB; split it")
         try:
-            if path.suffix.lower() in WORKBOOKS:
+            if ending in WORKBOOKS:
                 return _read_workbook(path, required, optional)
-            return [_read_delimited(path, required, optional)]
+            if ending == PARQUET:
+                return [_sheet_of(_read_parquet(path), path, required, optional)]
+            if ending in JSON:
+                return [_read_json(path, required, optional, encoding)]
+            return [_read_delimited(path, required, optional, encoding)]
         except OSError as error:
             raise InputError(f"cannot be read: {error.strerror or error}") from None
 
 
 def frame_sheet(frame: Any, name: str, required: Sequence[str]) -> Sheet:
-    """The same for a polars or a pandas frame, whose rows count from 1."""
+    """Read some columns of a polars or a pandas frame."""
     if isinstance(frame, pl.LazyFrame):
         frame = frame.collect()
     if not isinstance(frame, pl.DataFrame) and any(frame.index.names):
         frame = frame.reset_index()
-    header = [str(column) for column in frame.columns]
     with at(name):
-        if lacking_columns(required, header):
-            raise no_header_error(required, [(0, header)])
-        places = column_places(header, required)
-    columns = {own: _as_text(frame[frame.columns[place]]) for own, place in places.items()}
-    return Sheet(Path(name), _tidied(pl.DataFrame(columns)), np.arange(len(frame)) + 1, header)
+        return _sheet_of(frame, Path(name), required, ())
+
+
+def _sheet_of(frame: Any, path: Path, required: Sequence[str], optional: Sequence[str]) -> Sheet:
+    """A frame has no header among its rows, so they count from 1."""
+    header = [str(column) for column in frame.columns]
+    if lacking_columns(required, header):
+        raise no_header_error(required, [(0, header)])
+    places = column_places(header, [*required, *optional])
+    columns = {name: _as_text(frame[frame.columns[place]]) for name, place in places.items()}
+    return Sheet(path, _tidied(pl.DataFrame(columns)), np.arange(len(frame)) + 1, header)
 
 
 def _as_text(column: Any) -> pl.Series:
@@ -118,30 +154,67 @@ def _as_text(column: Any) -> pl.Series:
         )
     if column.dtype.is_nested():
         texts = (
-            None if value is None else json.dumps(value, default=str) for value in column.to_list()
+            None if value is None else json.dumps(value, default=str, ensure_ascii=False)
+            for value in column.to_list()
         )
         return pl.Series(list(texts), dtype=pl.String)
     return column.cast(pl.String)
 
 
-def _read_delimited(path: Path, required: Sequence[str], optional: Sequence[str]) -> Sheet:
-    content = read_text(path).encode()  # A stream over a string would take four times the memory.
+def _read_parquet(path: Path) -> pl.DataFrame:
+    try:
+        return pl.read_parquet(read_input(path))
+    except pl.exceptions.PolarsError:
+        raise InputError("is not a Parquet file that can be read") from None
+
+
+def _read_json(
+    path: Path, required: Sequence[str], optional: Sequence[str], encoding: str | None
+) -> Sheet:
+    """A list of rows, or a row on each line. As in jsPsych, a key's values may differ in type."""
+    content = decoded(path, encoding)
+    text = content.text.strip()
+    try:
+        if text.startswith("[") or path.suffix.lower() == ".json":
+            rows = json.loads(content.text)
+        else:
+            rows = [json.loads(line) for line in StringIO(text, newline=None) if line.strip()]
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"is not JSON: {error}") from None
+    if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
+        raise InputError('should be a list of rows, as in [{"trial": 1}, {"trial": 2}]')
+    keys = dict.fromkeys(key for row in rows for key in row)
+    columns = {key: [_json_text(row.get(key)) for row in rows] for key in keys}
+    frame = pl.DataFrame(columns, dict.fromkeys(keys, pl.String))
+    return replace(_sheet_of(frame, path, required, optional), encoding=content.encoding)
+
+
+def _json_text(value: object) -> str | None:
+    return value if isinstance(value, str | None) else json.dumps(value, ensure_ascii=False)
+
+
+def _read_delimited(
+    path: Path, required: Sequence[str], optional: Sequence[str], encoding: str | None
+) -> Sheet:
+    found = decoded(path, encoding)
+    encoding = found.encoding
+    content = found.text.encode()  # A stream over a string would take four times the memory.
+    del found
     tops = {mark: top_rows(_split(content, mark, strict=False)) for mark in DELIMITERS}
     delimiter, (number, header) = next(iter(find_headers(tops, required).items()))
     rows = _split(content, delimiter, skip=number)
     cells, numbers = _body(rows, number, header, [*required, *optional], delimiter)
-    return Sheet(path, cells, numbers, header, delimiter)
+    return Sheet(path, cells, numbers, header, delimiter, encoding=encoding)
 
 
 def _read_workbook(path: Path, required: Sequence[str], optional: Sequence[str]) -> list[Sheet]:
-    worksheets = _worksheets(path)
-    headers = find_headers(
-        {name: top_rows(_cells(each)) for name, each in worksheets.items()}, required
-    )
+    tables = worksheets(path)
+    tops = {name: top_rows(_cells(table)) for name, table in tables.items()}
+    headers = find_headers(tops, required)
     return [
         Sheet(
             path,
-            *_body(_cells(worksheets[name]), number, header, [*required, *optional], None),
+            *_body(_cells(tables[name]), number, header, [*required, *optional], None),
             header,
             worksheet=name if len(headers) > 1 else None,
         )
@@ -164,23 +237,6 @@ def _split(content: bytes, delimiter: str, *, strict: bool = True, skip: int = 0
             raise InputError(
                 f"row {number + 1} has a quotation mark that does not close at the end of its cell"
             ) from None
-
-
-def _worksheets(path: Path) -> dict[str, pl.DataFrame]:
-    from fastexcel import FastExcelError  # Only workbooks need it.
-
-    with suppress(FastExcelError):
-        return pl.read_excel(
-            read_input(path),
-            sheet_id=0,
-            has_header=False,
-            infer_schema_length=0,
-            read_options={"skip_rows": 0},  # Empty rows at the top count too.
-            drop_empty_rows=False,
-            drop_empty_cols=False,
-            raise_if_empty=False,
-        )
-    raise InputError("is not a workbook that can be read; save it again as .xlsx or as CSV")
 
 
 def _cells(worksheet: pl.DataFrame) -> NumberedRows:
@@ -220,7 +276,8 @@ def _body(
     """The cells of some columns in the filled rows below the header, and those rows' numbers."""
     places = column_places(header, names)
     filled = (row for row in rows if row[0] > after and "".join(row[1]).strip())
-    aligned, numbers = _aligned(filled, header, delimiter), array("I")
+    aligned = _aligned(without_export_rows(filled), header, delimiter)
+    numbers = array("I")
     columns: dict[str, list[str]] = {name: [] for name in places}
     frames = []
     while True:

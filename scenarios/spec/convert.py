@@ -10,7 +10,7 @@ import tomlkit
 
 from ...environments import InputError
 from ...environments.support.errors import at
-from ...environments.support.table_reader import WORKBOOKS
+from ...environments.support.workbooks import WORKBOOKS
 from .calmr import read_calmr
 from .draft import Draft
 from .loading import load

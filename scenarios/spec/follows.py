@@ -49,6 +49,7 @@ def leaders(
     if len(matching) > 1:
         raise InputError("that run is a sweep with several cells for this task; run one cell")
     (log,) = matching
+    log.require_rates()
     for key in sorted(timing.model_fields_set - {"recorded"}) if timing else ():
         if (ours := getattr(timing, key)) != (theirs := getattr(log.timing, key)):
             raise InputError(

@@ -6,6 +6,8 @@ from math import inf
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ...agents import Learner, Parameter, Policy, learners
 from ...agents.capabilities import UsesRates
 from ...agents.catalogue import find, label, policies, serves
@@ -14,7 +16,7 @@ from ...agents.policy import AnyPolicy, Choice, choice_type
 from ...environments import Draws, Floats, InputError, Rules, Task
 from ...environments.abilities import ListsTrialTypes, subject_settings
 from ...environments.responses import HABITS, Response
-from ...environments.support.errors import at, unknown
+from ...environments.support.errors import at, unknown, unstated_rate
 from ...environments.support.parameters import Parameterised, Params, Setting
 from ...environments.support.protocols import has, provides
 from ..storage.manifest import RoleRecord
@@ -76,6 +78,9 @@ class RoleSpec:
 def with_true_rates(params: Mapping[str, Any], rates: Mapping[str, Floats]) -> dict[str, Any]:
     """Parameters, with the apparatus's true rates where the scenario gave no belief."""
     true_rates = {name: rate for name, rate in rates.items() if params.get(name, 0) is None}
+    for name, rate in true_rates.items():
+        if np.isnan(rate).any():
+            raise unstated_rate(name)
     return {**params, **true_rates}
 
 

@@ -16,6 +16,7 @@ from ...environments.support.text import is_input
 from ...environments.support.user_code import fingerprint
 from ..spec.plan import Condition, manifest_of
 from ..spec.scenario import Scenario
+from .differences import other_run_in_words
 from .fingerprint import digest, our_code
 from .manifest import (
     MANIFEST,
@@ -23,7 +24,6 @@ from .manifest import (
     identity,
     parts_by_condition,
     read_manifest,
-    untitled_scenario,
     what_is_run,
 )
 from .outputs import FIT, FIT_PARTS, OwnFiles, locked
@@ -56,14 +56,9 @@ def check_output_folder(folder: Path, manifest: Manifest, *, replace: bool) -> M
     found = read_manifest(folder)
     if replace or identity(found) == identity(manifest) or _unaffected(folder, found, manifest):
         return found
-    differs = (
-        "of another scenario"
-        if untitled_scenario(found) != untitled_scenario(manifest)
-        else "by other code"
-    )
     raise InputError(
-        f"{folder} holds a run {differs}; choose a new folder, or add --replace "
-        "(in Python, replace=True) to delete that run"
+        f"{folder} holds {other_run_in_words(found, manifest)}; choose a new folder, or add "
+        "--replace (in Python, replace=True) to delete that run"
     )
 
 

@@ -52,6 +52,8 @@ class ConditionRecord(TypedDict):
     roles: dict[str, RoleRecord]  # The leader's comes first.
     skipped: NotRequired[dict[str, str]]  # Problems that the model cannot take, with the reasons.
     follows: NotRequired[str]  # The same for conditions that follow the same leaders.
+    unstated: NotRequired[list[str]]  # Keys of the task that the map of an import did not give.
+    shares_sets: NotRequired[bool]  # Its yoked sets may have members in other groups.
     analysis: NotRequired[AnalysisRecord]
     has_questions: NotRequired[bool]  # It is written only if it is false.
 

@@ -14,7 +14,7 @@ from ...environments import InputError, Task
 from ...environments.abilities import ExtraColumns
 from ...environments.catalogue import task_type, tasks
 from ...environments.responses import Discrete
-from ...environments.support.errors import unknown
+from ...environments.support.errors import unknown, unstated_rate
 from ..spec.scenario import Timing
 from .manifest import (
     ARM,
@@ -41,6 +41,7 @@ class ConditionLog:
     parts: range
     covariates: Sequence[str] = ()  # Columns of the subjects table.
     code_folder: Path | None = None  # Where a user's task is looked for first.
+    run_parts: range = range(0)  # Those of all the run's conditions.
 
     @property
     def group(self) -> str:
@@ -87,13 +88,27 @@ class ConditionLog:
         return self.record.get("skipped", {})
 
     @property
+    def shares_sets(self) -> bool:
+        """Whether its yoked sets may have members in other groups."""
+        return self.record.get("shares_sets", False)
+
+    @property
+    def unstated(self) -> Sequence[str]:
+        """Keys of the task that the map of an import did not give."""
+        return self.record.get("unstated", ())
+
+    @property
+    def human_roles(self) -> list[str]:
+        return [role for role, record in self.roles.items() if record["model"] == HUMAN]
+
+    @property
     def people(self) -> bool:
-        return all(role["model"] == HUMAN for role in self.roles.values())
+        return len(self.human_roles) == len(self.roles)
 
     @property
     def has_people(self) -> bool:
         """Models may be yoked to them."""
-        return any(role["model"] == HUMAN for role in self.roles.values())
+        return bool(self.human_roles)
 
     @property
     def timing(self) -> Timing:
@@ -117,6 +132,12 @@ class ConditionLog:
         if table not in TABLES:
             raise unknown("table", table, TABLES)
         return self.store.scan(table, self.parts)
+
+    def require_rates(self) -> None:
+        """Refuse people's data if nobody has said how reliable their apparatus was."""
+        for name in self.task.rules_type.rates if self.unstated else ():
+            if self.scan("problems").select(pl.col(name).has_nulls()).collect().item():
+                raise unstated_rate(name)
 
     def final_judgements(self) -> pl.LazyFrame:
         """The answers that each subject gave on stopping."""
@@ -177,8 +198,13 @@ class Run:
         cls, manifest: Manifest, parts: Sequence[Tables], code_folder: Path | None = None
     ) -> Run:
         """A run that is held in memory, and has no folder."""
+        return cls.of_store(manifest, MemoryStore(parts), code_folder)
+
+    @classmethod
+    def of_store(cls, manifest: Manifest, store: Store, code_folder: Path | None = None) -> Run:
+        """A run whose tables are in some store, and which has no folder."""
         run = cls.__new__(cls)
-        run._open(manifest, MemoryStore(parts), None, code_folder)
+        run._open(manifest, store, None, code_folder)
         return run
 
     def _open(
@@ -191,7 +217,7 @@ class Run:
         self.parts = range(spans[-1].stop)
         covariates = manifest["scenario"].get("covariates", ())
         self.conditions = [
-            ConditionLog(self._store, record, span, covariates, code_folder)
+            ConditionLog(self._store, record, span, covariates, code_folder, self.parts)
             for record, span in zip(self.manifest["conditions"], spans, strict=True)
         ]
 
@@ -266,10 +292,19 @@ class Run:
         """The task, as it is in the first cell of any sweep."""
         return self.conditions[0].task
 
+    @property
+    def is_only_planned(self) -> bool:
+        """Whether it has a manifest, and no tables yet."""
+        return isinstance(self._store, MemoryStore) and not self._store.parts
+
+    @property
+    def has_people(self) -> bool:
+        return any(condition.has_people for condition in self.conditions)
+
     @cached_property
     def scored(self) -> bool:
         """Whether the task's questions have right answers."""
-        if isinstance(self._store, MemoryStore) and not self._store.parts:  # It is only planned.
+        if self.is_only_planned:
             return issubclass(self.task.response, Discrete)
         return "truth" in self._store.scan("judgements", range(1)).collect_schema()
 

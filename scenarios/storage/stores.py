@@ -1,7 +1,7 @@
 """Where a run's tables are kept: in memory, or in a folder."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from time import time
@@ -26,6 +26,16 @@ class MemoryStore:
 
     def scan(self, table: str, parts: range) -> pl.LazyFrame:
         return pl.concat(self.parts[number][table] for number in parts).lazy()
+
+
+@dataclass(frozen=True)
+class EncodedStore:
+    """Parts whose files have been made, and are yet to be written."""
+
+    parts: Sequence[Mapping[str, bytes]]
+
+    def scan(self, table: str, parts: range) -> pl.LazyFrame:
+        return pl.scan_parquet([self.parts[number][table] for number in parts])
 
 
 @dataclass(frozen=True)

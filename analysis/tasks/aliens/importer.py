@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ....environments import InputError, Ints
+from ....environments import Bools, InputError, Ints
 from ....environments.aliens import Aliens
 from ....environments.aliens.rules import HIDDEN, TOKENS, ZAPPED
 from ...data.coded import Coded, combined
@@ -24,28 +24,35 @@ class AliensImporter(Importer):
     lists = ("words",)
 
     def read(self) -> Reading:
-        rows, structures = self.rows, list(self.settings(blocks=None).structures)
+        rows = self.rows
+        declared: Aliens = self.settings(blocks=None)
+        structures = list(declared.structures)
         message = f"should be one of {', '.join(structures)}, or have a code"
         rows.refuse(
             self.problem.array(lambda name: self.given[name] not in structures), "problem", message
         )
+        names = declared.rules.names
+        zap = rows.parsed(
+            "zap", lambda t: None if t.casefold() == NOTHING else named(t, names, "alien")
+        )
+        number = self.episodes.count(np.ones(len(rows), bool))
         task: Aliens = self.settings(
-            blocks=[self.given[name] for name in sorted(self.problem.values, key=len)]
+            blocks=[self.given[name] for name in sorted(self.problem.values, key=len)],
+            **self._lengths(number, zap.array(bool)),
         )
         rules = task.rules
-        too_long = self.episodes.count(np.ones(len(rows), bool)) > task.trials + task.zaps
+        too_long = number > task.trials + task.zaps
         rows.refuse(too_long, "trial", "this block is longer than task.trials and task.zaps allow")
-
-        zap = rows.parsed(
-            "zap", lambda t: None if t.casefold() == NOTHING else named(t, rules.names, "alien")
-        )
         rows.refuse(zap.array(bool) & (task.zaps == 0), "zap", "task.zaps is 0")
         words = rows.read_each(
             combined(self._words(), zap), "words", lambda both: _logged(both[0], both[1], task)
         )
         events = pl.DataFrame({"zap": zap.series(lambda z: z or ""), "words": words.series(str)})
         truth = self.problem.array(lambda name: structures.index(self.given[name]), np.int32)
-        rates, possible = [task.transmission, task.vocabulary], np.empty(len(rows), bool)
+        unstated = self.unstated(*rules.rates)
+        # Whatever can happen at all can happen at the default rates, so they serve for this check.
+        rates = [task.transmission, task.vocabulary]
+        possible = np.empty(len(rows), bool)
         for start in range(0, len(rows), CHUNK):
             some = slice(start, start + CHUNK)
             _, trials = rules.read(events[some].cast(pl.String))
@@ -67,10 +74,22 @@ class AliensImporter(Importer):
             return long(at, structures, response=response, correct=correct, truth=right)
 
         edges = pl.Series([task.edges[name] for name in structures]).gather(truth[self.first])
-        problems = pl.DataFrame(
-            {"structure": edges, **dict(zip(rules.rates, map(float, rates), strict=True))}
+        problems = pl.DataFrame({"structure": edges}).with_columns(
+            pl.lit(None if name in unstated else rate, pl.Float64).alias(name)
+            for name, rate in zip(rules.rates, rates, strict=True)
         )
-        return Reading(task, problems, events, guess >= 0, judgements, move_columns=["zap"])
+        return Reading(
+            task, problems, events, guess >= 0, judgements, move_columns=["zap"], unstated=unstated
+        )
+
+    def _lengths(self, number: Ints, zapped: Bools) -> dict[str, int]:
+        """The trials of watching and of zapping that the data show, where the map gives none."""
+        stated = self.rows.map.task
+        longest = int(number.max())
+        before_any_zap = int(number[zapped].min(initial=longest + 1)) - 1
+        watching = stated.get("trials", max(before_any_zap, longest - stated.get("zaps", longest)))
+        seen = {"trials": watching, "zaps": max(longest - watching, 0) if zapped.any() else 0}
+        return {key: count for key, count in seen.items() if key not in stated}
 
     def _words(self) -> Coded[Any]:
         if several := self.rows.several(self.needs("words")):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import combinations, islice
 
 import polars as pl
 
@@ -28,6 +28,7 @@ def read_cues(importer: Importer, outcomes: list[str]) -> Coded[Compound]:
             lambda own: tuple(Stimulus(*pair) for pair in zip(names, own, strict=True) if pair[1])
         )
     elif several:
+        _refuse_shared_codes(rows, several)
         slots = combined(*map(rows.optional, several))
         cues = _respelt(rows, slots.map(lambda own: plain(filter(None, own))))
     else:
@@ -41,6 +42,27 @@ def read_cues(importer: Importer, outcomes: list[str]) -> Coded[Compound]:
     more = ", …" if len(found) > MOST_NAMED else ""
     rows.notes.append(f"the cues {', '.join(map(written, found[:MOST_NAMED]))}{more}")
     return cues
+
+
+def _refuse_shared_codes(rows: MappedRows, columns: Sequence[str]) -> None:
+    """Cue 1 and context 1 may be two things, whereas `tone` is the tone in any column."""
+    codes = {
+        name: {text for text in rows.optional(name).values if text and re.fullmatch(NUMBER, text)}
+        for name in columns
+        if rows.sources[name].prefix is None
+    }
+    for one, other in combinations(codes, 2):
+        shared = codes[one] & codes[other]
+        if shared:
+            first, second = (rows.sources[name].column for name in (one, other))
+            code = min(shared)
+            rows.refuse(
+                rows.optional(other).array(code.__eq__),
+                other,
+                f"is {code} here the same cue as {code} in the column {first!r}? If not, write "
+                f'{{ column = "{second}", prefix = "{second} " }} for this column in the map. If '
+                'it is, give it prefix = ""',
+            )
 
 
 def _compounds(texts: Sequence[str], separator: str | None) -> list[Compound]:

@@ -25,7 +25,7 @@ class ConditioningImporter(Importer):
     columns = {
         "cues": "The names of the cues shown. If each cue has its own column, with an intensity "
         "from 0 to 1, list those columns. If several columns each hold one cue's name, write "
-        "{ names = [...] }",
+        "{ names = [...] }, and give a `prefix` to any whose numbers stand for other cues",
         "outcome": "The outcome's name, 'none', or 'probe' for a trial with no feedback",
         "reward": "The size of the outcome, if it varies. With it, `outcome` may be left out",
         "judgement": "The rating given, or the outcome named, before the feedback",

@@ -52,7 +52,9 @@ class ContingencyImporter(Importer):
             return long(at, asked, response=ratings[at]).drop_nans("response")
 
         events = pl.DataFrame(counts, CELLS, orient="row")
-        return Reading(task, problems, events, ~np.asarray(np.isnan(ratings).all(1)), judgements)
+        answered = ~np.asarray(np.isnan(ratings).all(1))
+        unstated = self.unstated("direction")
+        return Reading(task, problems, events, answered, judgements, unstated=unstated)
 
     def _ratings(self, question: str) -> Floats:
         if question == "cause":

@@ -9,13 +9,14 @@ import polars as pl
 
 from ....environments import Bools, InputError, Ints
 from ....environments.abilities import ANNOUNCED
-from ....environments.graphs.notation import adjacency, as_text, find, node_names, parse
+from ....environments.graphs.notation import adjacency, as_text, find, parse
 from ....environments.lights import Lights, LightsRules, LightsTrial
-from ....environments.lights.task import MAX_LIGHTS
 from ...data.coded import Coded, coded, combined, constant
 from ...data.importer import Importer, Reading, long, named
 from ...data.names import NOTHING, split_cells
 from ...data.yoking import same_throughout
+from ...report.wording import counted
+from .settings import counts_seen, lights_of
 
 CHUNK = 100_000  # Rows that are checked at once.
 
@@ -33,59 +34,60 @@ class LightsImporter(Importer):
         "structure": "The true graph, unless task.structures gives it for each problem",
         "hypotheses": "A list of columns, each with one of the problem's candidate graphs",
         "lights": "How many lights the problem has, if that varies",
-        "reliability": "The sensors' reliability, if it varies",
+        "reliability": "The sensors' reliability, unless task.reliability gives it",
         "background": "The background rate, if it varies",
     }
     lists = ("hypotheses",)
 
     def read(self) -> Reading:
         rows = self.rows
-        self.lights = node_names(rows.map.task.get("lights", 4), MAX_LIGHTS)
+        self.lights = lights_of(rows)
         self.observed = "lit" in rows or "outcome" in rows
         declared = self._declared()
-        self.sizes = declared.array(lambda own: own.get("lights", len(self.lights)), np.int8)
+        self.sizes = declared.array(lambda keys: keys.get("lights", len(self.lights)), np.int8)
         if "lights" in rows:
             self.sizes = rows.required("lights", 2, len(self.lights), whole=True).astype(np.int8)
         structure = self._structures(declared)
         truth = self._matrices(structure, "structure")
-        lengths = self.episodes.table["rows"].to_numpy()
-        task: Lights = self.settings(
-            structures=self._problems(declared, structure),
-            trials=int(lengths.min()),
-            max_trials=int(lengths.max()),
-            **({"announce": True} if ANNOUNCED in rows else {}),
-        )
-        rates = {name: self._rate(name, getattr(task, name)) for name in LightsRules.rates}
-        push, cover, lit = self._trials(task)
+        push, cover, lit = self._trials()
+        task = self._task(self._problems(declared, structure), push, cover)
+        unstated = self.unstated("pushes", "covers", "hypotheses", *LightsRules.rates)
+        rates = {
+            "reliability": self._rate(
+                "reliability", np.nan if "reliability" in unstated else task.reliability
+            ),
+            "background": self._rate("background", task.background),
+        }
         if self.observed:
             self._check_outcomes(task, structure, truth, (push, cover, lit), list(rates.values()))
         reports = rows.parsed("judgement", self._graph)
-        reported, answered = (
-            self._matrices(reports, "judgement"),
-            reports.array(lambda r: r is not None),
-        )
+        reported = self._matrices(reports, "judgement")
+        answered = reports.array(lambda report: report is not None)
         self._note_strays(task, reported, answered)
 
         def judgements(at: Ints) -> pl.DataFrame:
             frames = []
             for size in range(2, len(self.lights) + 1):
-                own = at[self.sizes[at] == size]
+                of_size = at[self.sizes[at] == size]
                 x, y = np.nonzero(~np.eye(size, dtype=bool))
                 said, right = (
-                    np.array(g.values)[:, x, y].take(g.codes[own], 0) for g in (reported, truth)
+                    np.array(g.values)[:, x, y].take(g.codes[of_size], 0) for g in (reported, truth)
                 )
                 questions = [
                     f"{self.lights[a]}>{self.lights[b]}" for a, b in zip(x, y, strict=True)
                 ]
                 frames.append(
-                    long(own, questions, response=said, correct=said == right, truth=right)
+                    long(of_size, questions, response=said, correct=said == right, truth=right)
                 )
             return pl.concat(frames)
 
         problems = {"structure": structure.series(lambda text: text)}
-        problems |= {name: pl.Series(rate.array(float, float)) for name, rate in rates.items()}
+        problems |= {
+            name: pl.Series(rate.array(float, float), nan_to_null=True)
+            for name, rate in rates.items()
+        }
         events = {
-            name: lights.series(lambda own: " ".join(compress(self.lights, own)))
+            name: lights.series(lambda members: " ".join(compress(self.lights, members)))
             for name, lights in [("push", push), ("cover", cover), ("lit", lit)]
         }
         if ANNOUNCED in rows:
@@ -102,7 +104,30 @@ class LightsImporter(Importer):
             answered,
             judgements,
             move_columns=["push", "cover"],
+            unstated=unstated,
         )
+
+    def _task(self, problems: dict[str, Any], push: Coded[Any], cover: Coded[Any]) -> Lights:
+        """The map's task. Unless it says which moves were open, they are like those made."""
+        rows = self.rows
+        lengths = self.episodes.table["rows"].to_numpy()
+        seen = {
+            "lights": len(self.lights),
+            "pushes": counts_seen(push),
+            "covers": counts_seen(cover),
+        }
+        task: Lights = self.settings(
+            **{key: value for key, value in seen.items() if key not in rows.map.task},
+            structures=problems,
+            trials=int(lengths.min()),
+            max_trials=int(lengths.max()),
+            **({"announce": True} if ANNOUNCED in rows else {}),
+        )
+        allowed = push.array(lambda lights: lights.sum() in task.rules.pushes)
+        allowed &= cover.array(lambda lights: lights.sum() in task.rules.covers)
+        message = "is not a move that task.pushes and task.covers allow"
+        rows.refuse(~allowed, self.needs("push", "intervention"), message)
+        return task
 
     def _declared(self) -> Coded[dict[str, Any]]:
         """What the map's task.structures says of each row's problem."""
@@ -111,8 +136,8 @@ class LightsImporter(Importer):
             return constant({}, len(self.rows))
 
         def keys(problem: str) -> dict[str, Any]:
-            own = given[named(self.given[problem], list(given), "problem")]
-            return own if isinstance(own, dict) else {"edges": own}
+            structure = given[named(self.given[problem], list(given), "problem")]
+            return structure if isinstance(structure, dict) else {"edges": structure}
 
         return self.rows.read_each(self.problem, "problem", keys)
 
@@ -124,9 +149,9 @@ class LightsImporter(Importer):
             ).merged()
             same_throughout(self.rows, self.episodes, texts.codes, "structure")
             return texts
-        if all("edges" in own for own in declared.values):
+        if all("edges" in keys for keys in declared.values):
             return self.rows.read_each(
-                declared, "problem", lambda own: self._graph(str(as_text(own["edges"])))
+                declared, "problem", lambda keys: self._graph(str(as_text(keys["edges"])))
             )
         if self.observed or "judgement" in self.rows:
             raise InputError("the map should give the true graphs: task.structures, or a column")
@@ -143,7 +168,7 @@ class LightsImporter(Importer):
             "lights",
             "differs from this problem's elsewhere",
         )
-        candidates: Coded[Any] = declared.map(lambda own: own.get("hypotheses"))
+        candidates: Coded[Any] = declared.map(lambda keys: keys.get("hypotheses"))
         if "hypotheses" in rows:
             each = (
                 rows.parsed(name, self._graph)
@@ -151,7 +176,7 @@ class LightsImporter(Importer):
             )
             candidates = (
                 combined(*each)
-                .map(lambda own: tuple(sorted(t for t in own if t is not None)))
+                .map(lambda graphs: tuple(sorted(t for t in graphs if t is not None)))
                 .merged()
             )
             differs = candidates.codes != candidates.codes[firsts][problem.codes]
@@ -163,8 +188,9 @@ class LightsImporter(Importer):
             texts = {structure[first] for first in self.first[problem.codes[self.first] == code]}
             edges = texts.pop() if len(texts) == 1 and None not in texts else "random"
             problems[name] = {"edges": edges, "lights": int(self.sizes[row])}
-            if own := candidates[row]:
-                problems[name]["hypotheses"] = list(own) if isinstance(own, tuple) else own
+            listed = candidates[row]
+            if listed:
+                problems[name]["hypotheses"] = list(listed) if isinstance(listed, tuple) else listed
         return problems
 
     def _graph(self, text: str) -> str:
@@ -190,26 +216,24 @@ class LightsImporter(Importer):
             raise InputError(f"the map's task.{name} should be a number, or else name its column")
         return constant(float(usual), len(self.rows))
 
-    def _trials(self, task: Lights) -> tuple[Coded[Any], Coded[Any], Coded[Any]]:
+    def _trials(self) -> tuple[Coded[Any], Coded[Any], Coded[Any]]:
         """The lights that were pushed, covered and lit on each row."""
-        rows, moved = self.rows, self.needs("push", "intervention")
-        if moved == "push":
-            push, cover = self._members("push"), self._members("cover")
+        if self.needs("push", "intervention") == "push":
+            push = self._members("push")
+            cover = self._members("cover")
             both = np.asarray((push.array(tuple) & cover.array(tuple)).any(1))
-            rows.refuse(both, "cover", "a pushed light cannot be covered")
+            self.rows.refuse(both, "cover", "a pushed light cannot be covered")
         else:
             marks = self._marks("intervention", "+-.")
-            push, cover = marks.map(lambda own: own == "+"), marks.map(lambda own: own == "-")
-        allowed = push.array(lambda own: own.sum() in task.rules.pushes)
-        allowed &= cover.array(lambda own: own.sum() in task.rules.covers)
-        rows.refuse(~allowed, moved, "is not a move that task.pushes and task.covers allow")
+            push = marks.map(lambda mark: mark == "+")
+            cover = marks.map(lambda mark: mark == "-")
         if self.observed and self.needs("lit", "outcome") == "outcome":
-            return push, cover, self._marks("outcome", "10").map(lambda own: own == "1")
+            return push, cover, self._marks("outcome", "10").map(lambda mark: mark == "1")
         return push, cover, self._members("lit")
 
     def _members(self, column: str) -> Coded[Any]:
         def members(names: tuple[str, ...]) -> Bools:
-            lights = [find(name, self.lights, "light") for own in names for name in own.split()]
+            lights = [find(name, self.lights, "light") for text in names for name in text.split()]
             return np.isin(np.arange(len(self.lights)), lights)
 
         lights = self.rows.read_each(self.names_in(column, split_cells), column, members)
@@ -227,7 +251,7 @@ class LightsImporter(Importer):
         return texts.map(lambda text: np.array(list(text.ljust(len(self.lights), marks[-1]))))
 
     def _within_size(self, used: Coded[Any], column: str) -> None:
-        needed = used.array(lambda own: np.flatnonzero(own).max(initial=-1) + 1, np.int8)
+        needed = used.array(lambda members: np.flatnonzero(members).max(initial=-1) + 1, np.int8)
         self.rows.refuse(needed > self.sizes, column, "names a light that the problem lacks")
 
     def _check_outcomes(
@@ -239,15 +263,14 @@ class LightsImporter(Importer):
         rates: list[Coded[float]],
     ) -> None:
         """Refuse any trial that the apparatus could not have produced."""
-        rows, column = self.rows, self.needs("lit", "outcome")
-        trial = LightsTrial(*(own.array(tuple) for own in lights))
+        rows = self.rows
+        column = self.needs("lit", "outcome")
+        trial = LightsTrial(*(sets.array(tuple) for sets in lights))
         rows.refuse((trial.push & ~trial.lit).any(1), column, "a pushed light must be on")
         rows.refuse((trial.cover & trial.lit).any(1), column, "a covered light must be off")
         # A sensor with a reliability of its own may have failed, whatever the common one is.
-        own_rates, possible = (
-            structure.array(lambda text: ":" in str(text)),
-            np.empty(len(rows), bool),
-        )
+        may_fail = structure.array(lambda text: ":" in str(text)) | rates[0].array(np.isnan)
+        possible = np.empty(len(rows), bool)
         for start in range(0, len(rows), CHUNK):
             some = slice(start, start + CHUNK)
             graphs = np.array(truth.values).take(truth.codes[some], 0)
@@ -255,9 +278,12 @@ class LightsImporter(Importer):
             # Lights that a problem lacks count as covered.
             absent = np.arange(len(self.lights)) >= self.sizes[some, None]
             shown = LightsTrial(trial.push[some], trial.cover[some] | absent, trial.lit[some])
-            believed = [np.where(own_rates[some], 0.5, reliability), background]
+            believed = [np.where(may_fail[some], 0.5, reliability), background]
             possible[some] = task.rules.likelihood(graphs, shown, believed) > 0
-        rows.refuse(~possible, column, "the true graph cannot produce this outcome")
+        message = "the true graph cannot produce this outcome"
+        if self.unstated("background"):
+            message += "; if lights could come on by themselves, give task.background"
+        rows.refuse(~possible, column, message)
 
     def _note_strays(self, task: Lights, reported: Coded[Bools], answered: Bools) -> None:
         strays, graphs = 0, np.array(reported.values)
@@ -266,4 +292,4 @@ class LightsImporter(Importer):
             allowed = rules.hypotheses.allows(graphs[:, : len(rules.names), : len(rules.names)])
             strays += (~allowed[reported.codes[answered & (self.problem.codes == code)]]).sum()
         if strays:
-            self.rows.notes.append(f"{strays:,} reported graphs that are not among the hypotheses")
+            self.rows.notes.append(f"{counted(strays, 'reported graph')} outside the hypotheses")

@@ -22,7 +22,7 @@ id,role,leader,puzzle,trial,move,outcome,report
 """
 NAMES = "participant role leader problem trial intervention outcome judgement"
 MAP = {
-    "task": {"kind": "lights", "structures": {"chain": "A>B B>C"}},
+    "task": {"kind": "lights", "reliability": 0.8, "pushes": 1, "structures": {"chain": "A>B B>C"}},
     "columns": dict(zip(NAMES.split(), ROWS.splitlines()[0].split(","), strict=True)),
 }
 
@@ -281,7 +281,7 @@ def test_a_model_can_follow_people_who_met_different_problems(read, simulate):
     rows += "x,one,3,A>B,C,C\ny,two,4,C>D,C,C\ny,one,3,B>A,B,B\n"
     names = ["participant", "problem", "lights", "structure", "push", "lit"]
     columns = dict(zip(names, rows.splitlines()[0].split(","), strict=True))
-    people = read(rows, {"task": {"kind": "lights"}, "columns": columns})
+    people = read(rows, {"task": {"kind": "lights", "reliability": 0.8}, "columns": columns})
     group = {"model": "bayes", "roles": ["observer"], "follows": {"run": people.folder}}
     run = simulate({"groups": {"ideal": group}})
     leaders, observers = (

@@ -1,7 +1,6 @@
 """Made-up values in the shapes of files that researchers really have."""
 
 from math import log
-from pathlib import Path
 
 import polars as pl
 import pytest
@@ -9,18 +8,8 @@ import pytest
 from epicycle.analysis import compare, export, figures, fit, fits, import_data, report
 from epicycle.environments import InputError
 
-CASES = Path(__file__).parents[2] / "cases"
 ONLY_LAPSE = {"decay": 0, "response_gain": 1}
 ROLES = ("observer", "autonomous")
-
-
-@pytest.fixture
-def case(tmp_path):
-    def importing(name, data="data.csv", map="map.toml"):
-        mapping = CASES / name / map if map.endswith(".toml") else map
-        return import_data(CASES / name / data, tmp_path / "run", map=mapping, replace=True)
-
-    return importing
 
 
 def means(run, *keys):
@@ -185,7 +174,9 @@ def test_intensities_and_sizes(case):
     run = case("sizes")
     assert run.events.select("cues", "reward").rows() == [("A", 0.35), ("A*0.5", 0.8)]
     line = {"response_intercept": 0, "response_slope": 1, "initial_weight": 0}
-    fit(run, "rescorla_wagner", fix={"rate": 0.4, "response_noise": 1, **line})
+    # Two ratings leave no room for the parameters of the baseline `trend`.
+    trend = {"trend_rate": 0.5, "trend.response_slope": 1}
+    fit(run, "rescorla_wagner", fix={"rate": 0.4, "response_noise": 1, **line, **trend}, workers=1)
     predicted = fits(run).latents.filter(model="rescorla_wagner", quantity="prediction")
     assert predicted.collect()["value"].to_list() == pytest.approx([0, 0.5 * 0.4 * 0.35])
 

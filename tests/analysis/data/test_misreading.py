@@ -221,7 +221,7 @@ def test_a_folders_other_files_are_listed(tmp_path):
         (data / name).write_text("id,cs,us,said\nk,A,US,1\n")
     mapping = {"task": {"kind": "conditioning"}, "columns": COLUMNS}
     notes = import_data(data, tmp_path / "run", map=mapping).manifest["imported"]
-    assert "nothing from late, p2.json" in notes
+    assert "nothing from late and p2.json" in notes
 
 
 @pytest.mark.parametrize("frame", [pl.DataFrame, pl.LazyFrame, pd.DataFrame])

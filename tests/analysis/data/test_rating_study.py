@@ -62,14 +62,14 @@ def test_a_phase_stands_for_the_mean_of_its_answers(rows, tmp_path):
     )
     expected = stats.ttest_rel(means["late"], means["early"]).confidence_interval()
     assert (found["low"], found["high"]) == pytest.approx(expected, abs=1e-6)
-    with pytest.raises(InputError, match="every term should"):
+    with pytest.raises(InputError, match="could mean the phase 'early' or 'late'"):
         contrast(run, higher="late: A", lower="B")
 
 
 def test_a_skipped_rating_does_not_shift_the_curve(rows, tmp_path):
     run = imported(rows, tmp_path)
     fit(run, "rescorla_wagner", fix=FIXED, workers=1)
-    curve = fits(run).check.filter(model="rescorla_wagner", item="A", phase="early")
+    curve = fits(run).check.filter(model="rescorla_wagner", kind="curve", item="A", phase="early")
     each = rows.filter(cue="A", phase="early").group_by("trial").agg(pl.mean("rating"))
     assert curve.sort("time_asked")["observed"].to_list() == pytest.approx(
         each.sort("trial")["rating"].to_list(), abs=1e-6

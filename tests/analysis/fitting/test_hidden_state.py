@@ -79,7 +79,7 @@ def test_the_search_of_a_filter_comes_near_the_true_maximum(tmp_path):
     assert exact(row["rate"], row["inattention"]) > max(exact(*point) for point in grid) - 0.5
 
 
-LIGHTS = {"kind": "lights", "lights": 2, "background": 0.2, "covers": 0}
+LIGHTS = {"kind": "lights", "lights": 2, "reliability": 0.8, "background": 0.2, "covers": 0}
 GRAPHS = ["none", "A>B", "B>A", "A>B B>A"]
 TRIALS = [("A", "A B"), ("B", "B"), ("B", "A B"), ("A", "A")]
 PARAMS = {

@@ -199,7 +199,10 @@ TIMES += [("o", "observer", 1, 5), ("o", "observer", 2, None)]
 
 def test_without_outcomes_only_the_first_move_can_be_scored(tmp_path):
     frame = pl.DataFrame({"participant": "p", "push": ["A", "B"], "structure": "A>B"})
-    mapping = {"task": {"kind": "lights"}, "columns": {name: name for name in frame.columns}}
+    mapping = {
+        "task": {"kind": "lights", "reliability": 0.8},
+        "columns": {name: name for name in frame.columns},
+    }
     run = import_data(frame, tmp_path / "run", map=mapping)
     assert score(run, by_trial=True)["efficiency", "entropy"].rows() == [
         (pytest.approx(1), None),

@@ -162,3 +162,22 @@ def test_a_run_that_the_disk_cannot_hold_is_refused_before_it_starts(simulate, m
         with pytest.raises(InputError, match=r"needs about \d+ MB, .* has 5(\.1)? MB free"):
             run(lights(1_000_000, {"trials": 25}, model="guess"), out, replace=True)
     assert contents(folder) == before and not (folder / "new").exists()
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        (lambda old: old["versions"].update(numpy="1.0"), r"made with numpy 1\.0, and this is"),
+        (lambda old: old["scenario"]["task"].pop("announce"), "made by another version"),
+        (lambda old: old.update(code="other"), "by other code"),
+        (lambda old: old["scenario"]["task"].update(trials=3), "differs in task.trials"),
+        (lambda old: old["scenario"]["groups"].update(h={}), "differs in groups.h"),
+    ],
+)
+def test_an_old_run_is_refused_for_its_true_reason(tmp_path, change, reason):
+    scenario = lights(1, {"trials": 1}, model="guess")
+    manifest = run(scenario, tmp_path, workers=1).manifest
+    change(manifest)
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest))
+    with pytest.raises(InputError, match=reason):
+        run(scenario, tmp_path, workers=1)
