@@ -42,6 +42,10 @@ class Analysis:
             measure.as_measure() if isinstance(measure, Mean) else measure for measure in measures
         ]
 
+    def usual_measure(self, run: Run) -> str | None:
+        """The measure that a headline gives, if it is not the first that the run has."""
+        return None
+
     def importer(self) -> type[Importer]:
         """What reads people's data. By default, the task's own columns are read by name."""
         from .data.own_columns import OwnColumnsImporter
@@ -89,7 +93,7 @@ def analysis_of(run: Run) -> Analysis:
 
 
 def measures_of(run: Run) -> dict[str, Measure]:
-    """Those that a run has, the usual one first. A task's own replaces one of the same name."""
+    """The measures that a run has. A task's own replaces one of the same name."""
     measures = []
     if run.scored:
         measures = [ACCURACY, BRIER, EXACT]
@@ -111,7 +115,15 @@ def measure_of(run: Run, name: str | None) -> Measure:
         )
     if name is not None and name not in known:
         raise unknown("measure for this run", name, known)
-    measure = known[name or next(iter(known))]
+    measure = known[name or _usual_measure(run, known)]
     if measure.needs_events:
         require_events(run)
     return measure
+
+
+def _usual_measure(run: Run, known: dict[str, Measure]) -> str:
+    """Where nobody gave an answer, it is a measure of the moves, if there is one."""
+    of_moves = [name for name, measure in known.items() if measure.of_moves]
+    if of_moves and not run.is_only_planned and not run.has_answers:
+        return of_moves[0]
+    return analysis_of(run).usual_measure(run) or next(iter(known))

@@ -13,6 +13,14 @@ Higher = Annotated[
     list[str] | None, Parameter(help="A term to add, as in 'told: observer'. May be repeated.")
 ]
 Lower = Annotated[list[str] | None, Parameter(help="A term to subtract. May be repeated.")]
+First = Annotated[
+    int | None,
+    Parameter(help="Use only so many of each subject's first answers or, for a score, problems."),
+]
+Last = Annotated[
+    int | None,
+    Parameter(help="Use only so many of each subject's last answers or, for a score, problems."),
+]
 
 
 def compare(
@@ -23,20 +31,24 @@ def compare(
     Args:
         run: The folder of a run.
         by_structure: Compare on each structure, not on their average.
-        measure: The score whose difference is tested: accuracy (the default), brier, exact, rt, or
-            one of the task's own, such as pairwise, ideal_accuracy or efficiency.
+        measure: The score whose difference is tested: accuracy, brier, exact, rt, or one of the
+            task's own, such as pairwise, ideal_accuracy, efficiency or positive_test. By default it
+            is accuracy or, where people picked among listed graphs, exact.
     """
     from .. import analysis
-    from ..analysis.report.tables import LEARNED, values_grid
+    from ..analysis.report.tables import not_learned, values_grid
     from ..analysis.task_analysis import measure_of
 
     opened = analysis.open_run(run)
     table = analysis.compare(opened, by_structure=by_structure, measure=measure)
     chosen = measure_of(opened, measure)
-    as_it_is = json or not chosen.by_question or opened.conditions[0].people
-    show(table if as_it_is else values_grid(table), json)
+    as_it_is = json or not chosen.by_question or opened.has_people
+    if chosen.of_moves and not json:
+        show(table.rename({"no_learning": "chance"}).drop("accuracy", "brier", strict=False), json)
+    else:
+        show(table if as_it_is else values_grid(table), json)
     if not chosen.by_question and not json:
-        notes = [] if table["learned"].all() else [LEARNED]
+        notes = [] if table["learned"].all() else [not_learned(chosen.of_moves)]
         if chosen.sign < 0 and table["difference"].count():
             notes.append(
                 f"A positive difference means that the leader had the lower {chosen.name}."
@@ -53,17 +65,22 @@ def contrast(
     higher: Higher = None,
     lower: Lower = None,
     measure: str | None = None,
+    first: First = None,
+    last: Last = None,
     json: Json = False,
 ) -> None:
     """Test the run's contrasts and effects, or one that you state.
 
     Args:
         run: The folder of a run.
-        measure: What is compared. By default accuracy or, with no right answers, the response.
+        measure: What is compared. By default it is the measure that `compare` gives.
     """
     from .. import analysis
 
-    show(analysis.contrast(run, higher=higher or (), lower=lower or (), measure=measure), json)
+    table = analysis.contrast(
+        run, higher=higher or (), lower=lower or (), measure=measure, first=first, last=last
+    )
+    show(table, json)
 
 
 def score(
@@ -124,10 +141,11 @@ def trace(
     opened = analysis.open_run(run)
     which: dict[str, Any] = {"group": group, "subject": subject, "problem": problem}
     events = analysis.trace(opened, **which, cell=overrides(cell))
+    constant = [key for key in which if events[key].n_unique() == 1]
     if not json:
-        say(", ".join(f"{key} {events[key][0]}" for key in which))
+        say(", ".join(f"{key} {events[key][0]}" for key in constant))
         print()
-    show(events if json else events.drop(which), json)
+    show(events if json else events.drop(constant), json)
     figure = analysis.timeline(opened, **which, cell=overrides(cell))
     tell(f"\nTimeline: {save_timeline(opened, figure)}")
 

@@ -1,87 +1,22 @@
 """The one test of a difference, whether its terms are paired, independent, or some of each.
 
-A sample is a set of terms that the same yoked sets or people give. Each such unit has one value:
-the signed sum of those terms. A test's difference is the sum of its samples' means.
+A sample is a set of terms that the same yoked sets or people give. A test's difference is the sum
+of its samples' means.
 """
 
-from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
-from typing import Any
 
 import numpy as np
 import polars as pl
 import scipy
 
 from ...environments import TIE, Floats
-from ...scenarios.spec.contrasts import Term, Test
-from ...scenarios.storage.run import ConditionLog
 from .intervals import t_margin
 from .summaries import Means
 
 SAMPLE = ["test", "sample"]
-PLACES = ("condition", "role", "problem", "question", "phase")
 TOO_FEW = "no interval: fewer than two subjects or yoked sets have all its terms"
 ALL_ALIKE = "no interval: nobody differs from the rest"
-
-
-def terms_of(conditions: Sequence[ConditionLog], tests: Sequence[Test]) -> pl.DataFrame:
-    """A row for each term, with the numbers of its `test` and its `sample`, and its `population`.
-
-    Conditions that follow the same leaders are one population, since they share their yoked sets.
-    """
-    firsts: dict[Any, int] = {}
-    populations = [
-        firsts.setdefault(own.record.get("follows", number), number)
-        for number, own in enumerate(conditions)
-    ]
-    met = {n: _who_met(own) for n, own in enumerate(conditions) if own.has_people}
-
-    def together(a: Term, b: Term) -> bool:
-        if populations[a.condition] != populations[b.condition]:
-            return False
-        if a.condition not in met:
-            return True
-        return not met[a.condition][a.role, a.problem].isdisjoint(
-            met[b.condition][b.role, b.problem]
-        )
-
-    rows = []
-    for number, test in enumerate(tests):
-        sample = {term: place for place, term in enumerate(test.terms)}
-        for a, b in combinations(test.terms, 2):
-            if together(a, b):
-                first, second = sorted([sample[a], sample[b]])
-                sample = {term: first if own == second else own for term, own in sample.items()}
-        rows += [
-            (number, sample[term], populations[term.condition], *vars(term).values())
-            for term in sorted(test.terms, key=sample.__getitem__)
-        ]
-    numbers = dict.fromkeys([*SAMPLE, "population", "sign", "condition"], pl.Int64)
-    return pl.DataFrame(rows, numbers | dict.fromkeys(PLACES[1:], pl.String), orient="row")
-
-
-def unit_values(values: pl.LazyFrame, terms: pl.DataFrame) -> pl.LazyFrame:
-    """Each `subject`'s `value` in each sample. It is null for one who lacks a term.
-
-    `values` has a `value` for each episode, or for each of its questions. Terms that name no
-    problem are averaged over the problems on which the unit has them all.
-    """
-    given = values.collect_schema()
-    places = [key for key in PLACES if key in given and not terms[key].has_nulls()]
-    within = [] if "problem" in places else ["problem"]
-    if "member" in given:  # Several people in one role count as one.
-        each = values.group_by("subject", *places, *within, maintain_order=True)
-        values = each.agg(pl.mean("value"))
-    wanted = terms.select(*SAMPLE, "sign", *places, terms=pl.len().over(SAMPLE))
-    signed = values.join(wanted.lazy(), places, maintain_order="left_right")
-    sums = signed.group_by(*SAMPLE, "subject", *within, maintain_order=True).agg(
-        (pl.col("value") * pl.col("sign")).sum(), whole=pl.count("value") == pl.first("terms")
-    )
-    sums = sums.with_columns(value=pl.when("whole").then("value"))
-    units = sums.group_by(*SAMPLE, "subject", maintain_order=True).agg(pl.mean("value"))
-    return units.with_columns(snapped("value"))
 
 
 def sample_means() -> Means:
@@ -127,7 +62,8 @@ def estimates(terms: pl.DataFrame, samples: pl.DataFrame, *, people: bool) -> pl
         table[sample, test] = samples[column].to_numpy()
         return table
 
-    sds, counts = by_sample("value_sd", 0.0), np.bincount(test)
+    sds = by_sample("value_sd", 0.0)
+    counts = np.bincount(test)
     found = t_test(by_sample("value", 0.0), sds, by_sample("value_n", np.inf))
     # Identical models may have no spread at all, but a few people who agree prove little.
     doubtful = (found.error == 0) & (found.difference != 0) & people
@@ -166,13 +102,3 @@ def holm(p: Floats) -> Floats:
 def snapped(name: str) -> pl.Expr:
     """A column in which what is only rounding error is zero."""
     return pl.when(pl.col(name).abs() < TIE).then(0.0).otherwise(name).alias(name)
-
-
-def _who_met(condition: ConditionLog) -> dict[tuple[str, str | None], set[int]]:
-    """The yoked sets in which a role met a problem, or with None any problem."""
-    met: dict[tuple[str, str | None], set[int]] = defaultdict(set)
-    episodes = condition.scan("problems").select("subject", "role", "problem").collect()
-    for subject, role, problem in episodes.iter_rows():
-        met[role, problem].add(subject)
-        met[role, None].add(subject)
-    return met

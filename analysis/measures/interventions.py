@@ -8,11 +8,16 @@ from ...scenarios.storage.run import ConditionLog
 from .summaries import across, totals
 
 
+def choosing_role(condition: ConditionLog) -> str:
+    """The role whose trials show the leaders' moves. A run that was followed may have lent them."""
+    return condition.leader if "follows" in condition.record else "autonomous"
+
+
 def choices(conditions: Sequence[ConditionLog], name: pl.Expr) -> pl.DataFrame:
     """The share (%) of each problem's trials that had each intervention, named by an expression."""
 
     def rows(part: ConditionLog) -> pl.LazyFrame:
-        outcomes = part.scan("events").filter(role=part.leader, event="outcome")
+        outcomes = part.scan("events").filter(role=choosing_role(part), event="outcome")
         return outcomes.select("problem", intervention=name).drop_nulls()
 
     counts = across(

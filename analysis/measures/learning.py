@@ -9,13 +9,17 @@ from .measure import scores
 from .summaries import across, means
 
 
-def accuracy_by_trial(condition: ConditionLog) -> pl.DataFrame:
-    """Mean accuracy (%) after each trial. Whoever has stopped keeps their last answers."""
+def accuracy_by_trial(condition: ConditionLog, *, exact: bool = False) -> pl.DataFrame:
+    """Mean accuracy (%) after each trial. Whoever has stopped keeps their last answers.
+
+    If `exact`, the answers after a trial count as right only if they all are.
+    """
+    right = pl.col("correct").all().cast(pl.Float64) if exact else pl.col("correct").mean()
     most = condition.scan("problems").select(pl.col("trials").max()).collect().item()
     keys = condition.episode_keys
 
     def rows(part: ConditionLog) -> pl.LazyFrame:
-        given = part.scan("judgements").group_by(*keys, "trial").agg(pl.col("correct").mean())
+        given = part.scan("judgements").group_by(*keys, "trial").agg(right)
         every = pl.LazyFrame({"trial": range(most + 1)})
         grid = (
             part.scan("problems").select(keys).join(every, how="cross", maintain_order="left_right")

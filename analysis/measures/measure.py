@@ -27,6 +27,12 @@ class Measure:
     sign: int = 1  # It is -1 if less is better.
     needs_events: bool = False
     by_question: bool = False  # It has a value for each question, and not one for the episode.
+    of_moves: bool = False  # It scores choices, so its level is that of a move picked at random.
+    in_words: str = ""  # What a sentence calls it, if not by its name.
+
+    @property
+    def noun(self) -> str:
+        return self.in_words or self.name
 
 
 @dataclass(frozen=True)
@@ -69,8 +75,12 @@ def final_scores(part: ConditionLog) -> pl.LazyFrame:
 
 def by_subject(episodes: pl.LazyFrame, *by: str) -> pl.LazyFrame:
     """Each score's mean over problems, or over whatever is not among `by`."""
-    subjects = episodes.group_by("role", "subject", *by, maintain_order=True)
-    return subjects.agg(pl.col(pl.Float64).mean())
+    keys = ["role", "subject", *by]
+    mean = pl.col(pl.Float64).mean()
+    if "member" in episodes.collect_schema():  # Several people in one role count as one.
+        first = "member" if "problem" in by else "problem"
+        episodes = episodes.group_by(*keys, first, maintain_order=True).agg(mean)
+    return episodes.group_by(keys, maintain_order=True).agg(mean)
 
 
 def scores(part: ConditionLog) -> pl.LazyFrame:
@@ -84,8 +94,8 @@ def last_answers(part: ConditionLog, answers: pl.LazyFrame | None = None) -> pl.
     A rating counts as it was given. For a choice among outcomes, a model's `value` says more.
     """
     answers = part.scan("judgements") if answers is None else answers
-    keys, rated = [*part.episode_keys, "question"], answers.collect_schema()["response"].is_float()
-    last = answers.unique(keys, keep="last", maintain_order=True)
+    rated = answers.collect_schema()["response"].is_float()
+    last = answers.unique([*part.episode_keys, "question"], keep="last", maintain_order=True)
     return last if rated else last.with_columns(response="value", chosen="response")
 
 
@@ -106,10 +116,8 @@ def _response_times(part: ConditionLog) -> pl.LazyFrame:
 ACCURACY = Measure("accuracy", "the share of the final answers that were right", final_scores)
 BRIER = Measure("brier", "the mean squared error of the final beliefs", final_scores, sign=-1)
 EXACT = Measure("exact", "the share of problems with every final answer right", final_scores)
-RESPONSE = Measure(
-    "response", "each subject's last answer to a question", last_answers, by_question=True
-)
+RESPONSE = Measure("response", "the answer to a question", last_answers, by_question=True)
 TIME_ON_TRIALS = Measure("rt", "the seconds taken on a trial", _response_times, sign=-1)
 TIME_TO_ANSWER = Measure(
-    "rt", "the seconds taken over the last answer", last_answers, sign=-1, by_question=True
+    "rt", "the seconds taken over an answer", last_answers, sign=-1, by_question=True
 )

@@ -11,6 +11,7 @@ from ...environments import InputError
 from ...environments.support.errors import unknown
 from ...scenarios.storage.outputs import TRACE
 from ...scenarios.storage.run import ConditionLog, Run, open_run
+from ...scenarios.storage.yoked_sets import with_leaders
 from ..report.plots.style import GREY, WIDTH, Plot, legend, role_style, short, styled
 from ..saving import Outputs
 from .summaries import in_order
@@ -110,7 +111,7 @@ def _select(
         conditions = [s for s in conditions if s.labels[key] in (value, str(value))]
         if not conditions:
             raise unknown(key, value, known)
-    condition = conditions[0]
+    condition = with_leaders(conditions[0])
     if not 1 <= subject <= condition.subjects:
         raise InputError(
             f"subject: {condition.group} has subjects 1 to {condition.subjects}, not {subject}"

@@ -1,32 +1,36 @@
 """Contrasts: what their terms name, and the tests that each comes to in a run."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import product
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations, product
 from typing import Any
 
 from ...environments import InputError, Task
 from ...environments.abilities import questions_asked
 from ...environments.responses import Discrete, NoResponse
-from ...environments.support.errors import at, unknown
-from ...environments.support.text import composed
-from ..storage.manifest import ARM, HUMAN, ConditionRecord
+from ...environments.support.errors import at
+from ...environments.support.names import without_repeat_numbers
+from ..storage.manifest import ARM, ConditionRecord
 from .scenario import Contrast
+from .term_names import MEETING, Names, Vocabulary
 
-Names = dict[str, str]  # By key.
 BY_QUESTION = (None, "response", "rt")  # Where answers are not scored, these measure one answer.
+KEYS = (ARM, "group", "role", "problem", "question", "phase")  # What a term may name.
 
 
 @dataclass(frozen=True)
 class Term:
-    """One mean that enters a test. With no `problem`, it is the mean over problems."""
+    """One mean that enters a test. It is taken over whatever is None here."""
 
     sign: int
     condition: int  # Its place among the run's conditions.
     role: str
-    problem: str | None = None
+    problem: str | None = None  # Every time that it was met.
     question: str | None = None
-    phase: str | None = None  # Of people's data. It stands for the mean of the answers given in it.
+    phase: str | None = None
+    meeting: str | None = None  # One of those times, by its name in the log, such as `chain#2`.
+    levels: tuple[tuple[str, str], ...] = ()  # Covariates, each with the level that is wanted.
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,24 @@ class Test:
     labels: Mapping[str, Any]
     terms: Sequence[Term]
     measure: str | None = None
+    same_problems: bool = False  # Paired terms are taken on the problems that have them all.
+    first: int | None = None  # Only so many of each subject's answers count.
+    last: int | None = None
+    last_probes: bool = False  # Only the last unbroken run of probes counts.
+
+
+@dataclass(frozen=True)
+class Place:
+    """Something in a run that has a value, such as one role's answer to one question."""
+
+    condition: int
+    labels: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class SignedNames:
+    sign: int
+    names: Names
 
 
 class Contrasts:
@@ -45,134 +67,131 @@ class Contrasts:
     Answers that are right or wrong are scored as a whole, so then the tasks may be left out.
     """
 
-    def __init__(
-        self,
-        conditions: Sequence[ConditionRecord],
-        tasks: Sequence[Task] = (),
-        phases: Iterable[str] = (),
-    ) -> None:
+    # Keys in which terms may differ without saying so, if no test has them all in common.
+    implied_keys: Sequence[str] = ()
+    problem_covariates: Collection[str] = ()
+
+    def __init__(self, conditions: Sequence[ConditionRecord], tasks: Sequence[Task] = ()) -> None:
         self.conditions = conditions
-        self.questions = questions = [
-            {problem: questions_asked(task, problem) for problem in own["problems"]}
-            for own, task in zip(conditions, tasks, strict=False)
-            if not issubclass(task.response, Discrete | NoResponse)
-        ]
-        known = {
-            ARM: (own["cell"][ARM] for own in conditions if ARM in own["cell"]),
-            "group": (own["group"] for own in conditions),
-            "role": (role for own in conditions for role in own["roles"]),
-            "problem": (problem for own in conditions for problem in own["problems"]),
-            "question": (name for own in questions for asked in own.values() for name in asked),
-            "phase": phases if questions else (),
-        }
-        self.known = {key: dict.fromkeys(names) for key, names in known.items()}
+        self.tasks = [t for t in tasks if not issubclass(t.response, Discrete | NoResponse)]
+        self.by_question = bool(self.tasks)
+
+    def places(self, covariates: Sequence[str] = ()) -> list[Place]:
+        """Everything that a term could stand for, told apart by some covariates too."""
+        places = []
+        for number, condition in enumerate(self.conditions):
+            labels = {**condition["cell"], "group": condition["group"]}
+            for role, item in product(condition["roles"], self._items(number)):
+                places.append(Place(number, {**labels, "role": role, **item}))
+        return places
+
+    def levels(self) -> dict[str, list[str]]:
+        """Each covariate's levels."""
+        return {}
 
     def tests(self, name: str, contrast: Contrast) -> list[Test]:
-        if self.questions and contrast.measure not in BY_QUESTION:
+        if self.tasks and contrast.measure not in BY_QUESTION:
             return Contrasts(self.conditions).tests(name, contrast)
         signed = []
         for side, sign in [("higher", 1), ("lower", -1)]:
             with at(side):
-                signed += [(sign, self._names(text)) for text in getattr(contrast, side)]
-        return self.tests_of(name, signed, contrast.measure)
-
-    def tests_of(
-        self, name: str, signed: Sequence[tuple[int, Names]], measure: str | None = None
-    ) -> list[Test]:
-        """From terms that are read already, each with its sign."""
-        named = {key for _, names in signed for key in names}
-        if "phase" in named and not all("phase" in names for _, names in signed):
-            raise InputError("if one term names a phase, every term should")
-        tests = self._complete(name, signed, named, measure)
-        people = all(r["model"] == HUMAN for own in self.conditions for r in own["roles"].values())
-        if not tests and people and "group" not in named:
-            # Each design may have been met by a group of its own.
-            tests = self._complete(name, signed, named | {"group"}, measure)
-        if not tests:
-            raise InputError("no arm, group or role has all of these terms; name one in each term")
-        return tests
-
-    def _complete(
-        self, name: str, signed: Sequence[tuple[int, Names]], named: set[str], measure: str | None
-    ) -> list[Test]:
-        """A test wherever every term is found."""
-        each = [self._terms(sign, names, named) for sign, names in signed]
+                texts = getattr(contrast, side)
+                signed += [SignedNames(sign, self._vocabulary.read(text)) for text in texts]
         return [
-            Test(name, dict(labels), [terms[labels] for terms in each], measure)
-            for labels in each[0]
-            if all(labels in terms for terms in each)
+            replace(test, measure=contrast.measure, first=contrast.first, last=contrast.last)
+            for test in self.tests_of(name, signed)
         ]
 
-    def _terms(self, sign: int, names: Names, named: set[str]) -> dict[Any, Term]:
-        """What one term stands for, by the labels that its contrast is repeated over."""
-        found: dict[Any, tuple[dict[str, Any], Term]] = {}
-        for labels, term in self._matching(sign, names, by_problem="problem" in named):
-            repeated = tuple((key, value) for key, value in labels.items() if key not in named)
-            other, _ = found.setdefault(repeated, (labels, term))
-            if open_keys := [key for key in labels if labels[key] != other[key]]:
-                key = open_keys[0]
-                raise InputError(
-                    f"{_text(names)!r} could mean the {key} {other[key]!r} or {labels[key]!r}; "
-                    "name one"
-                )
-        if not found:
-            raise InputError(f"nothing in this run is {_text(names)!r}")
-        return {repeated: term for repeated, (_, term) in found.items()}
-
-    def _matching(
-        self, sign: int, names: Names, *, by_problem: bool
-    ) -> Iterator[tuple[dict[str, Any], Term]]:
-        def wanted(key: str, options: Iterable[str]) -> list[str]:
-            return [option for option in options if names.get(key, option) == option]
-
-        for number, own in enumerate(self.conditions):
-            labels = {**own["cell"], "group": own["group"]}
-            if any(labels[key] != names[key] for key in labels.keys() & names.keys()):
-                continue
-            items: list[Names] = [{}]
-            if self.questions:
-                items = [
-                    {"problem": problem, "question": question}
-                    for problem in wanted("problem", self.questions[number])
-                    for question in wanted("question", self.questions[number][problem])
+    def tests_of(self, name: str, signed: Sequence[SignedNames]) -> list[Test]:
+        """The tests of a contrast whose terms have been read already."""
+        named = {key for term in signed for key in term.names}
+        places = self.places(sorted(named - {*KEYS, MEETING}))
+        averaged = self._averaged_keys(named)
+        same_problems = "problem" in averaged and named.isdisjoint(self.problem_covariates)
+        for implied in _subsets(self.implied_keys):
+            options = [_terms(term, places, named | implied, averaged) for term in signed]
+            shared = [labels for labels in options[0] if all(labels in each for each in options)]
+            if shared:
+                return [
+                    Test(
+                        name,
+                        dict(labels),
+                        [terms[labels] for terms in options],
+                        same_problems=same_problems,
+                    )
+                    for labels in shared
                 ]
-            elif by_problem:
-                items = [{"problem": problem} for problem in wanted("problem", own["problems"])]
-            for role, item in product(wanted("role", own["roles"]), items):
-                shown = {} if role == "passive" else {"role": role}
-                yield (
-                    labels | shown | item,
-                    Term(sign, number, role, phase=names.get("phase"), **item),
+        raise InputError("no arm, group or role has all of these terms; name one in each term")
+
+    def _averaged_keys(self, named: set[str]) -> set[str]:
+        """The keys that a contrast is not repeated over, because each term is a mean over them."""
+        averaged = {MEETING, *(named - set(KEYS))}
+        within_people = not named.isdisjoint(self.problem_covariates)
+        if "problem" not in named and (within_people or not self.by_question):
+            averaged.add("problem")
+        return averaged
+
+    def _items(self, number: int) -> list[Names]:
+        """One condition's problems or, where answers are not scored, its questions."""
+        problems = self.conditions[number]["problems"]
+        if self.by_question:
+            return [
+                {"problem": problem, MEETING: problem, "question": question}
+                for problem in problems
+                for question in questions_asked(self.tasks[number], problem)
+            ]
+        names = without_repeat_numbers(problems)
+        return [{"problem": names[problem], MEETING: problem} for problem in problems]
+
+    @cached_property
+    def _vocabulary(self) -> Vocabulary:
+        labels = [place.labels for place in self.places()]
+        known = {key: [each[key] for each in labels if each.get(key) is not None] for key in KEYS}
+        meetings = {each[MEETING]: each["problem"] for each in labels}
+        return Vocabulary(known, meetings, self.levels())
+
+
+def _terms(
+    signed: SignedNames, places: Sequence[Place], named: set[str], averaged: set[str]
+) -> dict[Any, Term]:
+    """What one term stands for, by the labels that its contrast is repeated over."""
+    text = ": ".join(name for key, name in signed.names.items() if key != MEETING)
+    found: dict[Any, Place] = {}
+    for place in places:
+        if any(place.labels.get(key) != name for key, name in signed.names.items()):
+            continue
+        labels = {key: value for key, value in place.labels.items() if key not in averaged}
+        repeated = tuple(
+            (key, value)
+            for key, value in labels.items()
+            if key not in named and (key, value) != ("role", "passive")
+        )
+        earlier = found.setdefault(repeated, Place(place.condition, labels)).labels
+        for key, value in labels.items():
+            if value != earlier[key]:
+                raise InputError(
+                    f"{text!r} could mean the {key} {earlier[key]!r} or {value!r}; name one"
                 )
-
-    def _names(self, text: str) -> Names:
-        readings = list(self._readings(composed(text).split(":"), {}))
-        if len(readings) == 1:
-            return readings[0]
-        if readings:
-            first, second = (": ".join(map("=".join, own.items())) for own in readings[:2])
-            raise InputError(f"{text!r} has two meanings; write {first!r} or {second!r}")
-        everything = [name for names in self.known.values() for name in names]
-        for piece in map(str.strip, text.split(":")):
-            if not any(self._meanings(piece)):
-                raise unknown("name", piece, everything)
-        raise InputError(f"{text!r} names two things of one kind; make them two terms, in a list")
-
-    def _readings(self, pieces: Sequence[str], names: Names) -> Iterator[Names]:
-        """Every way to read the pieces as names. A name may have colons of its own."""
-        if not pieces:
-            yield names
-        for count in range(1, len(pieces) + 1):
-            for key, name in self._meanings(":".join(pieces[:count]).strip()):
-                if key not in names:
-                    yield from self._readings(pieces[count:], names | {key: name})
-
-    def _meanings(self, piece: str) -> Iterator[tuple[str, str]]:
-        for key, known in self.known.items():
-            for name in dict.fromkeys([piece, piece.removeprefix(f"{key}=")]):
-                if name in known:
-                    yield key, name
+    if not found:
+        raise InputError(f"nothing in this run is {text!r}")
+    return {repeated: _term(signed, place) for repeated, place in found.items()}
 
 
-def _text(names: Names) -> str:
-    return ": ".join(names.values())
+def _term(signed: SignedNames, place: Place) -> Term:
+    levels = {key: name for key, name in signed.names.items() if key not in (*KEYS, MEETING)}
+    return Term(
+        signed.sign,
+        place.condition,
+        place.labels["role"],
+        problem=place.labels.get("problem"),
+        question=place.labels.get("question"),
+        phase=place.labels.get("phase"),
+        meeting=signed.names.get(MEETING),
+        levels=tuple(levels.items()),
+    )
+
+
+def _subsets(keys: Sequence[str]) -> Iterator[set[str]]:
+    """Every set of some keys, the smallest first."""
+    for size in range(len(keys) + 1):
+        yield from map(set, combinations(keys, size))

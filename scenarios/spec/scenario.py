@@ -100,12 +100,19 @@ class Contrast(Strict):
     lower: Annotated[list[str], BeforeValidator(_listed)] = []
     """The terms to subtract."""
     measure: str | None = None
-    """What is compared. By default accuracy or, in a task with no right answers, the response."""
+    """What is compared. By default it is the measure that `compare` gives."""
+    first: int | None = Field(None, ge=1, le=10**9)
+    """Use only so many of each subject's first answers to a question. For a score such as
+    accuracy, use only so many of their first problems."""
+    last: int | None = Field(None, ge=1, le=10**9)
+    """Use only so many of each subject's last answers to a question, or of their last problems."""
 
     @model_validator(mode="after")
     def _has_terms(self) -> Self:
         if not (self.higher or self.lower):
             raise InputError("a contrast needs a `higher`, a `lower` or both")
+        if self.first and self.last:
+            raise InputError("give either `first` or `last`, not both")
         return self
 
 

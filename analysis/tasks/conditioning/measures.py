@@ -12,7 +12,8 @@ from ....environments.abilities import TRUE_VALUE
 from ....environments.conditioning import Conditioning
 from ....environments.support.names import join_names
 from ....scenarios.storage.run import ConditionLog, open_run
-from ...measures.contrasts import effect_tests, tested
+from ...measures.contrasts import tested
+from ...measures.effects import effect_tests
 from ...measures.measure import RESPONSE, last_answers
 from ...measures.summaries import in_order, labelled, means
 
@@ -24,13 +25,15 @@ def effect_sizes(run: str | PathLike[str]) -> pl.DataFrame:
     """The size of each of the task's `effects` in each group, with a 95% interval.
 
     The tests are those of `contrast`, and an effect with several has the size of the smallest.
-    It is `present` if each of them reaches 0.01 and has an interval above zero. If a model
-    skipped a design that an effect needs, the size is null and a `note` says why.
+    It is `present` if each of them has an interval above zero and, unless people's responses have
+    units of their own, reaches 0.01. If a model skipped a design that an effect needs, the size is
+    null and a `note` says why.
     """
     run = open_run(run)
     if not task_of(run.conditions[0]).effects:
         raise InputError("the scenario names no effects; add a [task.effects] table")
-    if not (found := effect_tests(run)):
+    found = effect_tests(run)
+    if not found:
         raise InputError("no group could take the designs of any effect")
     effects, tests = zip(*found, strict=True)
     table = tested(run, tests)
@@ -38,14 +41,16 @@ def effect_sizes(run: str | PathLike[str]) -> pl.DataFrame:
     # One subject is enough only where every subject would say the same.
     exact = [_answers_exactly(run.conditions[test.terms[0].condition]) for test in tests]
     above = (pl.col("low") > 0).fill_null(pl.Series(exact))
-    clear = (above & (pl.col("difference") >= SMALLEST_EFFECT)).fill_null(False)
+    in_any_units = run.scale is not None and not run.scale["stated"]
+    smallest_effect = 0 if in_any_units else SMALLEST_EFFECT
+    clear = (above & (pl.col("difference") >= smallest_effect)).fill_null(False)
     table = table.with_columns(effect=pl.Series(effects), size="difference", clear=clear)
     each = table.group_by(map(pl.selectors.by_name, keys), maintain_order=True)
     smallest = pl.col("n", "size", "low", "high").sort_by("size", maintain_order=True).first()
     table = each.agg(smallest, present=pl.col("clear").all())
-    if not any(own.skipped for own in run.conditions):
+    if not any(condition.skipped for condition in run.conditions):
         return table
-    every = pl.concat(labelled(_notes(own), own.labels) for own in run.conditions)
+    every = pl.concat(labelled(_notes(condition), condition.labels) for condition in run.conditions)
     table = every.join(table, keys, "left", nulls_equal=True, maintain_order="left")
     table = table.with_columns(pl.col("present").fill_null(False))
     return table.select(pl.exclude("note"), "note")
@@ -71,13 +76,9 @@ def task_of(condition: ConditionLog) -> Conditioning:
 
 
 def probed(part: ConditionLog) -> pl.LazyFrame:
-    """Each subject's answer to each question that a design puts, when it is last put.
-
-    People need not keep to a design's numbers of trials, so theirs is their own last answer.
-    """
-    if part.people:
-        return last_answers(part)
-    task, keys = task_of(part), ["problem", "question"]
+    """Each subject's answer to each question that a design puts, when it is last put."""
+    task = task_of(part)
+    keys = ["problem", "question"]
     asked = [(problem, *last) for problem in task.problems for last in task.asked(problem).items()]
     last = pl.LazyFrame(asked, [*keys, "last"], orient="row")
     answers = part.scan("judgements").join(last, keys, maintain_order="left")

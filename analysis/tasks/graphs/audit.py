@@ -25,13 +25,14 @@ from ...fitting.candidates import Candidate
 from ...fitting.replay import Replay
 
 MOVES = ("expected_gain", "best_gain", "efficiency", "chance_efficiency")
-BELIEFS = ("entropy", "true_probability", "ideal_accuracy", "positive_test")
+POSITIVE_TEST = ("positive_test", "chance_positive_test")  # The second needs a choice of moves.
+BELIEFS = ("entropy", "true_probability", "ideal_accuracy")
 
 
 @dataclass(frozen=True)
 class Audit:
     episodes: pl.DataFrame  # Their keys, and `ideal_accuracy` at the end.
-    trials: pl.DataFrame  # Their keys, `repeat`, and whichever of MOVES and BELIEFS were wanted.
+    trials: pl.DataFrame  # Their keys, `repeat`, and the scores of moves or of beliefs.
 
 
 def check_listable(condition: ConditionLog) -> None:
@@ -43,8 +44,9 @@ def check_listable(condition: ConditionLog) -> None:
         if rules.hypotheses.count * rules.trial_type_count > MAX_ENTRIES:
             raise InputError(
                 f"the ideal learner would have to list {rules.hypotheses.count:,} graphs for the "
-                f"problem {problem!r}, which is too many, so this run's moves cannot be scored"
+                f"problem {problem!r}, which is too many"
             )
+    condition.require_rates()
 
 
 def audit(part: ConditionLog, *, moves: bool = True, beliefs: bool = False) -> Audit:
@@ -113,7 +115,7 @@ class _Histories:
     ) -> tuple[dict[str, Array], Floats]:
         """Columns for the outcomes, and each episode's final values."""
         rules, (count, length) = self.rules, self.types.shape
-        names = [*(MOVES if moves else ()), *(BELIEFS if beliefs else ())]
+        names = [*(MOVES + POSITIVE_TEST if moves else ()), *(BELIEFS if beliefs else ())]
         found = {name: np.empty((length, count)) for name in names}
         final = np.empty((count, len(rules.questions)))
         truth = true_graphs(rules, self.given["structure"])
@@ -132,9 +134,8 @@ class _Histories:
                 if moves:
                     for name, score in _move_scores(session, move, self.differs[seen, rows]):
                         found[name][seen, rows] = score
-                if beliefs:
-                    values = _ideal(session).posterior.positive_test_score()
-                    found["positive_test"][seen, rows] = values[np.arange(len(move)), move]
+                    for name, score in _positive_test_scores(session, move):
+                        found[name][seen, rows] = score
             final[rows] = session.values()
         for name in {"true_probability", "ideal_accuracy"} & set(found):
             found[name][:, self.given["structure"].is_null().to_numpy()] = np.nan
@@ -175,6 +176,14 @@ def _move_scores(session: Session, move: Ints, differs: Bools) -> Iterator[tuple
     # There is no efficiency where nothing is left to learn, or nothing to choose.
     worth = np.where((best >= TIE) & (gains.shape[1] > 1), best, np.nan)
     return zip(MOVES, (made, best, made / worth, gains.mean(1) / worth), strict=True)
+
+
+def _positive_test_scores(session: Session, move: Ints) -> Iterator[tuple[str, Floats]]:
+    values = _ideal(session).posterior.positive_test_score()
+    offered = offered_moves(session.rules, session.trial + 1)
+    options = values if offered is None else values[:, offered]
+    by_chance = options.mean(1) if options.shape[1] > 1 else np.full(len(move), np.nan)
+    return zip(POSITIVE_TEST, (values[np.arange(len(move)), move], by_chance), strict=True)
 
 
 def _belief_scores(session: Session, truth: Bools) -> dict[str, Floats]:
@@ -225,7 +234,7 @@ def _blank_after(
     after = shown.select(lost.cum_max().over("episode")).to_series()
     later = shown.select(lost.shift(fill_value=False).cum_max().over("episode")).to_series()
     for name in columns.keys() - {"repeat"}:
-        columns[name][(after if name in BELIEFS[:-1] else later).to_numpy()] = np.nan
+        columns[name][(after if name in BELIEFS else later).to_numpy()] = np.nan
     return final.scatter(shown.filter(after)["column"].unique(), None)
 
 

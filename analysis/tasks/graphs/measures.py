@@ -47,16 +47,32 @@ def graph_measures(accuracy: Rows) -> list[Measure]:
     return [
         replace(BRIER, no_learning=no_learning(_prior_error)),
         Measure("ideal_accuracy", meaning, _ideal_accuracy, accuracy, needs_events=True),
-        Measure("efficiency", EFFICIENCY, _efficiency, _chance_efficiency, needs_events=True),
+        _measure_of_moves("efficiency", EFFICIENCY, "efficiency"),
+        _measure_of_moves("positive_test", POSITIVE_TEST, "positive-test score"),
     ]
 
 
 EFFICIENCY = "the expected information of the move made, as a share of that of the best move"
+POSITIVE_TEST = "the largest share of a likely graph's edges that the move made could set working"
 
 
 def mean_by_episode(part: ConditionLog, trials: pl.DataFrame) -> pl.LazyFrame:
+    """The scores of the moves of an audit, over the trials on which there was a choice."""
+    had_choice = pl.col("chance_positive_test").is_not_null()
     each = trials.lazy().group_by(part.episode_keys, maintain_order=True)
-    return each.agg(pl.mean("efficiency", "chance_efficiency", "repeat"))
+    return each.agg(
+        pl.mean("efficiency", "chance_efficiency", "chance_positive_test", "repeat"),
+        pl.col("positive_test").filter(had_choice).mean(),
+    )
+
+
+def _measure_of_moves(name: str, meaning: str, in_words: str) -> Measure:
+    def by_chance(part: ConditionLog) -> pl.LazyFrame:
+        return _move_scores(part).select(*part.episode_keys, level=f"chance_{name}")
+
+    return Measure(
+        name, meaning, _move_scores, by_chance, needs_events=True, of_moves=True, in_words=in_words
+    )
 
 
 def _prior_error(rules: GraphRules, truth: Bools) -> list[Floats]:
@@ -67,11 +83,7 @@ def _ideal_accuracy(part: ConditionLog) -> pl.LazyFrame:
     return audit(part, moves=False).episodes.lazy()
 
 
-def _efficiency(part: ConditionLog) -> pl.LazyFrame:
-    if "efficiency" not in vars(part):  # Its level is asked for next, and comes from the same work.
-        vars(part)["efficiency"] = mean_by_episode(part, audit(part).trials)
-    return cast(pl.LazyFrame, vars(part)["efficiency"])
-
-
-def _chance_efficiency(part: ConditionLog) -> pl.LazyFrame:
-    return _efficiency(part).select(*part.episode_keys, level="chance_efficiency")
+def _move_scores(part: ConditionLog) -> pl.LazyFrame:
+    if "move_scores" not in vars(part):  # A level is asked for next, and comes from the same work.
+        vars(part)["move_scores"] = mean_by_episode(part, audit(part).trials)
+    return cast(pl.LazyFrame, vars(part)["move_scores"])

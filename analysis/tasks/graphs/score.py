@@ -11,10 +11,10 @@ from ....scenarios.storage.run import ConditionLog, Run, open_run
 from ...measures.comparison import by_role
 from ...measures.measure import final_scores, require_events
 from ...measures.summaries import across, labelled
-from .audit import BELIEFS, MOVES, Audit, audit, check_listable
+from .audit import BELIEFS, MOVES, POSITIVE_TEST, Audit, audit, check_listable
 from .measures import mean_by_episode
 
-MEANS = ("accuracy", "ideal_accuracy", "efficiency", "chance_efficiency", "repeat")
+MEANS = ("accuracy", "ideal_accuracy", "efficiency", "chance_efficiency", *POSITIVE_TEST, "repeat")
 
 
 def score(
@@ -55,7 +55,7 @@ def split(condition: ConditionLog, parts: Iterable[pl.DataFrame]) -> pl.DataFram
         "data_part": pl.when(accuracy.is_not_null()).then(ideal),
         "use_part": accuracy - ideal,
     }
-    table, advantages = by_role(condition, parts, list(tested.values()))
+    table, advantages = by_role(condition, _episodes, list(tested.values()), parts=parts)
     ends = [
         own[column].alias(name + ending)
         for name, own in zip(tested, advantages, strict=True)
@@ -69,7 +69,7 @@ def _episodes(part: ConditionLog) -> pl.DataFrame:
 
 
 def _trials(part: ConditionLog) -> pl.DataFrame:
-    columns = *MOVES, *BELIEFS[:-1], "repeat", BELIEFS[-1]
+    columns = *MOVES, *BELIEFS, "repeat", "positive_test"
     trials = audit(part, beliefs=True).trials
     return labelled(trials.select(*part.episode_keys, "trial", *columns), part.labels)
 

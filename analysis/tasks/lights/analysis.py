@@ -1,9 +1,11 @@
 """What the lights task declares of its analysis."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
+from ....environments.graphs.hypotheses import ListedGraphs
+from ....environments.lights import Lights
 from ....scenarios.spec.scenario import Search
-from ....scenarios.storage.run import Run
+from ....scenarios.storage.run import ConditionLog, Run
 from ...task_analysis import Analysis
 from .measures import MEASURES
 
@@ -14,6 +16,11 @@ if TYPE_CHECKING:
 
 
 class LightsAnalysis(Analysis):
+    def usual_measure(self, run: Run) -> str | None:
+        """Listed graphs share most of their edges, so whoever picks one has most edges right."""
+        picked = run.has_people and all(map(_lists_its_graphs, run.conditions))
+        return "exact" if picked else None
+
     def importer(self) -> type[Importer]:
         from .importer import LightsImporter
 
@@ -28,6 +35,11 @@ class LightsAnalysis(Analysis):
         from .search import items
 
         return items(task, search)
+
+
+def _lists_its_graphs(condition: ConditionLog) -> bool:
+    task = cast(Lights, condition.task)
+    return all(isinstance(task.rules_of(name).hypotheses, ListedGraphs) for name in task.problems)
 
 
 ANALYSIS = LightsAnalysis(MEASURES)

@@ -50,7 +50,7 @@ def demo_host(scenario: Source) -> DemoHost:
 
 def _scores(run: Run) -> dict[str, list[Any]]:
     """For each measure: the player's, the ideal learner's, and that of chance."""
-    plain = compare(run).row(0, named=True)
+    plain = compare(run, measure="accuracy").row(0, named=True)
     try:
         ideal = score(run).row(0, named=True)
     except InputError:  # The graphs are too many to list.

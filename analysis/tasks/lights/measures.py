@@ -60,6 +60,7 @@ MEASURES = [
     replace(
         EXACT,
         meaning="the share of problems with the whole graph right",
+        in_words="the share of right graphs",
         no_learning=no_learning(_graph_levels),
     ),
     *graph_measures(no_learning(_edge_levels)),

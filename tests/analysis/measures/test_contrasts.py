@@ -205,7 +205,7 @@ def test_response_noise_widens_the_interval_of_an_effect():
         ({"higher": "long: short"}, "names two things of one kind"),
         ({"higher": "long: observer", "lower": "observer"}, "could mean the arm 'short' or 'long'"),
         ({}, "contrasts.c: a contrast needs"),
-        ({"higher": "long", "measure": "acuracy"}, "contrasts.c.measure: should be 'accuracy'"),
+        ({"higher": "long", "measure": "acuracy"}, "contrasts.c: measure: unknown measure"),
         ({"hihger": "long"}, "did you mean 'higher'"),
     ],
 )

@@ -1,0 +1,59 @@
+"""Reading contrasts against what people really did, which only their log can say."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from ...scenarios.spec.contrasts import Contrasts, Place
+from ...scenarios.spec.term_names import MEETING
+from ...scenarios.storage.run import Run
+from .answers import by_problem_name, every_answer, phase_key
+from .terms import LEVEL, level_text, placed
+
+
+class ObservedContrasts(Contrasts):
+    """A term may also name a phase or a covariate's level, and need not name what follows from it.
+
+    For example, a group that has only observers needs no role to be set against a group of leaders.
+    """
+
+    implied_keys = ("role", "group", "phase", "problem")
+
+    def __init__(self, run: Run, *, by_question: bool, by_phase: bool = True) -> None:
+        super().__init__([condition.record for condition in run.conditions])
+        self.run = run
+        self.by_question = by_question
+        self.by_phase = by_phase
+        self.problem_covariates = run.problem_covariates
+
+    def places(self, covariates: Sequence[str] = ()) -> list[Place]:
+        places = []
+        for number, condition in enumerate(self.run.conditions):
+            rows = condition.scan("problems")
+            within = []
+            if self.by_question:
+                rows = every_answer(condition)
+                within = ["question", *(phase_key(condition) if self.by_phase else [])]
+            rows = placed(
+                condition, number, rows.select(*condition.episode_keys, *within), covariates
+            )
+            levels = [pl.selectors.by_name(LEVEL + name).alias(name) for name in covariates]
+            found = by_problem_name(condition, rows).select(
+                "role", "problem", MEETING, *within, *levels
+            )
+            found = found.unique(maintain_order=True).sort(
+                pl.col("role").cast(pl.Enum(list(condition.roles))),
+                pl.col(MEETING).cast(pl.Enum(condition.problem_names)),
+                maintain_order=True,
+            )
+            places += [Place(number, condition.labels | row) for row in found.collect().to_dicts()]
+        return places
+
+    def levels(self) -> dict[str, list[str]]:
+        tables = dict.fromkeys(self.run.conditions[0].covariates, "subjects")
+        tables |= dict.fromkeys(self.problem_covariates, "problems")
+        levels = {}
+        for covariate, table in tables.items():
+            texts = self.run.scan(table).select(level_text(covariate)).drop_nulls()
+            levels[covariate] = texts.unique(maintain_order=True).collect().to_series().to_list()
+        return levels
