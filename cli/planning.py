@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from .analysing import Higher, Lower
+from .analysing import First, Higher, Last, Lower
 from .output import Json, Replace, Scheduler, Workers, say, show, tell
 from .simulating import Changes, overrides
 
@@ -97,6 +97,8 @@ def power(
     higher: Higher = None,
     lower: Lower = None,
     measure: str | None = None,
+    first: First = None,
+    last: Last = None,
     seed: int | None = None,
     subjects: int | None = None,
     changes: Changes = None,
@@ -112,7 +114,7 @@ def power(
         out: The folder for the run. By default, runs/ and the scenario's name with -power.
         target: The power wanted, which is the chance of finding an effect.
         alpha: The p value below which a two-sided test counts as significant.
-        measure: What is compared. By default accuracy or, with no right answers, the response.
+        measure: What is compared. By default it is the measure that `compare` gives.
         seed: Use this seed.
         subjects: The number to simulate in each group. By default, 2,000 or the scenario's.
     """
@@ -131,6 +133,8 @@ def power(
         higher=higher or (),
         lower=lower or (),
         measure=measure,
+        first=first,
+        last=last,
         subjects=subjects,
         workers=workers,
         scheduler=scheduler,

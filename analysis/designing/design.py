@@ -23,6 +23,8 @@ from ...scenarios.spec.plan import plan
 from ...scenarios.storage.folder import new_manifest
 from ...scenarios.storage.manifest import ARM, identity
 from ...scenarios.storage.outputs import PLANS, OwnFiles
+from ..fitting.candidates import Target
+from ..fitting.comparison import compared
 from ..fitting.fit import fit
 from ..fitting.recovery import answers_logged, best_fitting
 from ..fitting.store import fits
@@ -61,9 +63,11 @@ def design(
     """How often a scenario's design lets an ideal analyst name the group that a subject is from.
 
     The groups are the rivals, and their `params` are the priors. `accuracy` is for one subject or
-    yoked set, and `subjects` is how many it takes to be right 95% of the time. With `[search]`, the
-    best design that is found is written to `best.toml` in the folder `out`, beside `design.html`.
-    `subjects` sets how many subjects of each rival are simulated.
+    yoked set, and `subjects` is how many it takes to be right 95% of the time, both if people
+    differ (`if_varied`) and if they all have one unknown value of each parameter (`if_shared`).
+
+    With `[search]`, the best design that is found is written to `best.toml` in the folder `out`,
+    beside `design.html`. The argument `subjects` sets how many of each rival are simulated.
     """
     scenario = load(scenario)
     check_rivals(scenario)
@@ -81,21 +85,25 @@ def design(
     if subjects is not None:
         effort = replace(effort, subjects=subjects, replayed=subjects, yoked_sets=subjects)
 
-    designs, scores = {"given": scenario}, Scores()
+    designs = {"given": scenario}
+    scores = Scores()
     if space:
         scores = _searched(scenario, space, Outputs(described, folder), workers)
         designs["best"] = variant(scenario, json.loads(best_of(scores)[0]))
     # A search flatters its winner, so every design is scored on fresh draws.
     fresh = {"seed": (scenario.seed + 1) % 2**63}
     found = {
-        name: assess(own.model_copy(update=fresh), effort, workers) for name, own in designs.items()
+        name: assess(each.model_copy(update=fresh), effort, workers)
+        for name, each in designs.items()
     }
-    table = pl.concat(labelled(summaries(found[name]), {"design": name}) for name in designs)
+    tables = [labelled(summaries(found[name]), {"design": name}) for name in designs]
+    table = pl.concat(tables, how="diagonal")
     each_two = pl.concat(
         labelled(pairs(scenario, found[name]), {"design": name}) for name in designs
     )
     if not scenario.arms:
-        table, each_two = table.drop(ARM), each_two.drop(ARM)
+        table = table.drop(ARM)
+        each_two = each_two.drop(ARM)
     if space and not is_yoked(scenario):
         shares = pl.lit(
             pl.Series(_found_by_fit(designs["best"], effort, workers), dtype=pl.Float64)
@@ -104,7 +112,7 @@ def design(
         table = table.with_columns(
             by_fit=best.then(shares.mean()), worst_by_fit=best.then(shares.min())
         )
-    headline = design_headline(scenario, table, each_two, len(scores))
+    headline = design_headline(designs.get("best", scenario), table, each_two, len(scores))
     sections = design_sections(designs, found, table, each_two, scores, space)
     page = write_page(described, PAGE, headline, sections, folder)
     return DesignResult(table, each_two, headline, page, folder / BEST if space else None)
@@ -145,7 +153,10 @@ def _as_toml(scenario: Scenario, changes: dict[str, Any]) -> str:
 
 
 def _found_by_fit(scenario: Scenario, effort: Effort, workers: int | None) -> list[float]:
-    """Each rival's share of subjects whose own model `fit` names, knowing nothing of the priors."""
+    """Each rival's share of subjects whose true model `fit` names, knowing nothing of the priors.
+
+    A subject whom a baseline fits best, or whom the fit leaves out, counts as a miss.
+    """
     rivals = rivals_of(scenario)
     models = {
         name: label(spec.learner)
@@ -156,14 +167,16 @@ def _found_by_fit(scenario: Scenario, effort: Effort, workers: int | None) -> li
         return []
     count = min(100 if shares_trials(scenario, rivals) else 20, effort.subjects)
     run = simulated(scenario, count, answers_logged(scenario, rivals.values()))
-    own = [
-        spec.learner if spec.own_code and not spec.policies else models[n]
-        for n, spec in rivals.items()
+    # A user's class need not be found by its name from here.
+    fitted = [
+        spec.learner if spec.own_code and not spec.policies else models[name]
+        for name, spec in rivals.items()
     ]
+    target: Target = "both" if scenario.task.offers_choice else "judgements"
     try:
-        fit(run, own, to="both" if scenario.task.offers_choice else "judgements", workers=workers)
+        fit(run, fitted, to=target, workers=workers)
     except InputError:  # There are too few answers for so many parameters.
         return []
-    won = best_fitting(fits(run).estimates, ["group", "subject"], "bic")
-    right = won.filter(pl.col("model") == pl.col("group").replace_strict(models))
+    winners = best_fitting(compared(fits(run).estimates), ["group", "subject"], "bic")
+    right = winners.filter(pl.col("model") == pl.col("group").replace_strict(models))
     return [float(right.filter(group=name)["share"].sum()) / count for name in models]

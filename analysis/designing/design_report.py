@@ -1,6 +1,7 @@
 """What `design` found, in words and figures."""
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -13,28 +14,31 @@ from ..measures.comparison import comparisons
 from ..report.plots.effects import effects
 from ..report.view import Section
 from ..report.views import view
-from ..report.wording import counted, listed
+from ..report.wording import counted, first_of, listed
 from ..task_analysis import measure_of
 from . import figures
 from .assessing import ArmEvidence, is_yoked, rivals_of
 from .evidence import shares_trials, simulated
 from .priors import sobol_points
 from .search import Scores
-from .separation import accuracy_by_size, confusion
+from .separation import confusion
 from .shared_trials import answers
 from .space import Space
 
 Found = Mapping[str, Mapping[str | None, ArmEvidence]]  # By design and arm.
-MOST_PROBLEMS, POINTS = 3, 128  # Whose predictions are drawn.
+MOST_PROBLEMS = 3  # Whose predictions are drawn,
+POINTS = 128  # and at how many points of each prior.
 
 
 def design_headline(
     scenario: Scenario, table: pl.DataFrame, pairs: pl.DataFrame, tried: int
 ) -> str:
     if ARM in table:
-        table, by_arm = table.filter(pl.col(ARM).is_null()), pairs.drop_nulls(ARM)
+        table = table.filter(pl.col(ARM).is_null())
+        by_arm = pairs.drop_nulls(ARM)
         pairs = pairs.filter(pl.col(ARM).is_null())
-    given, last = table.row(0, named=True), table.row(-1, named=True)
+    given = table.row(0, named=True)
+    last = table.row(-1, named=True)
     pairs = pairs.filter(design=last["design"])
     unit = "yoked set" if is_yoked(scenario) else "subject"
     each = " in each arm" if scenario.arms else ""
@@ -46,12 +50,12 @@ def design_headline(
         text = f"The best of {tried:,} designs {rate}, against {given['accuracy']:.1%} for yours."
     else:
         text = f"This design {rate}, where chance is {chance}."
-    if last["subjects"]:
-        text += f" To be right 95% of the time takes {counted(last['subjects'], unit)}{each}."
+    text += _size_in_words(scenario, last, unit, each)
     if last.get("by_fit") is not None:
         text += (
-            f" Without the priors, a default fit is right about {last['by_fit']:.0%} of the time, "
-            f"and {last['worst_by_fit']:.0%} for the rival that it misses most."
+            " Without the priors, a default fit of one subject prefers the true model to its "
+            f"rivals and to the baselines about {last['by_fit']:.0%} of the time, and "
+            f"{last['worst_by_fit']:.0%} for the rival that it misses most."
         )
     for differ, words in REMARKS.items():
         names = [
@@ -64,15 +68,46 @@ def design_headline(
     return text
 
 
+def _size_in_words(scenario: Scenario, row: Mapping[str, Any], unit: str, each: str) -> str:
+    def size(count: int) -> str:
+        people = count * people_in_a_unit(scenario)
+        in_all = f" ({people:,} people in all)" if people > count else ""
+        return f"{counted(count, unit)}{each}{in_all}"
+
+    varied = row.get("if_varied")
+    if row["subjects"]:
+        text = f" To be right 95% of the time takes {size(row['subjects'])}."
+        if varied and varied < row["subjects"]:
+            text += (
+                " That allows for everyone having the same unknown parameters; if people differ as "
+                f"much as the priors do, {varied:,} would do."
+            )
+        return text
+    if varied:
+        return (
+            f" If people differ as much as the priors do, it takes {size(varied)} to be right 95% "
+            "of the time. If they all have the same unknown parameters, no study that was "
+            "simulated was large enough."
+        )
+    return " No study that was simulated was large enough to be right 95% of the time."
+
+
+def people_in_a_unit(scenario: Scenario, arm: str | None = None) -> int:
+    """The people in one subject or yoked set of an arm or, by default, in one of each arm."""
+    variants = [cell.scenario for cell in cells(scenario) if arm in (None, cell.labels.get(ARM))]
+    return sum(len(next(iter(each.groups.values())).roles or [1]) for each in variants)
+
+
 def _what_arms_add(pairs: pl.DataFrame) -> str:
     """The pairs that the first arm does not separate in kind, and a later arm does."""
     first, *others = pairs.partition_by(ARM)
     open_pairs = first.filter(pl.col("differ") != "in kind").select("rival", "other")
     text = ""
-    for own in others:
-        settled = own.filter(differ="in kind").join(open_pairs, ["rival", "other"], "semi")
-        if names := [f"“{a}” from “{b}”" for a, b in settled["rival", "other"].rows()]:
-            arm = f"Unlike “{first[ARM][0]}”, the arm “{own[ARM][0]}”"
+    for other in others:
+        settled = other.filter(differ="in kind").join(open_pairs, ["rival", "other"], "semi")
+        names = [f"“{a}” from “{b}”" for a, b in settled["rival", "other"].rows()]
+        if names:
+            arm = f"Unlike “{first[ARM][0]}”, the arm “{other[ARM][0]}”"
             text += f" {arm} separates {listed(names)} in kind."
     return text
 
@@ -80,8 +115,9 @@ def _what_arms_add(pairs: pl.DataFrame) -> str:
 REMARKS = {
     "not at all": "are identical.",
     "too little": "stay confused, with as many subjects as the simulation can speak for.",
-    "only in size": "differ only in the size of an effect, so that result rests on their priors.",
-    "only in spread": "differ only in how much the effect varies, which rests on their priors.",
+    "only in size": "predict the same advantages in other sizes, so this rests on their priors.",
+    "only in level": "differ in their scores and not in their advantages, so this rests on priors.",
+    "only in spread": "differ only in how much scores vary, which rests on their priors.",
 }
 
 
@@ -95,20 +131,24 @@ def design_sections(
 ) -> Iterator[Section]:
     given = designs["given"]
     if space and space.items.draw:
-        drawn = space.items.draw({name: own.task for name, own in designs.items()}, given.seed)
-        yield Section("design-best", "", "Your design, and the best that was found.", drawn)
-    unit = "Yoked sets" if is_yoked(given) else "Subjects"
-    arms = {
-        ", ".join(filter(None, [name if scores else "", arm or ("all arms" if given.arms else "")]))
-        or "given": own.evidence
-        for name, each in found.items()
-        for arm, own in each.items()
-    }
-    curves = {name: accuracy_by_size(evidence) for name, evidence in arms.items()}
-    figure = figures.accuracy_curves(curves, f"{unit} in each arm" if given.arms else unit)
-    yield Section("design-size", "", SIZES, figure)
-    yield Section("design", "The numbers", YOKED if is_yoked(given) else BOUNDS, table=table)
-    matrices = {name: confusion(evidence) for name, evidence in arms.items()}
+        tasks = {name: scenario.task for name, scenario in designs.items()}
+        problems = max(len(task.problems) for task in tasks.values())
+        text = "Your design, and the best that was found."
+        if problems > space.items.most_drawn:
+            text += f" Only {counted(space.items.most_drawn, 'problem')} of each can be drawn."
+        yield Section("design-best", "", text, space.items.draw(tasks, given.seed))
+    curves = {}
+    matrices = {}
+    for name, arms in found.items():
+        for arm, evidence in arms.items():
+            parts = [name if scores else "", arm or ("all arms" if given.arms else "")]
+            label = ", ".join(filter(None, parts)) or "given"
+            people = people_in_a_unit(designs[name], arm)
+            curves[label] = figures.SizeCurves(people, evidence.accuracy_by_size())
+            matrices[label] = confusion(evidence.evidence)
+    yield Section("design-size", "", SIZES, figures.accuracy_curves(curves))
+    text = (YOKED if is_yoked(given) else BOUNDS) + (CASES if "if_shared" in table else "")
+    yield Section("design", "The numbers", text, table=table)
     figure = figures.confusions(matrices, list(given.groups))
     yield Section("design-confusion", "Which rivals are confused?", CONFUSION, figure, pairs)
     for number, (name, scenario) in enumerate(designs.items()):
@@ -123,14 +163,19 @@ def _predictions(
     name: str, scenario: Scenario, arms: Mapping[str | None, ArmEvidence], heading: str
 ) -> Iterator[Section]:
     for number, cell in enumerate(cells(scenario)):
-        own, arm = cell.scenario, cell.labels.get(ARM)
-        run = arms[arm].run or simulated(own, 200, "judgements")
+        variant = cell.scenario
+        arm = cell.labels.get(ARM)
+        run = arms[arm].run or simulated(variant, 200, "judgements")
         where = f", in the arm “{arm}”" if arm else ""
         text = f"The {name} design{where}. {view(run).task_in_words()}"
         if run.scored:
-            figure = effects(comparisons(run.conditions, measure_of(run, "accuracy")))
-        elif shares_trials(own, rivals_of(own)):
-            figure, text = figures.predicted(_predicted(own)), f"{text} {PREDICTED}"
+            accuracy = measure_of(run, "accuracy")
+            figure = effects(comparisons(run.conditions, accuracy), accuracy)
+        elif shares_trials(variant, rivals_of(variant)):
+            table = _predicted(variant)
+            figure = figures.predicted(table)
+            text += f" {PREDICTED}{first_of(len(variant.task.problems), MOST_PROBLEMS, 'problems')}"
+            text += first_of(table.n_unique(["problem", "question"]), figures.MOST_PANELS, "panels")
         else:
             continue
         yield Section(f"design-{name}-{number + 1}", "" if number else heading, text, figure)
@@ -154,19 +199,27 @@ def _predicted(scenario: Scenario) -> pl.DataFrame:
     return pl.concat(frames)
 
 
-SIZES = "How often a study names the true rival, when all its subjects are of one kind."
+SIZES = (
+    "How often a study names the true rival, when all its subjects are of one kind. A study's size "
+    "counts every role, in every arm that it has."
+)
+CASES = (
+    " A distribution among a rival's parameters may mean that people differ (“if varied”), or that "
+    "all have one value that is not known (“if shared”). Subjects is enough in both cases."
+)
 BOUNDS = (
     "Accuracy is for one subject. Apart from the error of the simulation, it lies within the "
     "bounds shown. Bits is the information that one subject gives about the rivals. Error is the "
     "standard error of the simulation."
 )
 YOKED = (
-    "Accuracy is for one yoked set in each arm. A row with no arm is for all the arms together. "
-    "Its bounds are the 95% limits of the simulation. Bits is the information about the rivals."
+    "Accuracy is for one yoked set in each arm, judged by the scores of all its members, and "
+    "subjects counts such sets. The bounds are the 95% limits of the simulation, and error is its "
+    "standard error. Bits is the information about the rivals."
 )
 CONFUSION = (
     "Each row is the true rival, and shows how often each rival is named (%). The table takes the "
-    "rivals two at a time. A blank means more subjects than the simulation can speak for."
+    "rivals two at a time. “Too many” is more than the simulation can speak for."
 )
 PREDICTED = (
     "The figure shows one order of the trials. A mark is the median over a rival's prior, and its "

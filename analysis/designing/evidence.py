@@ -33,6 +33,8 @@ from .shared_trials import Answers, answers, cost_on
 IMPOSSIBLE = -1e6  # The log of no chance at all, so that sums stay finite.
 BLOCK = 2**20  # Likelihoods to hold at once.
 COPIES = 8  # In the particle filter of a model with hidden states.
+KEPT_POINTS = 256  # At which some subjects' likelihoods are kept,
+KEPT_NUMBERS = 2**24  # up to this many numbers in all.
 Rivals = dict[str, RoleSpec]
 
 
@@ -46,6 +48,7 @@ class Evidence:
     low: Floats
     high: Floats
     cluster: Ints
+    by_point: Floats | None = None  # Some log likelihoods: (true rival, subject, rival, point).
 
     def __add__(self, other: Evidence) -> Evidence:
         """Of pairs of subjects of one kind, one from each."""
@@ -75,14 +78,14 @@ def cost_of_a_subject(scenario: Scenario, rivals: Rivals) -> float:
 
 
 def on_shared_trials(
-    scenario: Scenario, rivals: Rivals, points: int, subjects: int, orders: int
+    scenario: Scenario, rivals: Rivals, points: int, subjects: int, orders: int, prior_seed: int
 ) -> Evidence:
     """Each point makes its predictions once for an order, and they serve for all its subjects."""
     scenario = scenario.model_copy(update={"log": answers_logged(scenario, rivals.values())})
     each, seed, specs = max(subjects // orders, 1), scenario.seed, list(rivals.values())
     params = [
         joined_params(
-            sobol_points(spec, points, seed), fresh_subjects(spec, orders * each, seed, name)
+            sobol_points(spec, points, prior_seed), fresh_subjects(spec, orders * each, seed, name)
         )
         for name, spec in rivals.items()
     ]
@@ -99,6 +102,9 @@ def on_shared_trials(
 
     means = np.empty((len(specs), each, orders, len(specs)))
     own_logs, step = np.zeros(means.shape[:3]), max(BLOCK // points // len(specs), 1)
+    kept_points = min(points, KEPT_POINTS)
+    kept = min(each, max(KEPT_NUMBERS // (orders * len(specs) ** 2 * kept_points), 1))
+    by_point = np.empty((len(specs), kept, orders, len(specs), kept_points), np.float32)
     for order, rival, start in product(range(orders), range(len(specs)), range(0, each, step)):
         rows = np.arange(points + start, points + min(start + step, each))
         logs: Any = 0.0
@@ -111,24 +117,32 @@ def on_shared_trials(
                 rows, members[order, rows], said[rival]
             )
         means[:, rows - points, order, rival] = _log_evidence(logs).reshape(len(specs), -1)
+        table = np.fmax(logs, IMPOSSIBLE).reshape(len(specs), len(rows), points)
+        by_point[:, start : start + step, order, rival] = table[
+            :, : max(kept - start, 0), :kept_points
+        ]
     cluster = np.tile(np.arange(orders), each) if orders > 1 else np.arange(each)
     shape = len(specs), len(cluster)
-    return _bounded(
+    found = _bounded(
         scenario, rivals, means.reshape(*shape, -1), own_logs.reshape(shape), points, cluster
     )
+    return replace(found, by_point=by_point.reshape(len(specs), -1, len(specs), kept_points))
 
 
-def by_replay(scenario: Scenario, rivals: Rivals, points: int, subjects: int) -> Evidence:
+def by_replay(
+    scenario: Scenario, rivals: Rivals, points: int, subjects: int, prior_seed: int
+) -> Evidence:
     """Each subject's own log is scored at every point, as in a fit."""
     run = simulated(scenario, subjects, answers_logged(scenario, rivals.values()))
     target: Target = "both" if scenario.task.offers_choice else "judgements"
     means = np.empty((len(rivals), subjects, len(rivals)))
     own_logs, who = np.empty(means.shape[:2]), np.arange(subjects)
+    by_point = np.empty((*means.shape, points), np.float32)
     for true, condition in enumerate(run.conditions):
         histories = Histories.read(condition)
         for rival, (name, spec) in enumerate(rivals.items()):
             count = points if drawn_names(spec) else 1
-            prior = _drawn(spec, sobol_points(spec, count, scenario.seed))
+            prior = _drawn(spec, sobol_points(spec, count, prior_seed))
             bounds = {
                 key: (float(values.min()), float(values.max())) for key, values in prior.items()
             }
@@ -136,10 +150,11 @@ def by_replay(scenario: Scenario, rivals: Rivals, points: int, subjects: int) ->
             cases = {key: np.tile(values, subjects) for key, values in prior.items()}
             logs = likelihood(who.repeat(count), cases, copies=COPIES)
             means[true, :, rival] = _log_evidence(logs.reshape(subjects, count))
+            by_point[true, :, rival] = np.fmax(logs, IMPOSSIBLE).reshape(subjects, count)
             if rival == true:
                 draws = plan(run_scenario(scenario, subjects))[true].draws(who + 1, spec.role)
                 own_logs[true] = likelihood(who, _drawn(spec, spec.draw(draws)), copies=COPIES)
-    return _bounded(scenario, rivals, means, own_logs, points, who)
+    return replace(_bounded(scenario, rivals, means, own_logs, points, who), by_point=by_point)
 
 
 def run_scenario(scenario: Scenario, subjects: int, log: str | None = None) -> Scenario:

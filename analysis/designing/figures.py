@@ -1,6 +1,7 @@
 """Figures for planning a study."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from textwrap import fill
 from typing import Any
 
@@ -30,25 +31,32 @@ from ..report.plots.style import (
 )
 
 MOST_PANELS = 12
+MOST_POWER_PANELS = 24
+CASES = {"if_varied": "If people differ", "if_shared": "If all share unknown values"}
+ROUND_COUNTS = {False: (1, 2, 5, 10, 20, 50, 100, 200), True: (1, 10, 100, 1000, 10_000)}
 THIN: dict[str, Any] = {"color": GREY, "lw": 0.8}
 SHARES = {"present": "#88CCEE", "absent": "#EEEEEE", "reversed": "#EE8866", "failed": "#555555"}
+
+
+@dataclass(frozen=True)
+class SizeCurves:
+    people: int  # That each step of a curve adds to a study.
+    accuracy: Mapping[str, Floats]  # For each of CASES, in studies of 1, 2, … steps.
 
 
 @adaptive
 def power_curves(curves: pl.DataFrame, units: str, target: float) -> Plot:
     """A panel for each condition, and a curve for each of its tests."""
     rising = curves.filter(pl.col("low") < 0.99)["sets"].to_numpy().max(initial=10)
-    keys = curves.columns[1 : curves.columns.index("measure")]
-    place = [pl.selectors.by_name(key).cast(pl.String) for key in keys if key != "role"]
     table = curves.filter(pl.col("sets") <= 2 * rising).select(
         "sets",
         power=pl.col("power") * 100,
         power_low=pl.col("low") * 100,
         power_high=pl.col("high") * 100,
-        panel=pl.concat_str([*place, pl.lit(None)], separator=", ", ignore_nulls=True),
+        panel=power_panel(curves),
         line=pl.concat_str("contrast", pl.col("^role$"), separator=": ", ignore_nulls=True),
     )
-    parts = table.partition_by("panel")[:MOST_PANELS]
+    parts = table.partition_by("panel")[:MOST_POWER_PANELS]
     figure, axes = panels([part["panel"][0] for part in parts])
     styles = {}
     for number, line in enumerate(dict.fromkeys(table["line"])):
@@ -66,17 +74,30 @@ def power_curves(curves: pl.DataFrame, units: str, target: float) -> Plot:
     return figure
 
 
+def power_panel(curves: pl.DataFrame) -> pl.Expr:
+    """The title of the panel that a row of the curves is drawn in."""
+    keys = curves.columns[1 : curves.columns.index("measure")]
+    place = [pl.selectors.by_name(key).cast(pl.String) for key in keys if key != "role"]
+    return pl.concat_str([*place, pl.lit(None)], separator=", ", ignore_nulls=True)
+
+
 @adaptive
-def accuracy_curves(curves: Mapping[str, Floats], units: str) -> Plot:
-    figure, (ax,) = panels([""], height=2.4)
+def accuracy_curves(curves: Mapping[str, SizeCurves]) -> Plot:
+    """A panel for each way to read the priors, and a curve for each design or arm."""
+    cases = [case for case in CASES if any(case in each.accuracy for each in curves.values())]
+    figure, axes = panels([CASES[case] for case in cases] if cases[1:] else [""], height=2.4)
     styles = {name: series_style(number) for number, name in enumerate(curves)}
-    for name, values in curves.items():
-        ax.plot(range(1, len(values) + 1), 100 * values, markevery=[0], **styles[name])
-    ax.axhline(95, **THIN)
-    _counts_across(ax, units)
-    if (longest := max(map(len, curves.values()))) <= 12:
-        ax.set_xticks(range(1, longest + 1))
-    ax.set(ylim=(None, 101), ylabel="True rival named (%)")
+    largest = max(c.people * len(values) for c in curves.values() for values in c.accuracy.values())
+    for ax, case in zip(axes, cases, strict=True):
+        for name, each in curves.items():
+            values = each.accuracy.get(case, each.accuracy["if_varied"])
+            people = each.people * np.arange(1, len(values) + 1)
+            ax.plot(people, 100 * values, markevery=[0], **styles[name])
+        ax.axhline(95, **THIN)
+        _counts_across(ax, "People in the whole study")
+        ax.set_xticks([count for count in ROUND_COUNTS[largest > 200] if count <= largest])
+        ax.set_xlim(0.9 * min(each.people for each in curves.values()), 1.1 * largest)
+    axes[0].set(ylim=(None, 101), ylabel="True rival named (%)")
     legend(figure, styles | {"95%": THIN})
     return figure
 

@@ -21,11 +21,10 @@ from ...scenarios.spec.plan import Condition, manifest_of, plan
 from ...scenarios.spec.role_spec import RoleSpec
 from ..fitting.candidates import START
 from ..measures.summaries import labelled
-from ..report.methods import settings_in_words
 from ..report.page import write_page
 from ..report.tables import in_notebook
 from ..report.view import Section
-from ..report.wording import condition_name, listed
+from ..report.wording import condition_name, listed, settings_in_words
 from . import figures
 from .priors import drawn_names, sobol_points
 from .shared_trials import answers, learns_by_chance, orders_differ

@@ -15,21 +15,37 @@ from ...scenarios.spec.contrasts import Test
 from ...scenarios.spec.loading import Source
 from ...scenarios.spec.plan import manifest_of, plan
 from ...scenarios.storage.manifest import MANIFEST
-from ..measures.comparison import ADVANTAGE, advantage_tests
-from ..measures.contrasts import Terms, each_units, labels_of, own_tests, stated_tests
-from ..measures.estimator import SAMPLE, terms_of
+from ...scenarios.storage.run import ConditionLog
+from ...scenarios.storage.yoked_sets import with_leaders
+from ..measures.comparison import advantage_tests
+from ..measures.contrasts import (
+    Terms,
+    changed_keys,
+    declared_tests,
+    each_units,
+    labels_of,
+    stated_tests,
+)
+from ..measures.estimator import SAMPLE, holm, t_test
 from ..measures.summaries import tallied
+from ..measures.terms import terms_of
 from ..report.page import write_page
 from ..report.tables import in_notebook
-from ..report.view import Section
-from ..report.wording import condition_name, counted
 from ..task_analysis import measure_of
-from .figures import power_curves
-from .studies import SIZES, STUDIES, SampleValues, curves_of, effect_size, needed
+from .power_report import NOISE, TOO_FEW, TOO_MANY, power_headline, power_sections
+from .studies import SIZES, SampleValues, curves_of, effect_size, needed
 
 POOL = 2000  # Subjects or yoked sets to simulate, unless the scenario has more.
 DIGITS = 9  # To which a value is kept, so that equal ones are counted together.
-TOO_FEW = "too few pairs or people to say"
+CLEAR = 0.05  # The chance that noise in the pool gets a size in any row at all.
+ENDS = {"power": "sets", "low": "high", "high": "low"}  # More power needs fewer sets.
+NEEDS: dict[str, Any] = {
+    "pool": pl.Int64,
+    "difference": pl.Float64,
+    "effect_size": pl.Float64,
+    **dict.fromkeys(["sets", "low", "high"], pl.Int64),
+    "note": pl.String,
+}
 
 
 @dataclass(frozen=True)
@@ -43,6 +59,16 @@ class Power:
         return in_notebook(self.headline, self.table)
 
 
+@dataclass(frozen=True)
+class Tests:
+    asked: list[Test]  # The contrasts and effects.
+    advantages: list[Test]
+
+    @property
+    def every(self) -> list[Test]:
+        return self.asked + self.advantages
+
+
 def power(
     scenario: Source,
     out: str | PathLike[str] | None = None,
@@ -52,6 +78,8 @@ def power(
     higher: Terms = (),
     lower: Terms = (),
     measure: str | None = None,
+    first: int | None = None,
+    last: int | None = None,
     subjects: int | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -59,13 +87,14 @@ def power(
 ) -> Power:
     """The subjects or yoked sets, in each group and arm, with which `contrast`'s test succeeds.
 
-    It takes each leader's advantage, and the scenario's contrasts and effects; or else the contrast
+    It takes the scenario's contrasts and effects, and each leader's advantage; or else the contrast
     that `higher` and `lower` state. Studies of each size are drawn from a pool of `subjects`
     simulated sets, or from a finished run, such as a pilot. The 95% interval is what the pool
-    leaves unknown.
+    leaves unknown. A difference that the pool cannot tell from zero gets no size.
     """
     if not 0 < alpha < target < 1:
         raise InputError(f"alpha ({alpha}) and target ({target}) should rise from 0 to 1, in turn")
+    changes = changed_keys(measure, first, last)
     if isinstance(scenario, Run):
         pool = scenario
     elif isinstance(scenario, str | PathLike) and Path(scenario, MANIFEST).is_file():
@@ -73,31 +102,21 @@ def power(
     else:
         larger = _larger(load(scenario), subjects)
         described = Run.of_tables(manifest_of(larger, plan(larger)), [], larger.folder)
-        measures = {test.measure for test in _tests(described, higher, lower, measure)}
-        if not any(measure_of(described, name).needs_events for name in measures):
+        planned = _tests(described, higher, lower, changes).every
+        if not any(measure_of(described, test.measure).needs_events for test in planned):
             larger = load(larger, log="judgements")
         pool = run(larger, out, workers=workers, scheduler=scheduler, replace=replace)
 
-    table, curves = _needs(pool, _tests(pool, higher, lower, measure), target, alpha)
-    unit = "yoked set" if any(len(own.roles) > 1 for own in pool.conditions) else "subject"
-    headline = _headline(pool, table, unit, target, alpha)
-    text = (
-        f"Each point is the share of {STUDIES:,} studies from the pool that found the effect. "
-        "Bands show the 95% interval of the effect's size. Effects of exactly zero are not drawn."
-    )
-    named_first = curves.sort(pl.col("contrast") == ADVANTAGE, maintain_order=True)
-    figure = power_curves(named_first, f"{unit.capitalize()}s", target) if len(curves) else None
-    sections = [
-        Section("power", "", text, figure),
-        Section("sets", f"{unit.capitalize()}s needed", BLANKS, table=table),
-    ]
-    return Power(table, curves, headline, write_page(pool, "power", headline, sections))
-
-
-BLANKS = (
-    "The column sets counts the subjects or yoked sets in each group and arm. A blank means more "
-    f"than {SIZES[-1]:,}: the effect is too small to tell from none."
-)
+    tests = _tests(pool, higher, lower, changes)
+    whole_sets = [with_leaders(condition) for condition in pool.conditions]
+    samples = _samples(pool, pool.conditions, tests.asked)
+    samples += _samples(pool, whole_sets, tests.advantages)
+    labels = labels_of(pool, tests.every)
+    table, curves = _needs(labels, samples, target, alpha, people=pool.has_people)
+    unit = "yoked set" if any(len(condition.roles) > 1 for condition in whole_sets) else "subject"
+    headline = power_headline(pool, table, len(tests.asked), unit, target, alpha)
+    page = write_page(pool, "power", headline, power_sections(table, curves, unit, target))
+    return Power(table, curves, headline, page)
 
 
 def _larger(scenario: Scenario, subjects: int | None) -> Scenario:
@@ -111,16 +130,18 @@ def _larger(scenario: Scenario, subjects: int | None) -> Scenario:
     return load(larger, subjects=count, log="events")
 
 
-def _tests(pool: Run, higher: Terms, lower: Terms, measure: str | None) -> list[Test]:
-    if stated := stated_tests(pool, higher, lower, measure):
-        return stated
+def _tests(pool: Run, higher: Terms, lower: Terms, changes: dict[str, Any]) -> Tests:
+    stated = stated_tests(pool, higher, lower, changes)
+    if stated:
+        return Tests(stated, [])
     advantages = [
-        replace(test, measure=measure)
-        for number, own in enumerate(pool.conditions)
-        for test in advantage_tests(own, number, by_problem=False)
-        if not measure_of(pool, measure).by_question
+        replace(test, **changes)
+        for number, condition in enumerate(pool.conditions)
+        for test in advantage_tests(with_leaders(condition), number, by_problem=False)
+        if not measure_of(pool, changes.get("measure")).by_question
     ]
-    if not (tests := advantages + own_tests(pool, measure)):
+    tests = Tests(declared_tests(pool, changes), advantages)
+    if not tests.every:
         raise InputError(
             "there is no effect to find: no group has a follower or an observer, and there are "
             "no [contrasts] or task.effects"
@@ -128,70 +149,60 @@ def _tests(pool: Run, higher: Terms, lower: Terms, measure: str | None) -> list[
     return tests
 
 
-def _needs(
-    pool: Run, tests: Sequence[Test], target: float, alpha: float
-) -> tuple[pl.DataFrame, pl.DataFrame]:
-    terms, labels = terms_of(pool.conditions, tests), labels_of(pool, tests)
-    units = (own.drop_nulls("value") for own in each_units(pool, tests, terms))
-    kept = (own.with_columns(pl.col("value").round_sig_figs(DIGITS)) for own in units)
+def _samples(
+    pool: Run, conditions: Sequence[ConditionLog], tests: Sequence[Test]
+) -> list[list[SampleValues]]:
+    """The values in each sample of each test."""
+    if not tests:
+        return []
+    terms = terms_of(conditions, tests)
+    rounded = pl.col("value").round_sig_figs(DIGITS)
+    units = each_units(pool, conditions, tests, terms)
+    kept = (part.drop_nulls("value").with_columns(rounded) for part in units)
     tallies = tallied(kept, [*SAMPLE, "value"]).partition_by(SAMPLE, as_dict=True)
-    people = any(own.has_people for own in pool.conditions)
+    samples: list[list[SampleValues]] = [[] for _ in tests]
+    for test, sample in terms.select(SAMPLE).unique(maintain_order=True).rows():
+        samples[test].append(SampleValues.of(tallies.get((test, sample))))
+    return samples
+
+
+def _needs(
+    labels: pl.DataFrame,
+    tests: Sequence[Sequence[SampleValues]],
+    target: float,
+    alpha: float,
+    *,
+    people: bool,
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The sets that each test needs, and the curves of those that are more than noise."""
+    adjusted = holm(np.array([_p_in_the_pool(samples, people=people) for samples in tests]))
     rows: list[dict[str, Any]] = []
-    curves = [
-        pl.DataFrame(schema={"test": pl.Int64, "sets": pl.Int64, **dict.fromkeys(ENDS, pl.Float64)})
-    ]
-    for (number,), own in (
-        terms.select(SAMPLE).unique(maintain_order=True).group_by("test", maintain_order=True)
-    ):
-        samples = [SampleValues.of(tallies.get(key)) for key in own.rows()]
-        row: dict[str, Any] = {"pool": min(sample.size for sample in samples)}
-        # A few people who happen to agree show nothing of how much people differ.
-        if row["pool"] < 2 or (people and not all(sample.sd for sample in samples)):
-            rows.append(row | {"note": TOO_FEW})
+    columns = {"test": pl.Int64, "sets": pl.Int64, **dict.fromkeys(ENDS, pl.Float64)}
+    curves = [pl.DataFrame(schema=columns)]
+    for number, (samples, p) in enumerate(zip(tests, adjusted, strict=True)):
+        row: dict[str, Any] = {"pool": min(sample.size for sample in samples), "note": TOO_FEW}
+        rows.append(row)
+        if np.isnan(p):
             continue
-        powers, size = curves_of(samples, target, alpha), effect_size(samples)
-        row |= {"difference": sum(sample.mean for sample in samples), "effect_size": size}
-        rows.append(row | {name: needed(powers[curve], target) for curve, name in ENDS.items()})
-        if size:
-            curves.append(
-                pl.DataFrame({"test": number, "sets": SIZES, **powers}).cast({"test": pl.Int64})
-            )
-    schema: dict[str, Any] = {"pool": pl.Int64, "difference": pl.Float64, "effect_size": pl.Float64}
-    schema |= dict.fromkeys(["sets", "low", "high"], pl.Int64) | {"note": pl.String}
+        row |= {"difference": sum(sample.mean for sample in samples), "note": NOISE}
+        row["effect_size"] = effect_size(samples)
+        if p >= CLEAR:
+            continue
+        powers = curves_of(samples, target, alpha)
+        row |= {name: needed(powers[curve], target) for curve, name in ENDS.items()}
+        row["note"] = None if row["sets"] else TOO_MANY
+        curves.append(pl.DataFrame({"test": number, "sets": SIZES, **powers}, columns))
     drawn = pl.concat(curves)
-    return labels.hstack(pl.DataFrame(rows, schema)), labels[drawn["test"]].hstack(
+    return labels.hstack(pl.DataFrame(rows, NEEDS)), labels[drawn["test"]].hstack(
         drawn.drop("test")
     )
 
 
-ENDS = {"power": "sets", "low": "high", "high": "low"}  # More power needs fewer sets.
-
-
-def _headline(pool: Run, table: pl.DataFrame, unit: str, target: float, alpha: float) -> str:
-    clear = table.drop_nulls("high").sort("sets", descending=True, maintain_order=True)
-    terms = f"{target:.0%} power at α = {alpha:g}"
-    if table["note"].is_not_null().all():
-        return f"There are {TOO_FEW} how many {unit}s give {terms}."
-    if clear.is_empty():
-        return f"No effect here can be told from none, so no number of {unit}s promises {terms}."
-    row = clear.row(0, named=True)
-    if row["contrast"] == ADVANTAGE:
-        better = row["difference"] * measure_of(pool, row["measure"]).sign > 0
-        what = f"that leaders do {'better' if better else 'worse'} than {row['role']}s"
-    else:
-        what = f"“{row['contrast']}”{'' if row['difference'] > 0 else ', in reverse,'}"
-    where = f" in {condition_name(row, pool.swept)}" if row.get("group") else ""
-    each = " in each condition" if len(pool.conditions) > 1 else ""
-    text = (
-        f"You need {counted(row['sets'], unit)}{each} (95% interval {row['low']:,} to "
-        f"{row['high']:,}) for {terms} to detect {what}{where}."
-    )
-    if len(clear) > 1:
-        text += f" That is the hardest of the {len(clear)} effects that can be told from none."
-    if (most := max(clear["high"])) > row["high"]:
-        text += f" Another of them may need as many as {most:,}."
-    if unclear := len(table) - len(clear):
-        text += f" The data cannot tell {counted(unclear, 'other effect')} from none."
-    if np.isinf(row["effect_size"]):
-        text += " These subjects do not differ at all, as people would; give them some noise."
-    return text
+def _p_in_the_pool(samples: Sequence[SampleValues], *, people: bool) -> float:
+    """What `contrast` would give for the whole pool, or NaN if there are too few to say."""
+    if min(sample.size for sample in samples) < 2:
+        return np.nan
+    if people and not all(sample.sd for sample in samples):
+        return np.nan  # A few people who happen to agree show nothing of how much people differ.
+    means, sds, sizes = np.array([(sample.mean, sample.sd, sample.size) for sample in samples]).T
+    return float(t_test(means, sds, sizes).p)

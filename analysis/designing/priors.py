@@ -16,14 +16,19 @@ class _Sobol(Draws):
     """Each purpose has its own dimension of a scrambled Sobol sequence."""
 
     def __init__(self, count: int, dimensions: int, seed: int) -> None:
-        from scipy.stats import qmc  # Slow to import.
-
         super().__init__(np.arange(count))
-        sobol = qmc.Sobol(max(dimensions, 1), seed=seed)
-        self._columns = iter(sobol.random_base2(int(np.ceil(np.log2(count))))[:count].T)
+        self._columns = iter(sobol_quantiles(count, dimensions, seed).T)
 
     def uniform(self, purpose: str, *shape: int, yoked: bool = False) -> Floats:
         return np.asarray(next(self._columns))
+
+
+def sobol_quantiles(count: int, dimensions: int, seed: int) -> Floats:
+    """(points, dimensions), spread evenly between 0 and 1. More points begin with the same ones."""
+    from scipy.stats import qmc  # Slow to import.
+
+    sobol = qmc.Sobol(max(dimensions, 1), seed=seed)
+    return np.asarray(sobol.random_base2(int(np.ceil(np.log2(count))))[:count])
 
 
 def sobol_points(spec: RoleSpec, count: int, seed: int) -> Params:

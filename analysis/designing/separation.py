@@ -50,19 +50,23 @@ def summary(evidence: Evidence) -> dict[str, Any]:
         2
     )
     most_bits = most - entropy_terms(softmax(evidence.high, -1)).sum(-1).mean()
-    reached = np.flatnonzero(accuracy_by_size(evidence) >= WANTED)
     return {
         "accuracy": (low + high) / 2,
         "low": low,
         "high": high,
         "bits": float(max(fewest_bits, 0) + most_bits) / 2,
-        "subjects": int(reached[0]) + 1 if len(reached) else None,
         "error": float(clusters.std() / np.sqrt(max(len(clusters) - 1, 1))),
     }
 
 
+def subjects_needed(accuracy: Floats) -> int | None:
+    """From the accuracy of studies of 1, 2, … subjects. It is None if none is large enough."""
+    reached = np.flatnonzero(accuracy >= WANTED)
+    return int(reached[0]) + 1 if len(reached) else None
+
+
 def accuracy_by_size(evidence: Evidence) -> Floats:
-    """For studies of 1, 2, … subjects of one kind, until it is all but certain.
+    """For studies of 1, 2, … subjects whose parameters differ, until it is all but certain.
 
     They are drawn from the simulated subjects, whose own luck would show in a study of more than a
     quarter of their number.

@@ -29,6 +29,7 @@ class Items:
     changes: Callable[[Sequence[int]], dict[str, Any]] = lambda _: {}  # From each kind's count.
     keys: tuple[str, ...] = ()  # Of `[search]`, that it reads.
     draw: Callable[[Mapping[str, Any], int], Plot] | None = None  # Tasks by name, and a seed.
+    most_drawn: int = 1  # Problems of a task that `draw` shows.
 
 
 class Space:

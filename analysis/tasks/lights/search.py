@@ -14,6 +14,7 @@ from ...report.plots.style import Plot
 from ..graphs.figures import beliefs
 
 KEYS = ("structures", "problems")
+MOST_DRAWN = 3  # Problems of a design.
 
 
 def items(task: Lights, search: Search) -> Items:
@@ -33,7 +34,12 @@ def items(task: Lights, search: Search) -> Items:
         return {"task.structures": chosen}
 
     return Items(
-        search.problems or len(task.structures), len(structures), changes, KEYS, _structures
+        search.problems or len(task.structures),
+        len(structures),
+        changes,
+        KEYS,
+        _structures,
+        MOST_DRAWN,
     )
 
 
@@ -41,7 +47,7 @@ def _structures(tasks: Mapping[str, Lights], seed: int) -> Plot:
     """The first problems of each."""
     names, truths = {}, {}
     for design, task in tasks.items():
-        for problem in task.problems[:3]:
+        for problem in task.problems[:MOST_DRAWN]:
             apparatus = task.apparatus(problem, Draws(np.ones(1, int), seed))
             key = f"{design}: {problem}"
             names[key] = apparatus.rules.names

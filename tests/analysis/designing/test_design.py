@@ -1,5 +1,6 @@
 import json
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -52,8 +53,8 @@ def test_sharing_trials_and_replaying_each_log_agree():
     phases = ["!3AB+/2B+@0.5", "pause 20", "2A+"]
     scenario = load(rivals({"uniform": [0, 1]}, 0.2, phases, respond="every_trial"))
     specs = assessing.rivals_of(scenario)
-    shared = separation.summary(evidence.on_shared_trials(scenario, specs, 64, 8192, 128))
-    replayed = separation.summary(evidence.by_replay(scenario, specs, 64, 1500))
+    shared = separation.summary(evidence.on_shared_trials(scenario, specs, 64, 8192, 128, 1))
+    replayed = separation.summary(evidence.by_replay(scenario, specs, 64, 1500, 1))
     assert 0.6 < shared["accuracy"] < 0.95
     within(
         3.5, shared["accuracy"], replayed["accuracy"], np.hypot(shared["error"], replayed["error"])
@@ -114,7 +115,7 @@ def test_arms_separate_explanations_in_size_or_in_kind():
     assert found.table["arm"].to_list() == ["standard", "told", None]
     assert found.pairs["differ"].to_list() == ["only in size", "in kind", "in kind"]
     standard, told, both = found.table["accuracy"]
-    assert standard < told < both + 0.02
+    assert 0.85 < min(standard, told) <= max(standard, told) < both
     assert "the arm “told” separates “own_question” from “inattention” in kind" in found.headline
 
 
@@ -219,3 +220,26 @@ def test_every_trial_is_rated_before_its_outcome():
     assert rated["question"].equals(shown["cues"], check_names=False)
     values = run.judgements.filter(group="delta", subject=1, question="A")["value"]
     assert values.to_list() == [0, 0.5, 0.75, 0.875]
+
+
+def test_rivals_that_differ_only_in_their_scores_need_few_sets():
+    found = design(
+        Path(__file__).parents[2] / "cases/levels/scenario.toml", subjects=400, workers=1
+    )
+    sets = found.table["subjects"].item()
+    assert sets <= 4
+    assert f"({2 * sets} people in all)" in found.headline
+
+
+def test_the_subjects_needed_suffice_if_everyone_has_one_unknown_rate():
+    # The rating of B is the rate, or 0.2 for the Kalman filter, plus noise. With one unknown rate,
+    # a study's mean is all that counts, and its density under each rival has a closed form.
+    def accuracy(people):
+        mean, error = np.linspace(-1, 2, 30_001), 0.1 / np.sqrt(people)
+        delta = stats.norm.cdf(mean / error) - stats.norm.cdf((mean - 1) / error)
+        return np.trapezoid(np.maximum(delta, stats.norm.pdf(mean, 0.2, error)), mean) / 2
+
+    row = row_of(rivals({"uniform": [0, 1]}, 0.1))
+    assert accuracy(row["if_varied"]) < 0.9
+    assert row["subjects"] == row["if_shared"]
+    within(3, accuracy(row["subjects"]), 0.95, (0.95 * 0.05 / 2048) ** 0.5)

@@ -1,11 +1,13 @@
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 from building import FOUR, lights, within
 from scipy import stats
 
 from epicycle.analysis import contrast, fit, fits, import_data, power
+from epicycle.analysis.designing.power import ENDS
 from epicycle.analysis.designing.studies import (
     SIZES,
     SampleValues,
@@ -145,3 +147,27 @@ def test_a_population_may_come_from_a_pooled_fit(simulate):
     within(4, drawn["rate"].median(), middle, 1.25 * true.std() / 4000**0.5)
     assert drawn["rate"].std() == pytest.approx(true.std(), rel=0.15)
     assert set(drawn["response_noise"]) == {0.05}
+
+
+def test_the_headline_is_about_the_scenarios_own_contrasts(tmp_path):
+    scenario = load("rivals").model_dump(exclude_unset=True)
+    scenario["groups"] = {name: scenario["groups"][name] for name in ("own_question", "pace")}
+    found = power(scenario, tmp_path, subjects=600, workers=1)
+    asked = found.table.filter(pl.col("contrast") != "leader's advantage").drop_nulls("sets")
+    assert asked.select("contrast", "group").rows() == [
+        ("telling_helps", "own_question"),
+        ("own_pace_helps", "pace"),
+    ]
+    hardest = asked.sort("sets").row(-1, named=True)
+    assert found.headline.startswith(f"You need {hardest['sets']} yoked sets")
+    assert hardest["low"] < 48 < hardest["high"]
+    assert len(found.curves.drop("sets", *ENDS).unique()) == found.table["sets"].count()
+
+
+def test_noise_gets_no_size_and_no_curve_however_many_differences_are_looked_at(tmp_path):
+    scenario = lights(model="guess", roles=["autonomous", "follower", "observer"])
+    found = power(scenario | {"sweep": {"seed": list(range(30))}}, tmp_path, subjects=50, workers=1)
+    # Some of the sixty are significant one at a time.
+    assert (found.table["effect_size"].abs() * 50**0.5 > 2.01).any()
+    assert found.table["sets"].count() == len(found.curves) == 0
+    assert found.headline.startswith("No advantage here can be told from zero")
