@@ -1,12 +1,14 @@
 """The answer of a run in which partners were yoked to leaders."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
 
 from ...scenarios.storage.run import Run
-from .wording import condition_name, counted, kind_of_subject, listed, sentence
+from ...scenarios.storage.yoked_sets import roles_of_sets
+from .wording import CORRECTED, condition_name, counted, kind_of_subject, listed, sentence
 
 Row = Mapping[str, Any]
 ORIGINS = {
@@ -16,76 +18,123 @@ ORIGINS = {
 }
 
 
-def autonomy_headline(run: Run, table: pl.DataFrame) -> str:
-    """From the table of `compare`. A gap between unlike subjects is no effect of choosing."""
-    roles = {tuple(own.labels.values()): own.roles for own in run.conditions}
-    alike, unlike = list[Row](), list[Row]()
+def autonomy_headline(run: Run, table: pl.DataFrame, score: str) -> str:
+    """From the table of `compare`, whose measure is called `score` in a sentence."""
+    roles = {tuple(each.labels.values()): roles_of_sets(each) for each in run.conditions}
+    alike: list[Row] = []
+    unlike: list[Row] = []
     for row in table.drop_nulls("p_holm").iter_rows(named=True):
-        own = roles[tuple(row[key] for key in run.conditions[0].labels)]
-        leader = next(iter(own))
-        row |= {"leader": leader, "models": (own[leader]["model"], own[row["role"]]["model"])}
-        (alike if len(set(row["models"])) == 1 and leader == "autonomous" else unlike).append(row)
-    sentences = [_of_choosing(run, alike)] if alike else []
-    return " ".join(sentences + ([_of_unlike_subjects(run, unlike)] if unlike else []))
+        records = roles[tuple(row[key] for key in run.conditions[0].labels)]
+        leader = next(iter(records))
+        models = records[leader]["model"], records[row["role"]]["model"]
+        is_alike = models[0] == models[1] and leader == "autonomous"
+        (alike if is_alike else unlike).append(row | {"leader": leader, "models": models})
+    writer = _Writer(run, score)
+    sentences = [writer.of_choosing(alike)] if alike else []
+    return " ".join(sentences + ([writer.of_unlike_subjects(unlike)] if unlike else []))
 
 
-def _of_choosing(run: Run, rows: list[Row]) -> str:
-    clear = [row for row in rows if row["p_holm"] < 0.05]
-    roles = list(dict.fromkeys(row["role"] for row in rows))
-    if not clear:
-        corrected = ", once Holm's correction for several comparisons is made"
+def comparisons_in_words(table: pl.DataFrame) -> str:
+    """How the leaders of a table from `compare` were tested, for a methods section."""
+    tested = table.drop_nulls("p")
+    tests = []
+    if tested["pairs"].count():
+        tests.append("paired by yoked set, on the problems that both members answered")
+    if tested["pairs"].has_nulls():
+        tests.append("Welch's, where no partner's leader was recorded")
+    if len(tested) == 1:
+        return f"Leaders were compared with their partners by a two-sided t-test ({tests[0]})."
+    return (
+        f"Leaders were compared with their partners by two-sided t-tests ({'; '.join(tests)}), "
+        f"with Holm's adjustment for {len(tested)} comparisons."
+    )
+
+
+@dataclass(frozen=True)
+class _Writer:
+    run: Run
+    score: str
+
+    def of_choosing(self, rows: list[Row]) -> str:
+        clear = [row for row in rows if row["p_holm"] < 0.05]
+        roles = list(dict.fromkeys(row["role"] for row in rows))
+        if not clear:
+            return self._of_no_clear_gap(rows, roles)
+        findings = []
+        for role in roles:
+            signs = [row["difference"] > 0 for row in clear if row["role"] == role]
+            among = sum(row["role"] == role for row in rows)
+            for word, count in [("more", sum(signs)), ("less", len(signs) - sum(signs))]:
+                if count:
+                    findings.append(f"{word} than their {role}s{self._share(count, among)}")
+        unclear = [f"{role}s" for role in roles if all(row["role"] != role for row in clear)]
+        others = f" They did not differ detectably from their {listed(unclear)}." if unclear else ""
+        widest = max(clear, key=lambda row: abs(row["difference"]))
+        gap = "The gap" if len(clear) == 1 else "The widest clear gap"
+        partners = f", between leaders and {widest['role']}s" if len(roles) > 1 else ""
         return (
-            "Subjects who chose their own interventions did not differ detectably in accuracy from "
-            f"their {listed([f'{role}s' for role in roles])}"
-            f"{corrected if any(row['p'] < 0.05 for row in rows) else ''}."
+            f"Subjects who chose their own interventions learnt {', and '.join(findings)}. "
+            f"{gap} was {self._size(widest)}{self._where(widest)}{partners}."
+            f"{ORIGINS[widest['mechanism']]}{others}"
         )
-    findings = []
-    for role in roles:
-        signs = [row["difference"] > 0 for row in clear if row["role"] == role]
-        among = sum(row["role"] == role for row in rows)
-        for word, count in [("more", sum(signs)), ("less", len(signs) - sum(signs))]:
-            if count:
-                findings.append(f"{word} than their {role}s{_share(run, count, among)}")
-        if not signs:
-            findings.append(f"no more than their {role}s, as far as can be told")
-    widest = max(clear, key=lambda row: abs(row["difference"]))
-    gap = "The gap" if len(clear) == 1 else "The widest gap"
-    partners = f", between leaders and {widest['role']}s" if len(roles) > 1 else ""
-    return (
-        f"Subjects who chose their own interventions learnt {', and '.join(findings)}. "
-        f"{gap} was {_gap(widest)}{_where(run, widest)}{partners}.{ORIGINS[widest['mechanism']]}"
-    )
 
+    def _of_no_clear_gap(self, rows: list[Row], roles: list[str]) -> str:
+        """Finding no gap is no proof of none, so the sentence says how large one could be."""
+        widest = max(rows, key=lambda row: abs(row["difference"]))
+        which = "Their advantage" if len(rows) == 1 else "The estimate furthest from zero"
+        partners = f", over {widest['role']}s" if len(roles) > 1 else ""
+        return (
+            "Subjects who chose their own interventions did not differ detectably in "
+            f"{self.score} from their {listed([f'{role}s' for role in roles])}"
+            f"{CORRECTED if any(row['p'] < 0.05 for row in rows) else ''}. "
+            f"{which} was {self._signed(widest)}{self._where(widest)}{partners}."
+        )
 
-def _of_unlike_subjects(run: Run, rows: list[Row]) -> str:
-    row = max(rows, key=lambda row: abs(row["difference"]))
-    leader, partner = map(kind_of_subject, row["models"])
-    did = "watched" if row["role"] == "observer" else "repeated"
-    whose = "trials" if row["leader"] == "autonomous" else "trials as followers"
-    result = "did about as well"
-    if row["p_holm"] < 0.05:
-        result = f"did {'worse' if row['difference'] > 0 else 'better'} by {_gap(row)}"
-    others = f" That is the widest of {counted(len(rows), 'such gap')}." if rows[1:] else ""
-    return (
-        sentence(f"{partner}, which {did} the {whose} of {leader}, {result}{_where(run, row)}")
-        + f"{others} This compares two kinds of subject, and is no effect of choosing."
-    )
+    def of_unlike_subjects(self, rows: list[Row]) -> str:
+        clear = [row for row in rows if row["p_holm"] < 0.05]
+        row = max(clear or rows, key=lambda row: abs(row["difference"]))
+        leader, partner = map(kind_of_subject, row["models"])
+        did = "watched" if row["role"] == "observer" else "repeated"
+        whose = "trials" if row["leader"] == "autonomous" else "trials as followers"
+        who = (
+            f"{partner}, {'who' if partner == 'people' else 'which'} {did} the {whose} of {leader}"
+        )
+        if clear:
+            worse = "worse" if row["difference"] > 0 else "better"
+            text = sentence(f"{who}, did {worse} by {self._size(row)}{self._where(row)}")
+        else:
+            text = (
+                f"The data do not show whether {who}, did better or worse{self._where(row)}. "
+                f"The advantage of those who went first was {self._signed(row)}."
+            )
+        if len(rows) > 1:
+            kind = "clear one" if clear else "one"
+            text += f" Of {counted(len(rows), 'such gap')}, that is the widest {kind}."
+        return f"{text} This compares two kinds of subject, and is no effect of choosing."
 
+    def _share(self, count: int, among: int) -> str:
+        noun = "conditions" if self.run.conditions[0].cell else "groups"
+        if among == 1:
+            return ""
+        if count < among:
+            return f" in {count} of {among} {noun}"
+        return f" in both {noun}" if among == 2 else f" in all {among} {noun}"
 
-def _share(run: Run, count: int, among: int) -> str:
-    noun = "conditions" if run.conditions[0].cell else "groups"
-    if among == 1:
-        return ""
-    return f" in all {among} {noun}" if count == among > 2 else f" in {count} of {among} {noun}"
+    def _where(self, row: Row) -> str:
+        return f" in {condition_name(row, self.run.swept)}" if len(self.run.conditions) > 1 else ""
 
+    def _size(self, row: Row) -> str:
+        """A gap whose direction the sentence has given already."""
+        sign = 1 if row["difference"] > 0 else -1
+        ends = (
+            [None, None] if row["low"] is None else sorted([sign * row["low"], sign * row["high"]])
+        )
+        return self._signed(
+            {"difference": sign * row["difference"], "low": ends[0], "high": ends[1]}
+        )
 
-def _where(run: Run, row: Row) -> str:
-    return f" in {condition_name(row, run.swept)}" if len(run.conditions) > 1 else ""
-
-
-def _gap(row: Row) -> str:
-    gap = f"{abs(100 * row['difference']):.1f} points of accuracy"
-    if row["low"] is None:
-        return gap
-    low, high = sorted(abs(100 * row[end]) for end in ("low", "high"))
-    return f"{gap} (95% interval {low:.1f} to {high:.1f})"
+    def _signed(self, row: Row) -> str:
+        gap = f"{100 * row['difference']:z.1f} points of {self.score}"
+        if row["low"] is None:
+            return gap
+        return f"{gap} (95% interval {100 * row['low']:z.1f} to {100 * row['high']:z.1f})"

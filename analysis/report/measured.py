@@ -9,6 +9,7 @@ from ...scenarios.storage.run import Run
 from ..measures.comparison import comparisons
 from ..measures.measure import Measure
 from ..task_analysis import analysis_of
+from .autonomy import comparisons_in_words
 from .plots.effects import measure_means
 from .view import Section, View
 from .wording import condition_name, counted
@@ -70,10 +71,7 @@ class MeasuredView(View):
         )
         if self.table.is_empty() or not self.table["p"].count():
             return f"{text} {super().tests_in_words()}"
-        return (
-            f"{text} Leaders were compared with their partners by two-sided t-tests, paired by "
-            f"yoked set, with Holm's adjustment."
-        )
+        return f"{text} {comparisons_in_words(self.table)}"
 
 
 def measure_sections(view: View) -> Iterator[Section]:
@@ -85,7 +83,7 @@ def measure_sections(view: View) -> Iterator[Section]:
     for measure in measures:
         heading = f"The measure {measure.name}"
         if not _is_logged(view.run, measure):
-            yield view.needs("events", f"measure-{measure.name}", heading)
+            yield from view.needs("events", f"measure-{measure.name}", heading)
             continue
         table = comparisons(view.shown, measure)
         if not table[measure.name].count():

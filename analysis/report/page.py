@@ -17,9 +17,10 @@ from ...environments.support.errors import unknown
 from ...scenarios.spec.cells import place
 from ...scenarios.storage.outputs import PLANS, fit_path
 from ...scenarios.storage.run import Run, open_run
-from ..fitting.sections import fit_headline, fit_in_words, fit_sections
+from ..fitting.sections import fit_headline, fit_sections
 from ..fitting.store import fits, report_maker, stored_fits
 from ..saving import Outputs
+from .fit_methods import fit_in_words
 from .measured import MeasuredView, measure_sections
 from .methods import methods
 from .plots.style import Plot
@@ -58,7 +59,7 @@ def report(run: str | PathLike[str], *, format: Format = "svg", name: str | None
     with Outputs(run, uses=fit_path(name)) as outputs:
         headline, sections = _contents(run, name)
         if name:
-            sections = (replace(own, name=f"{name}/{own.name}") for own in sections)
+            sections = (replace(each, name=f"{name}/{each.name}") for each in sections)
         page = f"report-{name}" if name else "report"
         return _draft_page(outputs, page, report_maker(name), headline, sections, format)
 
@@ -103,25 +104,20 @@ def _contents(run: Run, name: str | None) -> tuple[str, Iterable[Section]]:
         sections = chain(sections, measure_sections(shown))
     if shown.contrasts:
         sections = chain(islice(sections, shown.leading), [shown.contrasts], sections)
-    if not (fitted := fits(run, name) if name else stored_fits(run)):
+    fitted = fits(run, name) if name else stored_fits(run)
+    if not fitted:
         return shown.answer(), chain(sections, _ending(shown, ""))
     data = Section("data", "The data", shown.answer())
-    ending = _ending(shown, fit_in_words(fitted))
+    ending = _ending(shown, fit_in_words(fitted, run))
     headline = f"{fit_headline(fitted)} {data.text}" if run.scored else fit_headline(fitted)
     return headline, chain(fit_sections(fitted), [data], sections, ending)
 
 
 def _ending(shown: View, fit: str) -> Iterator[Section]:
-    tests = [shown.tests_in_words(), CONTRASTS if shown.contrasts else "", fit]
+    tests = [shown.tests_in_words(), shown.contrasts_in_words(), fit]
     text = methods(shown.run, shown.task_in_words(), " ".join(filter(None, tests)))
     yield _origin(shown.run)
     yield Section("methods", "For a methods section", text)
-
-
-CONTRASTS = (
-    "In contrasts, terms from the same person or yoked set were paired, and terms from different "
-    "people were compared by Welch's t-test. Tests were two-sided, and adjusted by Holm's method."
-)
 
 
 def _rendered(
@@ -140,7 +136,7 @@ def _rendered(
 
 
 def _origin(run: Run) -> Section:
-    if "imported" in run.manifest and run.conditions[0].people:
+    if "imported" in run.manifest and run.has_people:
         return Section("import", "Import", f"Read {'; '.join(run.manifest['imported'])}.")
     rows = [
         {

@@ -1,21 +1,22 @@
 """The report of people's data when there is no accuracy to report."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
+from typing import Any
 
 import polars as pl
 
+from ...environments.responses import Rating
 from ...scenarios.storage.run import ConditionLog
-from ..measures.comparison import compare, phase_key, summary_of_values
+from ..measures.answers import every_answer, phase_key, problem_names
+from ..measures.comparison import compare, mean_by_set, summary_of_values
 from ..measures.interventions import choices
 from ..measures.summaries import across, means
 from .plots.answers import mean_answers
-from .plots.interventions import chosen
-from .view import MOST_PROBLEMS, Section, View
-from .wording import counted
+from .view import Section, View
+from .wording import counted, decimal_places, first_of
 
 MOST_ROWS = 40
-TEXT = "Each participant's mean response, averaged over participants, with its 95% interval."
 
 
 class PeopleView(View):
@@ -29,21 +30,22 @@ class PeopleView(View):
         return across(self.run.conditions, self._pooled) if self._pools else compare(self.run)
 
     def headline(self) -> str:
-        count = sum(condition.subjects for condition in self.run.conditions)
+        who = counted(self.run.subjects["participant"].n_unique(), "participant")
         if self.table.is_empty():
-            return f"{count} participants, with no judgements."
-        ranked = self.table.sort("value", maintain_order=True)
-        varying = [
-            k
-            for k in ("phase", "problem", "arm", "group")
-            if k in ranked and ranked[k].n_unique() > 1
-        ]
-        low, high = (
-            f"{row['value']:.2f} for “{row['question']}”"
-            + (f" ({', '.join(f'{key} {row[key]}' for key in varying)})" if varying else "")
-            for row in (ranked.row(0, named=True), ranked.row(-1, named=True))
-        )
-        return f"The mean response of {count} participants ran from {low} to {high}."
+            return f"The data of {who} hold no judgements."
+        ranked = self.table.drop_nulls("value").sort("value", maintain_order=True)
+        ends = [ranked.row(0, named=True), ranked.row(-1, named=True)]
+        places = decimal_places((row["value"] for row in ends), 2)
+        low, high = (f"{row['value']:z.{places}f} for {self._which(row)}" for row in ends)
+        if len(ranked) == 1:
+            return f"The mean response of {who} was {low}."
+        return f"The mean response of {who} ran from {low} to {high}."
+
+    def _which(self, row: Mapping[str, Any]) -> str:
+        """A row's question, with whatever else tells it from the other rows."""
+        keys = [key for key in ("phase", "problem", "arm", "group") if key in row]
+        places = [f"{key} {row[key]}" for key in keys if self.table[key].n_unique() > 1]
+        return f"“{row['question']}”" + (f" ({', '.join(places)})" if places else "")
 
     def sections(self) -> Iterator[Section]:
         if len(self.table):
@@ -51,8 +53,7 @@ class PeopleView(View):
             keys = [key for key in ("problem", "phase", "question") if key in table]
             rows = table.select(keys).unique(maintain_order=True)
             drawn = table.join(rows.head(MOST_ROWS), keys, "semi", nulls_equal=True)
-            cut = f" Of {len(rows)} questions, the first {MOST_ROWS} are drawn."
-            text = TEXT + (cut if len(rows) > MOST_ROWS else "")
+            text = self.tests_in_words() + first_of(len(rows), MOST_ROWS, "questions")
             yield Section("answers", "", text, mean_answers(drawn))
         yield Section("table", "The numbers", "", table=self.table)
         if self._pools:
@@ -60,6 +61,26 @@ class PeopleView(View):
 
     def task_in_words(self) -> str:
         return self.task_view.task_in_words()
+
+    def tests_in_words(self) -> str:
+        conditions = self.run.conditions
+        phases = " in each phase" if phase_key(conditions[0]) else ""
+        repeated = len(problem_names(conditions[0])) < len(conditions[0].problem_names)
+        meetings = ", over every time that its problem was met" if repeated else ""
+        return (
+            f"Each participant's answers to a question were averaged{phases}{meetings}. Means over "
+            f"participants are given with 95% t intervals.{self._units_in_words()}"
+        )
+
+    def _units_in_words(self) -> str:
+        scale = self.run.scale
+        if scale is None or not issubclass(self.run.task.response, Rating):
+            return ""
+        if scale["has_ends"]:
+            return " Ratings were rescaled to run from 0 to 1."
+        if scale["stated"]:
+            return " Ratings were divided by the top of their scale."
+        return " Responses are in the units in which they were recorded."
 
     @property
     def _pools(self) -> dict[str, list[str]]:
@@ -72,11 +93,8 @@ class PeopleView(View):
         by = ["problem", *phase_key(condition), "question"]
 
         def rows(part: ConditionLog) -> pl.LazyFrame:
-            answers = pools.join(part.scan("judgements"), "question", maintain_order="left")
-            each = answers.with_columns(question="pool").group_by(
-                "subject", *by, maintain_order=True
-            )
-            return each.agg(pl.mean("value"))
+            answers = pools.join(every_answer(part), "question", maintain_order="left")
+            return mean_by_set(part, answers.with_columns(question="pool"), by)
 
         return summary_of_values(means(condition, rows, by, "value"), by)
 
@@ -96,6 +114,10 @@ class ChoicesView(View):
     def task_in_words(self) -> str:
         return self.task_view.task_in_words()
 
+    def printed(self) -> list[tuple[str, pl.DataFrame]]:
+        scores = self.task_view.move_scores()
+        return [("", self.table if scores is None else scores)]
+
     def headline(self) -> str:
         subjects = self.run.subjects
         if "participant" in subjects:
@@ -103,23 +125,24 @@ class ChoicesView(View):
         else:
             who = counted(len(subjects), "subject")
         if self.table.is_empty():
-            return f"{who}, with no judgements."
-        moves = (
-            self.table.group_by("intervention").agg(pl.sum("count")).sort("count", "intervention")
-        )
-        move, times = moves.row(-1)
-        return (
+            return f"The data of {who} hold no judgements."
+        moves = self.table.group_by("intervention").agg(pl.sum("count"))
+        move, times = moves.sort("count", "intervention").row(-1)
+        commonest = (
             f"The commonest move of {who} was “{move}”, on "
-            f"{times / moves['count'].sum():.0%} of the trials that they chose. "
-            "They gave no judgements."
+            f"{times / moves['count'].sum():.0%} of the trials that they chose."
         )
+        scores = self.task_view.moves_headline()
+        parts = [commonest, scores] if self.task_view.move_scores() is None else [scores]
+        return " ".join(filter(None, [*parts, "They gave no judgements."]))
+
+    def tests_in_words(self) -> str:
+        return self.task_view.moves_in_words()
 
     def sections(self) -> Iterator[Section]:
-        if len(self.table):
-            shown = self.table.filter(pl.col("group").is_in([log.group for log in self.shown]))
-            figure = chosen(shown, self.shown[0].problem_names[:MOST_PROBLEMS])
-            yield Section(
-                "interventions", "", "The commonest interventions." + self.shown_note, figure
-            )
-            yield Section("table", "The numbers", "A share is a percentage.", table=self.table)
-            yield from self.task_view.moves()
+        if self.table.is_empty():
+            return
+        yield from self.task_view.moves()
+        shown = self.table.filter(pl.col("group").is_in([log.group for log in self.shown]))
+        yield from self.moves_chosen("What leaders chose", shown)
+        yield Section("table", "", "A share is a percentage.", table=self.table, folded=True)

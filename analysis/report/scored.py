@@ -1,6 +1,6 @@
 """The report of a task with right answers: who did better, and how they got there."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from itertools import groupby
 from typing import Any
@@ -8,37 +8,55 @@ from typing import Any
 import polars as pl
 
 from ...scenarios.storage.run import ConditionLog
+from ..measures.answers import problem_names
 from ..measures.comparison import compare, comparisons
 from ..measures.learning import accuracy_by_trial, costs
 from ..measures.measure import Measure, by_subject
 from ..measures.summaries import across, means
 from ..task_analysis import analysis_of, measure_of, measures_of
-from .autonomy import autonomy_headline
-from .plots.effects import ACCURACY, ADVANTAGE, effects, sweep
+from .autonomy import autonomy_headline, comparisons_in_words
+from .facts import span_of, trials_in
+from .plots.effects import MOST_MAPS, advantage_label, effects, score_label, sweep
 from .plots.learning import accuracy_against_cost, learning_curves
 from .plots.moves import over_trials
-from .tables import LEARNED
+from .tables import UNNAMED, not_learned
 from .view import MOST_GROUPS, Section, View
-from .wording import condition_name, counted, listed
+from .wording import condition_name, counted, first_of, listed, sentence
+
+MOST_LEADS = 5  # Along a sweep, that a headline names.
 
 
 class ScoredView(View):
     leading = 2
+    redundant_measures: Collection[str] = ()  # In this task they say the same as accuracy.
+
+    @cached_property
+    def measure(self) -> Measure:
+        """The score that the headline and the main figures give."""
+        return measure_of(self.run, None)
 
     @cached_property
     def compared(self) -> pl.DataFrame:
-        return comparisons(self.run.conditions, measure_of(self.run, "accuracy"))
+        return comparisons(self.run.conditions, self.measure)
 
     @cached_property
     def table(self) -> pl.DataFrame:
         return self.compared.drop("score_low", "score_high")
 
     def printed(self) -> list[tuple[str, pl.DataFrame]]:
-        return [(self._marked, self.table.drop("brier", "no_learning", "p"))]
+        table = self._telling(self.table).drop("brier", "p", strict=False)
+        return [(self._marked, table if self.run.has_people else table.drop("no_learning"))]
+
+    def _telling(self, table: pl.DataFrame) -> pl.DataFrame:
+        """A table of `compare`, less the scores that would add nothing to the main one."""
+        if self.measure.name != "accuracy":
+            return table.drop("accuracy", "brier")
+        # People say only yes or no, so their Brier score follows from their accuracy.
+        return table.drop("brier") if all(c.people for c in self.run.conditions) else table
 
     @property
     def _marked(self) -> str:
-        return "" if self.table["learned"].all() else LEARNED
+        return "" if self.table["learned"].all() else not_learned(self.measure.of_moves)
 
     def split(self) -> Iterator[Section]:
         """Where the leaders' advantage comes from."""
@@ -49,7 +67,8 @@ class ScoredView(View):
         yield from ()
 
     def curves(self) -> pl.DataFrame:
-        return across(self.shown, accuracy_by_trial)
+        exact = self.measure.name == "exact"
+        return across(self.shown, lambda condition: accuracy_by_trial(condition, exact=exact))
 
     @cached_property
     def costs(self) -> pl.DataFrame:
@@ -70,35 +89,32 @@ class ScoredView(View):
         )
 
     def headline(self) -> str:
-        tested = self.table["p_holm"].is_not_null().any()
-        answer = autonomy_headline(self.run, self.table) if tested else self._ranking()
+        if not self.table[self.measure.name].count():
+            return "No answer can be scored."
+        if self.table["p_holm"].count():
+            answer = autonomy_headline(self.run, self.table, self.measure.noun)
+        else:
+            answer = self._ranking()
         return answer + self._without_learning()
 
     def tests_in_words(self) -> str:
-        text = f"Accuracy was {measure_of(self.run, 'accuracy').meaning}, averaged over problems."
-        if self.table["difference"].is_null().all():
-            return f"{text} {super().tests_in_words()}"
-        among = counted(self.table["p"].count(), "comparison")
-        return (
-            f"{text} Leaders were compared with their partners by two-sided t-tests, paired by "
-            f"yoked set, with Holm's adjustment for {among}."
+        text = sentence(f"the measure {self.measure.name} was {self.measure.meaning}")
+        text += (
+            " It was averaged over each subject's problems, and then over subjects or yoked sets."
         )
+        if not self.table["p"].count():
+            return f"{text} {super().tests_in_words()}"
+        return f"{text} {comparisons_in_words(self.table)}"
 
     def sections(self) -> Iterator[Section]:
-        yoked = self.table["difference"].is_not_null().any()
+        yoked = bool(self.table["difference"].count())
         yield from self._effects(yoked)
         if yoked:
             yield from self.split()
-        text = " ".join(filter(None, [NUMBERS if yoked else "", self._marked]))
-        yield Section("table", "The numbers", text, table=self.table)
+        table = self._telling(self.table)
+        yield Section("table", "The numbers", self._columns_in_words(table), table=table)
         yield from self._other_measures()
-        if self.run.log_level == "beliefs":
-            text = "Bands are 95% intervals. A subject who has stopped keeps its last answers."
-            levels = self.table["no_learning"].drop_nulls().round(9).unique()
-            figure = learning_curves(self.curves(), levels[0] if len(levels) == 1 else None)
-            yield Section("learning", "Learning curves", text + self.shown_note, figure)
-        else:
-            yield self.needs("beliefs", "learning", "Learning curves")
+        yield from self._learning_curves()
         yield from self.what_leaders_chose()
         yield from self.moves()
         yield from self._response_times()
@@ -106,35 +122,81 @@ class ScoredView(View):
         if len(self.costs) > 1:
             figure = accuracy_against_cost(self.costs)
             yield Section("cost", "Accuracy against cost", COST + self.shown_note, figure)
-        if len(self.shown[0].problem_names) > 1:
-            table = compare(self.run, by_structure=True)
-            yield Section("structures", "By structure", "", table=table, folded=True)
+        if len(problem_names(self.shown[0])) > 1:
+            table = self._telling(compare(self.run, by_structure=True))
+            if len(table) > len(self.table):  # Or else each group met only one of them.
+                yield Section("structures", "By structure", "", table=table, folded=True)
+
+    def _columns_in_words(self, table: pl.DataFrame) -> str:
+        notes = [f"The measure {self.measure.name} is {self.measure.meaning}."]
+        notes += [text for name, text in COLUMNS.items() if name in table and table[name].count()]
+        if table["p"].count() > 1:
+            notes.append("Holm's p is corrected for the number of comparisons.")
+        return " ".join(filter(None, [*notes, self._marked]))
+
+    def _learning_curves(self) -> Iterator[Section]:
+        if trials_in(self.shown).high < 2:
+            return
+        if self.run.log_level != "beliefs" and not self._was_asked_along_the_way:
+            yield from self.needs("beliefs", "learning", "Learning curves")
+            return
+        curves = self.curves()
+        if curves["trial"].n_unique() > 1:
+            text = "Bands are 95% intervals. Whoever gives no answer keeps their last one."
+            levels = self.table["no_learning"].drop_nulls().round(9).unique()
+            label = sentence(f"{self.measure.noun} (%)")[:-1]
+            figure = learning_curves(curves, levels[0] if len(levels) == 1 else None, label)
+            yield Section("learning", "Learning curves", text + self.shown_note, figure)
+
+    @property
+    def _was_asked_along_the_way(self) -> bool:
+        """Whether some person answered after more than one trial of a problem."""
+        people = [condition for condition in self.shown if condition.people]
+        answers = [each.scan("judgements").group_by(each.episode_keys) for each in people]
+        times = people and span_of([rows.agg(pl.n_unique("trial")) for rows in answers], "trial")
+        return bool(times and times.high > 1)
 
     def _ranking(self) -> str:
         """The headline when no role can be compared with its leader."""
-        ranked = self.table.sort("accuracy", descending=True, maintain_order=True)
-        best, worst = ranked.row(0, named=True), ranked.row(-1, named=True)
+        name = self.measure.name
+        ranked = self.compared.drop_nulls(name).sort(name, descending=True, maintain_order=True)
+        best = ranked.row(0, named=True)
+        worst = ranked.row(-1, named=True)
         if len(ranked) == 1:
-            return f"The accuracy of {self._who(best)} was {best['accuracy']:.1%}."
+            return self._only_score(best)
         if len(self.run.swept) != 1 or self.run.arms:
-            return (
-                f"Accuracy ran from {worst['accuracy']:.1%} for {self._who(worst)} "
-                f"to {best['accuracy']:.1%} for {self._who(best)}.{self.remark()}"
+            text = (
+                f"{self.measure.noun} ran from {worst[name]:.1%} for {self._who(worst)} "
+                f"to {best[name]:.1%} for {self._who(best)}"
             )
+            return sentence(text) + self.remark()
         (key,) = self.run.swept
         cells = self.table.partition_by(pl.selectors.by_name(key))
-        winners = [cell.row(cell["accuracy"].arg_max() or 0, named=True) for cell in cells]
-        first, last = winners[0], winners[-1]
+        winners = [cell.row(cell[name].arg_max() or 0, named=True) for cell in cells]
+        first = winners[0]
+        last = winners[-1]
         if len({row["group"] for row in winners}) == 1:
-            return (
-                f"Accuracy went from {first['accuracy']:.1%} with {key} = {first[key]} to "
-                f"{last['accuracy']:.1%} with {last[key]} for “{first['group']}”"
-                + (", the best group throughout" if len(cells[0]) > 1 else "")
-                + "."
+            return sentence(
+                f"{self.measure.noun} went from {first[name]:.1%} with {key} = {first[key]} to "
+                f"{last[name]:.1%} with {last[key]} for “{first['group']}”"
+                + (", the group with the highest mean throughout" if len(cells[0]) > 1 else "")
             )
-        spells = [next(rows) for _, rows in groupby(winners, lambda row: row["group"])][:5]
-        phrases = [f"“{row['group']}” at {row[key]} ({row['accuracy']:.1%})" for row in spells]
-        return f"Along {key}, the lead went to {', then '.join(phrases)}."
+        spells = [next(rows) for _, rows in groupby(winners, lambda row: row["group"])]
+        phrases = [
+            f"“{row['group']}” at {row[key]} ({row[name]:.1%})" for row in spells[:MOST_LEADS]
+        ]
+        later = len(spells) - len(phrases)
+        more = f" It changed {counted(later, 'more time')}." if later else ""
+        return f"Along {key}, the lead went to {', then '.join(phrases)}.{more}"
+
+    def _only_score(self, row: dict[str, Any]) -> str:
+        who = "" if row["group"] == UNNAMED["group"] else f"for {self._who(row)}, "
+        text = f"{who}{self.measure.noun} was {row[self.measure.name]:.1%}"
+        if row["score_low"] is not None:
+            text += f" (95% interval {row['score_low']:.1%} to {row['score_high']:.1%})"
+        if row["no_learning"] is not None:
+            text += f", against {row['no_learning']:.1%} with no learning"
+        return sentence(text)
 
     def _without_learning(self) -> str:
         """Names the groups in which no role clearly did better than by ignoring the trials."""
@@ -144,48 +206,63 @@ class ScoredView(View):
             groups = table.drop_nulls("learned").group_by(keys, maintain_order=True)
             return groups.agg(pl.any("learned")).filter(~pl.col("learned")).drop("learned")
 
-        if not (failed := failing(self.table).to_dicts()):
+        failed = failing(self.table).to_dicts()
+        if not failed:
             return ""
         names = listed([condition_name(row, self.run.swept) for row in failed], 3)
+        text = f" For {names}, {self.measure.noun} was not clearly better than no learning"
+        if len(self.table) == 1:
+            text = " That is not clearly better than no learning"
+        if self.measure.name != "accuracy" or len(failed) > MOST_GROUPS:
+            return f"{text}."
         # Where few edges are there, saying no to all is hard to beat on accuracy alone.
-        theirs = [own for own in self.run.conditions if own.labels in failed][:MOST_GROUPS]
-        with_levels = (measure for measure in self._quick_measures if measure.no_learning)
-        better = (own.name for own in with_levels if failing(comparisons(theirs, own)).is_empty())
-        though = f", though the measure {name} was" if (name := next(better, "")) else ""
-        return f" For {names}, accuracy was not clearly better than no learning{though}."
+        theirs = [condition for condition in self.run.conditions if condition.labels in failed]
+        for measure in self._quick_measures:
+            if measure.no_learning and failing(comparisons(theirs, measure)).is_empty():
+                return f"{text}, though the measure {measure.name} was."
+        return f"{text}."
 
     @property
     def _quick_measures(self) -> list[Measure]:
-        """Those besides the usual two that need no ideal learner."""
-        others = list(measures_of(self.run).values())[2:]
+        """The other measures that add something to the main one, and need no ideal learner."""
         apart = {mean.name for mean in analysis_of(self.run).means}  # They have their own sections.
-        return [each for each in others if not each.needs_events and each.name not in apart]
+        apart |= {"brier", self.measure.name, *self.redundant_measures}
+        others = (measure for name, measure in measures_of(self.run).items() if name not in apart)
+        return [measure for measure in others if not measure.needs_events]
 
     def _effects(self, yoked: bool) -> Iterator[Section]:
-        table, text = (
-            self.with_arms_as_groups(self.compared),
-            "Each mark is a mean, with its 95% interval.",
-        )
+        table = self.with_arms_as_groups(self.compared).drop_nulls(self.measure.name)
+        text = "Each mark is a mean, with its 95% interval."
+        if table.is_empty():
+            return
         if not self.run.swept:
             if (table["mechanism"] == "assumed").any():
                 text += " A hollow mark is a role with another model or parameters than its leader."
-            yield Section("effects", "", text, effects(table))
+            yield Section("effects", "", text, effects(table, self.measure))
             return
-        names = {"low": "difference_low", "high": "difference_high"}
-        table = table.rename(names | {f"score_{end}": f"accuracy_{end}" for end in names})
-        table = table.with_columns(pl.col("^(accuracy|difference)(_low|_high)?$") * 100)
+        name = self.measure.name
+        ends = {"low": "difference_low", "high": "difference_high"}
+        table = table.rename(ends | {f"score_{end}": f"{name}_{end}" for end in ends})
+        table = table.with_columns(pl.col(f"^({name}|difference)(_low|_high)?$") * 100)
         if yoked:
-            figure = sweep(table, self.run.swept, "difference", ADVANTAGE)
-            yield Section("effects", "", text, figure)
-        figure = sweep(table, self.run.swept, "accuracy", ACCURACY)
-        yield Section(
-            "accuracy", "", "This is the final accuracy at each value of the sweep.", figure
-        )
+            yield self._sweep("effects", text, table, "difference", advantage_label(self.measure))
+        text = f"The figure shows {self.measure.noun} at the end, for each value of the sweep."
+        yield self._sweep("accuracy", text, table, name, score_label(self.measure))
+
+    def _sweep(self, name: str, text: str, table: pl.DataFrame, column: str, label: str) -> Section:
+        swept = self.run.swept
+        if len(swept) > 1:
+            panels = table.drop_nulls(column).select(
+                pl.selectors.by_name("group", "role", *swept[2:])
+            )
+            text = "Each cell is a mean." + first_of(panels.n_unique(), MOST_MAPS, "panels")
+        return Section(name, "", text, sweep(table, swept, column, label))
 
     def _other_measures(self) -> Iterator[Section]:
         for measure in self._quick_measures:
             table = comparisons(self.shown, measure)
-            table = table.drop("accuracy", "brier", "mechanism", "score_low", "score_high")
+            scores = {"accuracy", "brier"} - {measure.name}
+            table = table.drop(*scores, "mechanism", "score_low", "score_high")
             text = f"The measure {measure.name} is {measure.meaning}.{self.shown_note}"
             yield Section(measure.name, "", text, table=table, folded=True)
 
@@ -194,8 +271,8 @@ class ScoredView(View):
             return by_subject(part.scan("events").select("role", "subject", "trial", "rt"), "trial")
 
         if "rt" in measures_of(self.run):
-            table = across(self.shown, lambda own: means(own, rows, ["role", "trial"], "rt"))
-            if table["rt"].is_not_null().any():
+            table = across(self.shown, lambda each: means(each, rows, ["role", "trial"], "rt"))
+            if table.drop_nulls("rt")["trial"].n_unique() > 1:
                 figure = over_trials(table.sort("trial", maintain_order=True), "rt", "Seconds")
                 text = "Means with 95% intervals." + self.shown_note
                 yield Section("times", "Response times", text, figure)
@@ -205,13 +282,14 @@ class ScoredView(View):
         return condition_name(row, self.run.swept) + role
 
 
-NUMBERS = (
-    "The difference is the leader's accuracy less this role's, in the same yoked set. The effect "
-    "size is that difference over its standard deviation (Cohen's dz). Holm's p is corrected for "
-    "the number of comparisons. A gap is called emergent if both roles have the same model and "
-    "parameters, and assumed if the scenario made them differ. Brier is the mean squared error of "
-    "the final beliefs."
-)
+COLUMNS = {
+    "no_learning": "“No learning” is what a subject would score by ignoring the trials.",
+    "difference": "The difference is the leader's score less this role's.",
+    "pairs": "It is taken within each yoked set, and its effect size is Cohen's dz.",
+    "mechanism": "A gap is called emergent if both roles have the same model and parameters, and "
+    "assumed if the scenario made them differ.",
+    "brier": "Brier is the mean squared error of the final beliefs.",
+}
 COST = (
     "Each point is one group's leaders. An operation is one likelihood found or one number updated "
     "while learning from a trial. The work of choosing a move is not counted."

@@ -6,14 +6,27 @@ from math import isinf
 
 import polars as pl
 
-LEARNED = "“NO” marks a role that did not do clearly better than a subject who ignores the trials."
+from .wording import decimal_places
+
+PLACES = 4
+ESTIMATES = ("value", "difference", "low", "high")  # They may be in any units, however small.
+FIT_SCORES = ("nll", "aic", "bic", "held_out_nll", "log_evidence", "bic_error")
+# A blank cell does not apply to its row. These stand where a number applies, and there is none.
+UNDEFINED = "undefined"
+TOO_MANY = "too many"
+UNNAMED = {"role": "passive", "problem": "main", "group": "people"}  # What an import calls them.
 HEADINGS = {
     "p_holm": "p (Holm)",
     **{name: name.replace("_", " ") for name in ("effect_size", "no_learning", "left_out")},
     **{name: name.replace("_", " ") for name in ("ideal_accuracy", "chance_efficiency")},
+    **{name: name.replace("_", " ") for name in ("positive_test", "chance_positive_test")},
+    **{
+        name: name.replace("_", " ")
+        for name in ("if_varied", "if_shared", "by_fit", "worst_by_fit")
+    },
     "data_part": "data part",
     "use_part": "use part",
-    "learned": "clearly learned",
+    "learned": "clearly better",
     "brier": "Brier",
     "aic": "AIC",
     "bic": "BIC",
@@ -27,31 +40,72 @@ def formatted(table: pl.DataFrame) -> tuple[list[str], list[list[str]], list[boo
 
     An interval becomes one column, and columns with nothing to say are left out.
     """
-    if "pairs" in table and (table["pairs"] == table["n"]).all():
-        table = table.drop("pairs")
-    if "left_out" in table and not table["left_out"].sum():
-        table = table.drop("left_out")
+    table = table.drop(_needless_columns(table))
     if "learned" in table:
         marks = table["learned"].replace_strict({True: "yes", False: "NO"}, default=None)
-        table = table.drop("learned") if table["learned"].all() else table.with_columns(marks)
+        table = table.with_columns(marks)
     ends = {name: name[:-3] + "high" for name in table.columns if name.split("_")[-1] == "low"}
     ends = {low: high for low, high in ends.items() if high in table}
-    headings, columns, numeric = [], [], []
+    estimates = table.select(
+        pl.selectors.by_name(ESTIMATES, require_all=False) & pl.selectors.float()
+    )
+    estimates_places = decimal_places((value for column in estimates for value in column), PLACES)
+    headings = []
+    columns = []
+    numeric = []
     for column in table:
-        if column.name in ends.values() or (len(table) and column.is_null().all()):
+        if column.name in ends.values():
             continue
-        texts = [_text(column.name, value) for value in column]
+        places = estimates_places if column.name in ESTIMATES else PLACES
+        texts = [_text(column.name, value, places) for value in column]
         if column.name in ends:
-            highs = (_text("", value) for value in table[ends[column.name]])
+            highs = (_text("", value, places) for value in table[ends[column.name]])
             texts = [
                 low and f"[{low}, {high or '∞'}]" for low, high in zip(texts, highs, strict=True)
             ]
+        if len(table) and column.is_null().all() and column.name != "subjects":
+            continue
+        gaps = _words_for_no_value(table, column.name)
         interval = "bounds" if "bits" in table else "95% interval"  # A design's are no interval.
         headings.append(interval if column.name in ends else heading(column.name))
-        columns.append(texts)
+        columns.append([text or gap for text, gap in zip(texts, gaps, strict=True)])
         is_grid = column.dtype == pl.Categorical
         numeric.append(column.dtype.is_numeric() or is_grid)
     return headings, [list(row) for row in zip(*columns, strict=True)], numeric
+
+
+def not_learned(of_moves: bool) -> str:
+    """The note under a table of `compare` in which some role is not clearly above its level."""
+    rival = "one who picks moves at random" if of_moves else "a subject who ignores the trials"
+    return f"“NO” marks a role that did not do clearly better than {rival}."
+
+
+def _needless_columns(table: pl.DataFrame) -> list[str]:
+    """The columns that repeat another, or that have their most ordinary value throughout."""
+    ordinary: dict[str, object] = {**UNNAMED, "left_out": 0, "learned": True}
+    needless = [
+        name
+        for name, value in ordinary.items()
+        if name in table and set(table[name].drop_nulls()) == {value}
+    ]
+    for name, other in [("pairs", "n"), ("p_holm", "p")]:
+        if name in table and other in table and (table[name] == table[other]).all():
+            needless.append(name)
+    return needless if len(needless) < table.width else []
+
+
+def _words_for_no_value(table: pl.DataFrame, name: str) -> list[str]:
+    """For each row, what is shown in a column if it has no value there."""
+    if "accuracy" in table and "subjects" in table:  # It is the table of a design.
+        words = {"arm": "all", **dict.fromkeys(["subjects", "if_varied", "if_shared"], TOO_MANY)}
+        return [words.get(name, "")] * len(table)
+    estimates = [name.removesuffix("_low")] if name.endswith("_low") else []
+    if name in ("low", "effect_size", "p", "p_holm"):
+        estimates = ["sets", "difference", "value"] if name == "low" else ["difference"]
+    estimate = next((key for key in estimates if key in table), None)
+    if estimate is None:
+        return [""] * len(table)
+    return ["" if value is None else UNDEFINED for value in table[estimate]]
 
 
 def heading(name: str) -> str:
@@ -74,7 +128,7 @@ def with_margin(column: str) -> pl.Expr:
     """A mean as text, with half the width of its interval where that would show."""
     margin = pl.col("high") - pl.col(column)
     shown = pl.when(margin >= 0.005).then(" ± " + decimals(margin))
-    return pl.concat_str(decimals(pl.col(column)), shown, ignore_nulls=True)
+    return pl.concat_str(decimals(pl.col(column)).fill_null(UNDEFINED), shown, ignore_nulls=True)
 
 
 def values_grid(table: pl.DataFrame) -> pl.DataFrame:
@@ -87,7 +141,7 @@ def in_notebook(headline: str, *tables: pl.DataFrame) -> str:
     return f"<p>{escape(headline)}</p>" + "".join(table._repr_html_() for table in tables)
 
 
-def _text(column: str, value: object) -> str:
+def _text(column: str, value: object, places: int) -> str:
     if value is None:
         return ""
     if isinstance(value, bool):
@@ -102,13 +156,6 @@ def _text(column: str, value: object) -> str:
         return f"{value:.3f}"
     if isinf(value) or "." in column:
         return f"{value:.10g}"  # A swept key reads as it was typed.
-    if abs(value) >= 1000 or column in (
-        "nll",
-        "aic",
-        "bic",
-        "held_out_nll",
-        "log_evidence",
-        "bic_error",
-    ):
+    if abs(value) >= 1000 or column in FIT_SCORES:
         return f"{value:.1f}"
-    return f"{value:z.2f}" if column == "effect_size" else f"{value:z.4f}"
+    return f"{value:z.2f}" if column == "effect_size" else f"{value:z.{places}f}"

@@ -10,14 +10,16 @@ import polars as pl
 from ...environments import InputError
 from ...scenarios.storage.manifest import ARM
 from ...scenarios.storage.run import ConditionLog, Run
+from ..measures.answers import problem_names
 from ..measures.comparison import compare
-from ..measures.contrasts import own_tests, tested
+from ..measures.contrasts import declared_tests, tested
 from ..measures.estimator import with_holm
 from ..measures.interventions import choices
-from .contrasts import TEXT, contrasts_headline
-from .plots.interventions import chosen
+from .contrasts import TEXT, contrasts_headline, contrasts_in_words
+from .facts import problems_in_words, trials_in
+from .plots.interventions import MOST_MOVES, chosen
 from .plots.style import Plot
-from .wording import counted, listed
+from .wording import first_of, settings_in_words
 
 MOST_PROBLEMS = 18
 MOST_GROUPS = 12  # In a figure that has a panel for each.
@@ -51,15 +53,25 @@ class View:
         return [("", self.table)]
 
     @cached_property
-    def contrasts(self) -> Section | None:
-        """The run's own contrasts, if it has any."""
-        if not (tests := own_tests(self.run, effects=self.run.conditions[0].people)):
-            return None
+    def _contrasts(self) -> pl.DataFrame | InputError | None:
+        """The tests of the run's own contrasts, if it has any, or why they cannot be made."""
         try:
-            table = with_holm(tested(self.run, tests)).drop("paired")
+            tests = declared_tests(self.run, {}, effects=self.run.conditions[0].people)
+            return with_holm(tested(self.run, tests)) if tests else None
         except InputError as error:
-            return Section("contrasts", "Contrasts", f"Not tested: {error}.")
-        return Section("contrasts", "Contrasts", TEXT, table=table)
+            return error
+
+    @property
+    def contrasts(self) -> Section | None:
+        if self._contrasts is None:
+            return None
+        if isinstance(self._contrasts, InputError):
+            return Section("contrasts", "Contrasts", f"Not tested: {self._contrasts}.")
+        return Section("contrasts", "Contrasts", TEXT, table=self._contrasts.drop("paired"))
+
+    def contrasts_in_words(self) -> str:
+        table = self._contrasts
+        return contrasts_in_words(table) if isinstance(table, pl.DataFrame) else ""
 
     def answer(self) -> str:
         """The headline, and what the contrasts add to it."""
@@ -77,12 +89,15 @@ class View:
 
     @cached_property
     def last_cell(self) -> list[ConditionLog]:
-        groups = list(dict.fromkeys(own.group for own in self.run.conditions))
-        last = [own for own in self.run.conditions if own.swept == self.run.conditions[-1].swept]
-        last.sort(key=lambda own: groups.index(own.group))
+        conditions = self.run.conditions
+        groups = list(dict.fromkeys(condition.group for condition in conditions))
+        last = [condition for condition in conditions if condition.swept == conditions[-1].swept]
+        last.sort(key=lambda condition: groups.index(condition.group))
         return [
-            replace(own, record={**own.record, "cell": own.swept, "group": _with_arm(own.labels)})
-            for own in last
+            replace(
+                each, record={**each.record, "cell": each.swept, "group": _with_arm(each.labels)}
+            )
+            for each in last
         ]
 
     def with_arms_as_groups(self, table: pl.DataFrame) -> pl.DataFrame:
@@ -98,10 +113,8 @@ class View:
     def shown_note(self) -> str:
         """What those figures leave out, to end a caption."""
         cell = ", ".join(f"{key} = {value}" for key, value in self.shown[0].cell.items())
-        cut = len(self.last_cell) > len(self.shown)
-        return (f" Shown for {cell}." if cell else "") + (
-            f" The first {MOST_GROUPS} groups." if cut else ""
-        )
+        shown = f" Shown for {cell}." if cell else ""
+        return shown + first_of(len(self.last_cell), MOST_GROUPS, "groups")
 
     def headline(self) -> str:
         """The answer, in a sentence."""
@@ -119,36 +132,64 @@ class View:
         """How good the moves were."""
         yield from ()
 
+    def move_scores(self) -> pl.DataFrame | None:
+        """How good the moves were against chance, if the task can say."""
+        return None
+
+    def moves_headline(self) -> str:
+        """The table of `move_scores` in words, or why there is none."""
+        return ""
+
+    def moves_in_words(self) -> str:
+        """How the moves were scored, for a methods section."""
+        return ""
+
     def what_leaders_chose(self) -> Iterator[Section]:
         name = self.intervention() if self.run.offers_choice else None
         if name is None:
             return
         heading = "What leaders chose"
         if self.run.log_level == "judgements":
-            yield self.needs("events", "interventions", heading)
+            yield from self.needs("events", "interventions", heading)
+        else:
+            yield from self.moves_chosen(heading, choices(self.shown, name))
+
+    def moves_chosen(self, heading: str, table: pl.DataFrame) -> Iterator[Section]:
+        """A heat map of a table from `choices`, unless only one move was ever made."""
+        if table.is_empty() or table["intervention"].n_unique() == 1:
             return
-        table = choices(self.shown, name)
-        if table.is_empty():
-            yield Section("interventions", heading, "Nobody had a choice to make.")
-            return
-        figure = chosen(table, self.shown[0].problem_names[:MOST_PROBLEMS])
+        met = set(table["problem"])
+        names = dict.fromkeys(name for each in self.shown for name in each.problem_names)
+        problems = [name for name in names if name in met]
         text = "The darker a cell is, the more often leaders made that move on that problem."
+        text += first_of(len(problems), MOST_PROBLEMS, "problems")
+        moves = table["intervention"].n_unique()
+        if moves > MOST_MOVES:
+            text += f" Only the {MOST_MOVES} commonest of {moves} moves are drawn."
+        figure = chosen(table, problems[:MOST_PROBLEMS])
         yield Section("interventions", heading, text + self.shown_note, figure)
 
     def task_in_words(self) -> str:
         """What subjects did, for a methods section."""
-        problems = self.run.conditions[0].problem_names
+        conditions = self.run.conditions
+        names = dict.fromkeys(name for each in conditions for name in problem_names(each))
+        settings = conditions[0].record["task"].items()
+        plain = {key: value for key, value in settings if isinstance(value, int | float | str)}
+        del plain["kind"], plain["trial_seconds"]
+        where = " in the first condition" if conditions[0].cell and not self.run.has_people else ""
         return (
-            f"Subjects did the {self.run.kind} task, with "
-            f"{counted(len(problems), 'problem')} ({listed(problems, 12)})."
-        )
+            f"Subjects did the {self.run.kind} task. Each met "
+            f"{problems_in_words(conditions, list(names))}. "
+            f"A problem had {trials_in(conditions).of('trial')}."
+        ) + (f" Its settings{where} were {settings_in_words(plain)}." if plain else "")
 
     def tests_in_words(self) -> str:
         return "Means are given with 95% t intervals."
 
-    def needs(self, log: str, name: str, heading: str) -> Section:
-        """What stands in for a figure when too little was logged."""
-        return Section(name, heading, f'Not drawn. To get it, run with log = "{log}".')
+    def needs(self, log: str, name: str, heading: str) -> Iterator[Section]:
+        """What stands in for a figure when too little was logged. An import cannot log more."""
+        if "imported" not in self.run.manifest:
+            yield Section(name, heading, f'Not drawn. To get it, run with log = "{log}".')
 
 
 def _with_arm(labels: Mapping[str, Any]) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 
+from ...measures.measure import Measure
 from .style import (
     GREY,
     Plot,
@@ -23,13 +24,22 @@ from .style import (
     width,
 )
 
-ADVANTAGE = "Leader's advantage (points of accuracy)"
-ACCURACY = "Final accuracy (%)"
+MOST_MAPS = 24  # Heat maps in one figure.
+
+
+def advantage_label(measure: Measure) -> str:
+    units = "points of accuracy" if measure.name == "accuracy" else "points"
+    return f"Leader's advantage ({units})"
+
+
+def score_label(measure: Measure) -> str:
+    noun = "final accuracy" if measure.name == "accuracy" else measure.noun.removeprefix("the ")
+    return f"{noun.capitalize()} (%)"
 
 
 @adaptive
-def effects(table: pl.DataFrame) -> Plot:
-    """A row for each group: its roles' accuracy, and its leader's advantage with the interval.
+def effects(table: pl.DataFrame, measure: Measure) -> Plot:
+    """A row for each group: its roles' score, and its leader's advantage with the interval.
 
     The table is that of `comparisons`.
     """
@@ -37,7 +47,7 @@ def effects(table: pl.DataFrame) -> Plot:
     figure, axes, places = group_rows(table, 1 + yoked)
     for y, row in zip(places, table.iter_rows(named=True), strict=True):
         style = dots(role_style(row["role"]))
-        point(axes[-1], y, row["accuracy"], row["score_low"], row["score_high"], style)
+        point(axes[-1], y, row[measure.name], row["score_low"], row["score_high"], style)
         if row["difference"] is not None:
             hollow = {"markerfacecolor": "white"} if row["mechanism"] == "assumed" else {}
             point(axes[0], y, row["difference"], row["low"], row["high"], style | hollow)
@@ -45,16 +55,18 @@ def effects(table: pl.DataFrame) -> Plot:
     keys = {role: dots(role_style(role)) for role in dict.fromkeys(table["role"])}
     if yoked:
         axes[0].axvline(0, color=GREY, linewidth=0.8, zorder=1)
-        axes[0].set_xlabel(fill(ADVANTAGE, 20) if on_phone() else ADVANTAGE)
+        advantage = advantage_label(measure)
+        axes[0].set_xlabel(fill(advantage, 20) if on_phone() else advantage)
     if (table["mechanism"] == "assumed").any():
         hollow = {"color": GREY, "marker": "o", "markerfacecolor": "w", "linestyle": ""}
         keys["roles unlike"] = hollow
     levels = table.unique("group", keep="first", maintain_order=True)["no_learning"]
     if levels.is_not_null().any():
-        keys["no learning"] = {"color": GREY, "linestyle": ":"}
+        keys["chance" if measure.of_moves else "no learning"] = {"color": GREY, "linestyle": ":"}
         rows = np.arange(len(levels))
         axes[-1].vlines(100 * levels.to_numpy(), rows - 0.5, rows + 0.5, GREY, ":")
-    axes[-1].set_xlabel(fill(ACCURACY, 14) if on_phone() and yoked else ACCURACY)
+    score = score_label(measure)
+    axes[-1].set_xlabel(fill(score, 14) if on_phone() and yoked else score)
     legend(figure, keys)
     return figure
 
@@ -109,7 +121,9 @@ def sweep(table: pl.DataFrame, swept: Sequence[str], column: str, label: str) ->
         figure.supylabel(label, fontsize="medium")
         return figure
 
-    parts = dict(list(table.partition_by("group", "role", *swept[2:], as_dict=True).items())[:24])
+    parts = dict(
+        list(table.partition_by("group", "role", *swept[2:], as_dict=True).items())[:MOST_MAPS]
+    )
     figure, axes = panels([", ".join(map(str, key)) for key in parts], height=2.2)
     values = table[column].to_numpy()
     signed = column == "difference"

@@ -7,14 +7,14 @@ import polars as pl
 
 from .style import WIDTH, Plot, short, styled
 
-MOST = 32  # Interventions to show.
+MOST_MOVES = 32
 
 
 @styled
 def chosen(table: pl.DataFrame, problems: Sequence[str]) -> Plot:
     """A heat map for each group of a table from `choices`."""
     usage = table.group_by("intervention").agg(pl.col("share").sum())
-    names = sorted(usage.sort("share", "intervention").tail(MOST)["intervention"])
+    names = sorted(usage.sort("share", "intervention").tail(MOST_MOVES)["intervention"])
     groups = table.partition_by("group", as_dict=True)
     figure = Plot(figsize=(WIDTH, 1.4 + (0.32 + 0.19 * len(problems)) * len(groups)))
     axes = figure.subplots(len(groups), sharex=True, squeeze=False)[:, 0]

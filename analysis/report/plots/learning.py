@@ -18,7 +18,7 @@ from .style import (
 
 
 @adaptive
-def learning_curves(curves: pl.DataFrame, no_learning: float | None) -> Plot:
+def learning_curves(curves: pl.DataFrame, no_learning: float | None, label: str) -> Plot:
     """From a table of `accuracy_by_trial` for each group."""
     figure, tables, line, keys = by_group_and_role(curves)
     for ax, table in tables:
@@ -28,7 +28,7 @@ def learning_curves(curves: pl.DataFrame, no_learning: float | None) -> Plot:
             ax.axhline(100 * no_learning, color=GREY, linewidth=0.8)
         ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
         ax.set_xlabel("Trials seen")
-    figure.supylabel("Accuracy (%)", fontsize="medium")
+    figure.supylabel(label, fontsize="medium")
     legend(
         figure, keys | ({} if no_learning is None else {"no learning": {"color": GREY, "lw": 0.8}})
     )

@@ -45,6 +45,22 @@ def data_and_use(table: pl.DataFrame) -> Plot:
 
 
 @adaptive
+def moves_against_chance(table: pl.DataFrame) -> Plot:
+    """A panel for each `measure`, with each group's mean and its level by `chance`."""
+    table = table.with_columns(role=pl.lit("autonomous"))
+    measures = table["measure"].unique(maintain_order=True).to_list()
+    figure, axes, places = group_rows(table, len(measures), shared_scale=True)
+    style = dots(role_style("autonomous"))
+    for y, row in zip(places, table.iter_rows(named=True), strict=True):
+        ax = axes[measures.index(row["measure"])]
+        point(ax, y, row["value"], row["low"], row["high"], style)
+        ax.vlines(100 * row["chance"], y - 0.5, y + 0.5, GREY, ":")
+        ax.set(xlabel=f"{row['measure'].replace('_', ' ').capitalize()} (%)", xlim=(0, 103))
+    legend(figure, {"leaders": style, "a move picked at random": {"color": GREY, "linestyle": ":"}})
+    return figure
+
+
+@adaptive
 def over_trials(table: pl.DataFrame, column: str, label: str, chance: str | None = None) -> Plot:
     """A mean on each trial, for each group and role. `chance` is a column to draw behind it."""
     figure, tables, line, keys = by_group_and_role(table.drop_nulls(column))

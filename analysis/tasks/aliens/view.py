@@ -8,23 +8,44 @@ from ....environments.aliens import Aliens
 from ....scenarios.storage.run import ConditionLog
 from ...measures.learning import accuracy_by_trial
 from ...measures.summaries import across, pooled
-from ...report.wording import counted, listed
+from ...report.facts import Span, problems_in_words, span_in_problems, trials_in
+from ...report.wording import listed
 from ..graphs.view import CausalView
 
 EVERYONE = "all together"
+UNSTATED_LINKS = "The chance that a link worked was not stated."
+UNSTATED_WORDS = "The number of words was not stated."
 
 
 class AliensView(CausalView):
+    redundant_measures = ("exact",)
+
     def task_in_words(self) -> str:
-        task = _aliens(self.run.conditions[0])
-        structures = [f"{name}: {edges}" for name, edges in task.edges.items()]
-        zaps = f" and then zapped one on {counted(task.zaps, 'trial')}" if task.zaps else ""
+        conditions = self.run.conditions
+        tasks = [_aliens(condition) for condition in conditions]
+        edges = {name: graph for task in tasks for name, graph in task.edges.items()}
+        structures = [f"{name}: {graph or 'no edges'}" for name, graph in edges.items()]
+        aliens = Span.over(len(task.rules.names) for task in tasks)
+        trials = Span.over(task.trials for task in tasks)
+        zaps = Span.over(task.zaps for task in tasks)
+        if self.run.has_people and not zaps.high:
+            trials = trials_in(conditions)
+        zapped = f", and then one was zapped on each of {zaps.of('trial')}" if zaps.high else ""
+        blocks = problems_in_words(conditions, noun="block")
+        masked = list(dict.fromkeys(name for task in tasks for name in task.masked))
+        hidden = f" The words of {listed(masked, 8)} were hidden." if masked else ""
         return (
-            f"In each of {counted(len(task.problems), 'block')}, subjects watched "
-            f"{len(task.rules.names)} telepathic aliens for {counted(task.trials, 'trial')}{zaps}. "
-            f"They chose among {len(structures)} structures ({listed(structures, 12)}). A link "
-            f"worked with probability {task.transmission:g}, among {task.vocabulary} words."
+            f"Each subject met {blocks}. In a block they watched "
+            f"{aliens} telepathic aliens for {trials.of('trial')}{zapped}.{hidden} They chose "
+            f"among {Span.over(len(task.edges) for task in tasks)} structures "
+            f"({listed(structures, 12)}). {self._rates_in_words()}"
         )
+
+    def _rates_in_words(self) -> str:
+        chance = span_in_problems(self.run.conditions, "transmission")
+        words = span_in_problems(self.run.conditions, "vocabulary")
+        links = f"A link worked with probability {chance}." if chance else UNSTATED_LINKS
+        return f"{links} " + (f"There were {words} words." if words else UNSTATED_WORDS)
 
     def intervention(self) -> pl.Expr:
         return pl.when(pl.col("zap") != "").then("zap " + pl.col("zap"))

@@ -12,7 +12,7 @@ from ....scenarios.storage.run import ConditionLog
 from ...measures.summaries import across, labelled
 from ...report.tables import grid, values_grid, with_margin
 from ...report.view import Section, View
-from ...report.wording import condition_name, listed
+from ...report.wording import condition_name, first_of, listed, settings_in_words
 from .figures import UNSUITED, by_step, effect_grid, ellipses, estimates, over_trials
 from .headlines import effects_headline, predictions_headline, world_headline
 from .measures import (
@@ -25,6 +25,7 @@ from .measures import (
     task_of,
     world_errors,
 )
+from .methods import conditioning_in_words
 
 MOST_ROWS, MOST_PANELS, MOST_SERIES, MOST_PHASES = 40, 12, 8, 6
 MOST_DESIGNS, DESIGNS_ACROSS = 12, 4
@@ -97,13 +98,21 @@ class ConditioningView(View):
         return [("", values_grid(self.predictions) if self.errors is None else self.errors)]
 
     def task_in_words(self) -> str:
+        if self.run.has_people:
+            return conditioning_in_words(self.run)
         texts = [f"“{name}” ({phases})" for name, phases in self.phases.items()]
         noun = "designs" if texts[1:] else "design"
         return (
             f"Subjects went through the {noun} {listed(texts, 40)}. In this "
             "notation, a letter is a cue, + is the outcome, # is a probe, ! shuffles the trials, "
             "and | ends a phase."
-        )
+        ) + self._settings_in_words()
+
+    def _settings_in_words(self) -> str:
+        """The keys of the task that are not at their defaults."""
+        left_out = {"kind", "designs", "effects", "unsuited", "trial_seconds"}
+        changed = self.settings.model_dump(mode="json", exclude_defaults=True, exclude=left_out)
+        return f" The task also had {settings_in_words(changed)}." if changed else ""
 
     def tests_in_words(self) -> str:
         return EFFECTS if self.settings.effects else super().tests_in_words()
@@ -139,7 +148,9 @@ class ConditioningView(View):
         if self.run.log_level == "beliefs":
             yield from self._beliefs()
         else:
-            yield self.needs("beliefs", "weight", "Weights, uncertainty and attention over trials")
+            yield from self.needs(
+                "beliefs", "weight", "Weights, uncertainty and attention over trials"
+            )
         table = pl.DataFrame(list(self.phases.items()), ["design", "phases"], orient="row")
         yield Section(
             "designs", "Designs", (self.shown_note if self.run.swept else ""), table=table
@@ -152,7 +163,7 @@ class ConditioningView(View):
         figure = None
         if leads or not (note or self.settings.world):
             figure = estimates(table, "value", "Predicted outcome")
-        text = PREDICTIONS + (CHOSEN if self.settings.separate else "") + (note if figure else "")
+        text = PREDICTIONS + (note if figure else "")
         heading = "" if leads else "Predictions"
         return Section("predictions", heading, text, figure, values_grid(self.predictions))
 
@@ -161,7 +172,7 @@ class ConditioningView(View):
         batches = [
             problems[i : i + DESIGNS_ACROSS] for i in range(0, len(problems), DESIGNS_ACROSS)
         ]
-        cut = f" The first {MOST_DESIGNS} designs." if len(self.tasks) > MOST_DESIGNS else ""
+        cut = first_of(len(self.tasks), MOST_DESIGNS, "designs")
         table = pl.concat(map(self._curves, problems))
         for kind, (heading, axis, meaning) in CURVES.items():
             text = f"{meaning} {CURVES_NOTE}{cut}{self.shown_note}"
@@ -183,7 +194,8 @@ class ConditioningView(View):
         for (kind,), own in pl.concat(tables).group_by("kind", maintain_order=True):
             heading, meaning = STEPS[kind]
             figure = by_step(own, problems, heading.partition(" within")[0])
-            yield Section(f"step_{kind}", heading, meaning + STEPS_NOTE + self.shown_note, figure)
+            text = meaning + STEPS_NOTE + first_of(len(self.tasks), len(problems), "designs")
+            yield Section(f"step_{kind}", heading, text + self.shown_note, figure)
 
     def _curves(self, problem: str) -> pl.DataFrame:
         shown: Counter[str] = Counter()
@@ -205,7 +217,10 @@ class ConditioningView(View):
         ]
         if tables:
             figure = ellipses(pl.concat(tables), cues)
-            yield Section("posterior", "The joint posterior", POSTERIOR + self.shown_note, figure)
+            phases = max(len(self.tasks[problem].parsed[problem].ends) for problem in cues)
+            text = POSTERIOR + first_of(len(pairs), DESIGNS_ACROSS, "designs with two cues")
+            text += first_of(phases, MOST_PHASES, "phases")
+            yield Section("posterior", "The joint posterior", text + self.shown_note, figure)
 
     def _named(self, table: pl.DataFrame) -> pl.DataFrame:
         """With each row's condition: as a `label` for figures, and a `name` for sentences."""
@@ -232,9 +247,9 @@ class ConditioningView(View):
 STARS = "Each number is the size of an effect. A star marks an effect that the group shows."
 GRID = "A filled cell with a bold size is an effect that the group shows. "
 EFFECTS = (
-    "An effect's size is the difference between two answers, paired by subject; one with several "
-    f"contrasts has the size of the smallest. It counts as present from {SMALLEST_EFFECT}, if its "
-    "95% interval is above zero."
+    "An effect's size is the difference between two last answers, paired by subject; one with "
+    "several contrasts has the size of the smallest. It counts as present from "
+    f"{SMALLEST_EFFECT}, if its 95% interval is above zero."
 )
 ERRORS = (
     "Each probed prediction is compared with the world's true weights at that moment. The figure "
@@ -244,7 +259,6 @@ PREDICTIONS = (
     "Mean predictions with 95% intervals, when each was last probed, or at the end of a design "
     "that has no probes."
 )
-CHOSEN = " “Chosen” is the share of subjects who named that outcome."
 CURVES_NOTE = "Means with 95% intervals, for the commonest cues. Vertical lines divide the phases."
 STEPS = {
     "value": ("Value within a trial", "The outcome that is still expected at each step."),
@@ -255,6 +269,7 @@ STEPS = {
 }
 STEPS_NOTE = " Each column is one trial of the first subject, and time runs upward within it."
 POSTERIOR = (
-    "Each ellipse holds 95% of the first subject's belief about two weights. If it slopes down, "
-    "news that raises one weight lowers the other, even while that other cue is absent."
+    "Each ellipse holds 95% of the first subject's belief about its first two cues' weights. If "
+    "it slopes down, news that raises one weight lowers the other, even while that other cue is "
+    "absent."
 )

@@ -14,10 +14,11 @@ from ....environments.contingency.rules import CELLS
 from ....scenarios.storage.run import ConditionLog
 from ...measures.comparison import compare, final_values
 from ...measures.summaries import across, means
+from ...report.facts import Span, problems_in_words, span_in_problems
 from ...report.plots.style import short
 from ...report.tables import values_grid
-from ...report.view import MOST_GROUPS, Section, View
-from ...report.wording import condition_name
+from ...report.view import Section, View
+from ...report.wording import condition_name, first_of, listed
 from . import figures
 from .measures import FEWEST_RATINGS, as_asked, correlations, design_table, task_of, with_ratings
 
@@ -56,6 +57,28 @@ class ContingencyView(View):
         """The first that anybody answers."""
         return next(name for name in figures.LABELS if name in self.values["question"])
 
+    def task_in_words(self) -> str:
+        conditions = self.run.conditions
+        tasks = [task_of(condition) for condition in conditions]
+        cases = span_in_problems(conditions, pl.sum_horizontal(CELLS)) or Span(0, 0)
+        ways = dict.fromkeys(PRESENTATIONS[task.presentation] for task in tasks)
+        problems = self.run.scan("problems")
+        directions = problems.select(pl.col("direction").unique().sort()).collect()["direction"]
+        asked = " or ".join(VERBS[direction] for direction in directions)
+        answers = (
+            self.run.scan("judgements").drop_nulls("value").select(pl.col("question").unique())
+        )
+        questions = [name for name in figures.LABELS if name in answers.collect()["question"]]
+        tables = problems_in_words(conditions, noun="contingency table")
+        question = "The question was"
+        if "direction" in conditions[0].unstated:
+            question = "The analysis took the question to be"
+        return (
+            f"Each subject judged {tables}. A table "
+            f"had {cases.of('case')}, shown {' or '.join(ways)}. {question} whether the cause "
+            f"{asked} the effect."
+        ) + (f" They gave answers of {listed(questions)}." if questions else "")
+
     def headline(self) -> str:
         if self.rated and self.table["r"].is_not_null().any():
             return self._closest()
@@ -82,7 +105,7 @@ class ContingencyView(View):
 
     def sections(self) -> Iterator[Section]:
         if self.rated:
-            fits = across(self.shown, correlations).head(2 * MOST_GROUPS)
+            fits = across(self.shown, correlations)
             figure = figures.against_ratings(across(self.shown, with_ratings), fits, self.groups)
             yield Section("ratings", "", RATINGS + self._directions() + self.shown_note, figure)
             yield Section("correlations", "Correlations", CORRELATIONS, table=self.table)
@@ -93,7 +116,7 @@ class ContingencyView(View):
         yield Section("judgements", ("Each table" if self.rated else ""), text, figure)
         yield Section("table", "The numbers", NUMBERS, table=self.answers)
         if task.presentation == "sequential":
-            yield self._learning()
+            yield from self._learning()
         for number, condition in enumerate(filter(_is_bayesian, self.shown), 1):
             text = f"“{condition.group}”. {DENSITIES}{self._first(MOST_PANELS)}{self.shown_note}"
             figure = figures.prior_and_posterior(_first_subject(condition))
@@ -124,12 +147,14 @@ class ContingencyView(View):
         )
 
     def _first(self, most: int) -> str:
-        return f" The first {most} tables." if len(task_of(self.shown[0]).tables) > most else ""
+        return first_of(len(task_of(self.shown[0]).tables), most, "tables")
 
-    def _learning(self) -> Section:
+    def _learning(self) -> Iterator[Section]:
         if self.run.log_level != "beliefs":
-            return self.needs("beliefs", "learning", "Case by case")
-        tables, question = task_of(self.shown[0]).problems[:MOST_PANELS], self.question
+            yield from self.needs("beliefs", "learning", "Case by case")
+            return
+        tables = task_of(self.shown[0]).problems[:MOST_PANELS]
+        question = self.question
 
         def rows(part: ConditionLog) -> pl.LazyFrame:
             return part.scan("judgements").filter(
@@ -143,7 +168,7 @@ class ContingencyView(View):
         curves = across(self.shown, curve).rename({"low": "value_low", "high": "value_high"})
         text = "Means with 95% intervals, over the subjects whose answer is defined by then."
         text += self._first(MOST_PANELS) + self.shown_note
-        return Section(
+        yield Section(
             "learning", "Case by case", text, figures.by_trial(curves, tables, self.groups)
         )
 
@@ -174,6 +199,8 @@ def _first_subject(condition: ConditionLog) -> list[figures.TableSeen]:
     ]
 
 
+PRESENTATIONS = {"summary": "all at once", "sequential": "in turn"}
+VERBS = {"generative": "produces", "preventive": "prevents"}
 JUDGEMENTS = (
     "Means, with 95% intervals where subjects differ. Counts are the effect and none with the "
     "cause, then the effect and none without it. Strength is in the direction asked, so ΔP is "

@@ -1,23 +1,39 @@
 """The ideal learner's audit, as a report shows it."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import cast
+from typing import Any, cast
 
 import polars as pl
 
+from ....environments import TIE
 from ....environments.graphs.rules import GraphRules
 from ....scenarios.storage.run import ConditionLog
+from ...measures.interventions import choosing_role
+from ...measures.measure import by_subject
 from ...measures.summaries import Means, labelled
-from ...report.plots.moves import data_and_use, over_trials
+from ...report.plots.moves import data_and_use, moves_against_chance, over_trials
 from ...report.view import Section
-from .audit import audit
+from ...report.wording import listed
+from .audit import POSITIVE_TEST, audit
 from .score import episode_scores, split
 
 BUDGET = 4e9  # Graphs times trials, for a whole report: a few seconds.
-FEWEST_SETS, MOST_SETS = 30, 5000
+FEWEST_SETS = 30
+MOST_SETS = 5000
+NOUNS = {"efficiency": "efficiency", "positive_test": "positive-test score"}
 BY_TRIAL = "efficiency", "chance_efficiency", "repeat"
+
+
+@dataclass(frozen=True)
+class Scored:
+    """What the audit of one condition gives."""
+
+    roles: pl.DataFrame  # As `score` gives it.
+    trials: pl.DataFrame  # Means for each role and trial.
+    against_chance: pl.DataFrame  # The leaders' mean on each measure of their moves.
 
 
 class Moves:
@@ -26,44 +42,115 @@ class Moves:
     def __init__(self, conditions: Sequence[ConditionLog], note: str) -> None:
         work = sum(map(_work_for_a_set, conditions))
         self.sets = int(min(max(BUDGET // work, FEWEST_SETS), MOST_SETS))
-        self.conditions, self.note = conditions, note
-        if any(own.subjects > self.sets for own in conditions):
+        self.conditions = conditions
+        self.note = note
+        if any(condition.subjects > self.sets for condition in conditions):
             self.note += f" From the first {self.sets:,} of each group; `epicycle score` takes all."
 
     @cached_property
-    def _tables(self) -> list[pl.DataFrame]:
-        return [pl.concat(own) for own in zip(*map(self._scored, self.conditions), strict=True)]
+    def _scored(self) -> list[Scored]:
+        return [_audited(condition, self.sets) for condition in self.conditions]
 
-    @property
+    @cached_property
     def table(self) -> pl.DataFrame:
         """As `score` gives it."""
-        return self._tables[0]
+        return pl.concat(scored.roles for scored in self._scored)
+
+    @cached_property
+    def against_chance(self) -> pl.DataFrame:
+        return pl.concat(scored.against_chance for scored in self._scored)
 
     def split(self) -> Iterator[Section]:
-        if self.table["data_part"].is_not_null().any():
+        if self.table["data_part"].count():
             yield Section("split", SPLIT_HEADING, SPLIT + self.note, data_and_use(self.table))
 
     def sections(self) -> Iterator[Section]:
-        curves = self._tables[1].with_columns(pl.col(pl.Float64) * 100)
-        if curves["efficiency"].is_not_null().any():
+        curves = pl.concat(scored.trials for scored in self._scored)
+        curves = curves.with_columns(pl.col(pl.Float64) * 100)
+        several_trials = curves["trial"].n_unique() > 1
+        heading = MOVES_HEADING
+        if len(self.against_chance):
+            figure = moves_against_chance(self.against_chance)
+            yield Section("moves", heading, AGAINST_CHANCE + self.note, figure, self.against_chance)
+            heading = ""
+        if curves.drop_nulls("efficiency")["trial"].n_unique() > 1:
             # An observer's moves and data are its leader's.
             moving = curves.filter((pl.col("role") != "observer") | (pl.n_unique("role") == 1))
             figure = over_trials(moving, "efficiency", "Efficiency (%)", "chance_efficiency")
-            yield Section("efficiency", "How good the moves were", EFFICIENCY + self.note, figure)
-            leaders = curves.filter(pl.col("role") == pl.first("role").over("group"))
-            figure = over_trials(leaders, "repeat", "Repeated moves (%)")
+            yield Section("efficiency", heading, BY_TRIAL_TEXT + self.note, figure)
+            first_role = pl.col("role") == pl.first("role").over("group")
+            figure = over_trials(moving.filter(first_role), "repeat", "Repeated moves (%)")
             yield Section("repeats", "", REPEATS + self.note, figure)
-        yield Section("score", "", SCORES, table=self.table)
+            heading = ""
+        if self.table["ideal_accuracy"].count():
+            table = self.table.drop(POSITIVE_TEST).drop([] if several_trials else ["repeat"])
+            yield Section("score", heading and "The ideal learner", SCORES + self.note, table=table)
 
-    def _scored(self, condition: ConditionLog) -> tuple[pl.DataFrame, pl.DataFrame]:
-        episodes, curves = [], Means(["role", "trial"], *BY_TRIAL)
-        for part in condition.first_sets(self.sets):
-            found = audit(part)
-            episodes.append(episode_scores(part, found))
-            each = found.trials.lazy().group_by("role", "trial", "subject", maintain_order=True)
-            curves.add(each.agg(pl.mean(*BY_TRIAL)))
-        tables = split(condition, episodes), curves.table().sort("trial", maintain_order=True)
-        return labelled(tables[0], condition.labels), labelled(tables[1], condition.labels)
+
+def _audited(condition: ConditionLog, sets: int) -> Scored:
+    episodes = []
+    curves = Means(["role", "trial"], *BY_TRIAL)
+    for part in condition.first_sets(sets):
+        found = audit(part)
+        episodes.append(episode_scores(part, found))
+        each = found.trials.lazy().group_by("role", "trial", "subject", maintain_order=True)
+        curves.add(each.agg(pl.mean(*BY_TRIAL)))
+    return Scored(
+        labelled(split(condition, episodes), condition.labels),
+        labelled(curves.table().sort("trial", maintain_order=True), condition.labels),
+        labelled(_against_chance(condition, pl.concat(episodes)), condition.labels),
+    )
+
+
+def _against_chance(condition: ConditionLog, episodes: pl.DataFrame) -> pl.DataFrame:
+    """A row for each measure of the leaders' moves, with its interval and its level by chance."""
+    chances = [f"chance_{name}" for name in NOUNS]
+    gathered = Means(["role"], *NOUNS, *chances)
+    gathered.add(by_subject(episodes.lazy().filter(role=choosing_role(condition))))
+    table = gathered.table()
+    rows = [
+        table.select(
+            measure=pl.lit(name),
+            n=f"{name}_n",
+            value=name,
+            low=f"{name}_low",
+            high=f"{name}_high",
+            chance=f"chance_{name}",
+        )
+        for name in NOUNS
+    ]
+    return pl.concat(rows).drop_nulls("value")
+
+
+def against_chance_in_words(table: pl.DataFrame) -> str:
+    """A sentence for each measure in the table `Moves.against_chance`."""
+    sentences = []
+    for (name,), rows in table.group_by("measure", maintain_order=True):
+        verdicts = defaultdict(list)
+        for row in rows.iter_rows(named=True):
+            verdicts[_verdict(row)].append(row)
+        if len(rows) == 1:
+            ((verdict, (row,)),) = verdicts.items()
+            finding = f"{row['value']:.2f}, which is {verdict} chance ({row['chance']:.2f})"
+        else:
+            finding = ", and ".join(
+                f"{verdict} chance for {listed([_group_and_mean(row) for row in found], 6)}"
+                for verdict, found in verdicts.items()
+            )
+        sentences.append(f"The {NOUNS[name]} of the moves was {finding}.")
+    return " ".join(sentences)
+
+
+def _verdict(row: Mapping[str, Any]) -> str:
+    if row["low"] is not None and row["low"] > row["chance"] + TIE:
+        return "above"
+    if row["high"] is not None and row["high"] < row["chance"] - TIE:
+        return "below"
+    return "not clearly different from"
+
+
+def _group_and_mean(row: Mapping[str, Any]) -> str:
+    return f"“{row['group']}” ({row['value']:.2f} against {row['chance']:.2f})"
 
 
 def kinds_made(condition: ConditionLog, sets: int) -> dict[str, float]:
@@ -71,7 +158,7 @@ def kinds_made(condition: ConditionLog, sets: int) -> dict[str, float]:
     counts: Counter[str] = Counter()
     columns = list(condition.task.trial_columns)
     for part in condition.first_sets(sets):
-        made = part.scan("events").filter(role=condition.leader, event="outcome")
+        made = part.scan("events").filter(role=choosing_role(condition), event="outcome")
         tallies = made.group_by("problem", *columns).len().collect()
         for (problem,), rows in tallies.partition_by("problem", as_dict=True).items():
             rules = cast(GraphRules, condition.task.rules_of(problem))
@@ -92,7 +179,7 @@ def _kind(move: str, nodes: Sequence[str]) -> str:
 
 def _work_for_a_set(condition: ConditionLog) -> float:
     rules = (cast(GraphRules, condition.task.rules_of(name)) for name in condition.problem_names)
-    size = max(own.hypotheses.count * max(own.trial_type_count / 80, 1) for own in rules)
+    size = max(each.hypotheses.count * max(each.trial_type_count / 80, 1) for each in rules)
     first = next(condition.each_part()).scan("problems").filter(subject=1)
     return float(max(first.select(pl.sum("trials")).collect().item(), 1) * max(size, 500))
 
@@ -103,12 +190,16 @@ SPLIT = (
     "first is how much better an ideal learner does on the leader's trials than on the partner's. "
     "It is zero for an observer, who saw the same trials. The second is the rest."
 )
-EFFICIENCY = (
+MOVES_HEADING = "How good the moves were"
+SCORING = (
     "A move's efficiency is the information that an ideal learner would expect from it, as a share "
-    "of what it would expect from the best move. Bands are 95% intervals."
+    "of what it would expect from the best move. Its positive-test score is the largest share of a "
+    "likely graph's edges that it could set working. Chance is the mean over the moves on offer."
 )
+AGAINST_CHANCE = f"{SCORING} Each mark is the leaders' mean, with its 95% interval."
+BY_TRIAL_TEXT = "The efficiency of the moves on each trial. Bands are 95% intervals."
 REPEATS = "The share of moves that the leader had already made on that problem."
 SCORES = (
-    "Ideal accuracy is what an ideal learner would score on the same trials. Efficiency is "
-    "averaged over a problem's trials, and accuracy is that at its end."
+    "Ideal accuracy is the measure accuracy for an ideal learner that saw the same trials. "
+    "Efficiency is averaged over a problem's trials, and accuracy is that at its end."
 )

@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+
+import polars as pl
 
 from ....environments import InputError
 from ....environments.graphs.notation import parse
@@ -14,10 +15,18 @@ from ...report.plots.moves import kinds_of_move
 from ...report.plots.style import Plot
 from ...report.scored import ScoredView
 from ...report.view import Section
-from ...report.wording import sentence
+from ...report.wording import first_of
 from . import figures
 from .audit import check_listable
-from .moves import MOST_SETS, SPLIT_HEADING, Moves, kinds_made
+from .moves import (
+    MOST_SETS,
+    MOVES_HEADING,
+    SCORING,
+    SPLIT_HEADING,
+    Moves,
+    against_chance_in_words,
+    kinds_made,
+)
 
 MOST_GRAPHS = 6
 
@@ -32,62 +41,90 @@ class CausalView(ScoredView, ABC):
         """The edges that someone believes in who says yes to a question."""
 
     @cached_property
-    def audited(self) -> Moves | Section:
-        """The ideal learner's audit, or what stands in for it."""
-        heading = "How good the moves were"
-        if self.run.log_level == "judgements":
-            return self.needs("events", "efficiency", heading)
+    def audited(self) -> Moves | None:
+        """The ideal learner's audit, if one can be made."""
+        if self.run.log_level == "judgements" or self._why_not_audited:
+            return None
+        return Moves(self.shown, self.shown_note)
+
+    @cached_property
+    def _why_not_audited(self) -> str:
         try:
             for condition in self.shown:
                 check_listable(condition)
         except InputError as error:
-            return Section("efficiency", heading, sentence(str(error)))
-        return Moves(self.shown, self.shown_note)
+            return f"The moves cannot be scored: {error}."
+        return ""
+
+    def _in_place_of_the_audit(self, name: str, heading: str) -> Iterator[Section]:
+        if self._why_not_audited:
+            yield Section(name, heading, self._why_not_audited)
+        else:
+            yield from self.needs("events", name, heading)
 
     def split(self) -> Iterator[Section]:
-        if isinstance(self.audited, Moves):
+        # An observer has its leader's data, so with no followers there is nothing to split.
+        if not any("follower" in condition.roles for condition in self.shown):
+            return
+        if self.audited:
             yield from self.audited.split()
         else:
-            yield replace(self.audited, name="split", heading=SPLIT_HEADING)
+            yield from self._in_place_of_the_audit("split", SPLIT_HEADING)
 
     def moves(self) -> Iterator[Section]:
-        if self.run.offers_choice and self.run.log_level != "judgements":
-            shares = {own.group: kinds_made(own, MOST_SETS) for own in self.shown}
-            if len({kind for own in shares.values() for kind in own}) > 1:
-                text = "The kinds of move that leaders made." + self.shown_note
-                yield Section("kinds", "", text, kinds_of_move(shares))
-        if isinstance(self.audited, Moves):
+        if self.audited:
             yield from self.audited.sections()
         elif self.run.offers_choice:
-            yield self.audited
+            yield from self._in_place_of_the_audit("efficiency", MOVES_HEADING)
+        if self.run.offers_choice and self.run.log_level != "judgements":
+            shares = {condition.group: kinds_made(condition, MOST_SETS) for condition in self.shown}
+            shares = {group: kinds for group, kinds in shares.items() if kinds}
+            if len({kind for kinds in shares.values() for kind in kinds}) > 1:
+                text = "The kinds of move that leaders made."
+                if any(condition.subjects > MOST_SETS for condition in self.shown):
+                    text += f" From the first {MOST_SETS:,} of each group."
+                yield Section("kinds", "", text + self.shown_note, kinds_of_move(shares))
+
+    def move_scores(self) -> pl.DataFrame | None:
+        table = self.audited.against_chance if self.audited else None
+        return None if table is None or table.is_empty() else table
+
+    def moves_headline(self) -> str:
+        table = self.move_scores()
+        return self._why_not_audited if table is None else against_chance_in_words(table)
+
+    def moves_in_words(self) -> str:
+        return "" if self.move_scores() is None else SCORING
 
     def beliefs(self) -> Iterator[Section]:
         heading = "What subjects believed"
         for number, condition in enumerate(self.shown, 1):
-            if figure := self._believed(condition):
-                text = (
-                    f"“{condition.group}”. An arrow's weight is the share of subjects who "
-                    "believed in that edge at the end. A dashed arrow is an edge that is not there."
-                )
-                if len(condition.problem_names) > MOST_GRAPHS:
-                    text += f" The first {MOST_GRAPHS} problems."
-                yield Section(f"graphs-{number}", heading, text + self.shown_note, figure)
-                heading = ""
+            met = totals(condition, lambda part: part.scan("problems"), ["problem", "structure"])
+            fixed = dict(met.unique("problem", keep="none").select("problem", "structure").rows())
+            problems = [problem for problem in condition.problem_names if problem in fixed]
+            if not problems:
+                continue
+            text = (
+                f"“{condition.group}”. An arrow's weight is the share of subjects who "
+                "believed in that edge at the end. A dashed arrow is an edge that is not there."
+            )
+            if len(problems) < met["problem"].n_unique():
+                text += " Problems whose true graph differed between subjects are not drawn."
+            text += first_of(len(problems), MOST_GRAPHS, "problems")
+            figure = self._believed(
+                condition, {name: fixed[name] for name in problems[:MOST_GRAPHS]}
+            )
+            yield Section(f"graphs-{number}", heading, text + self.shown_note, figure)
+            heading = ""
 
-    def _believed(self, condition: ConditionLog) -> Plot | None:
-        """Each structure that all subjects met, beside each role's share for each edge."""
-        met = totals(condition, lambda part: part.scan("problems"), ["problem", "structure"])
-        fixed = dict(met.unique("problem", keep="none").select("problem", "structure").rows())
-        problems = [problem for problem in condition.problem_names if problem in fixed][
-            :MOST_GRAPHS
-        ]
-        if not problems:
-            return None
-        names, keys = (
-            {p: self.names(condition, p) for p in problems},
-            ["role", "problem", "question"],
-        )
-        truths = {p: dict.fromkeys(parse(fixed[p], names[p], "node").edges, 1.0) for p in problems}
+    def _believed(self, condition: ConditionLog, problems: Mapping[str, str]) -> Plot:
+        """Some problems' true graphs, beside each role's share for each edge."""
+        names = {problem: self.names(condition, problem) for problem in problems}
+        keys = ["role", "problem", "question"]
+        truths = {
+            problem: dict.fromkeys(parse(structure, names[problem], "node").edges, 1.0)
+            for problem, structure in problems.items()
+        }
         believed: dict[str, dict[str, dict[tuple[str, str], float]]] = {
             role: {problem: defaultdict(float) for problem in problems} for role in condition.roles
         }

@@ -4,6 +4,8 @@ import polars as pl
 
 from ...report.plots.style import Plot, legend, panels, role_style, styled
 
+FEWEST_IN_A_BIN = 10  # Fewer subjects would stretch the axis, and show nothing.
+
 
 @styled
 def blocking_figure(tables: dict[str, pl.DataFrame]) -> Plot:
@@ -11,9 +13,10 @@ def blocking_figure(tables: dict[str, pl.DataFrame]) -> Plot:
     roles = {}
     for ax, table in zip(axes, tables.values(), strict=True):
         for (role,), rows in sorted(table.partition_by("role", as_dict=True).items()):
-            roles[role], r = role_style(role), rows["r"][0]
-            # A bin of a few subjects would stretch the axis and show nothing.
-            rows = rows.filter(pl.col("share_n") >= min(10, rows["share_n"].to_numpy().max()))
+            roles[role] = role_style(role)
+            r = rows["r"][0]
+            large = pl.col("share_n") >= FEWEST_IN_A_BIN
+            rows = rows.filter(large | ~large.any())
             x, y, top = (100 * rows[c].to_numpy() for c in ("share", "accuracy", "accuracy_high"))
             label = "r undefined" if r is None else f"r = {r:z.2f}"
             ax.errorbar(x, y, top - y, elinewidth=0.8, **roles[role])

@@ -112,6 +112,7 @@ def test_skipped_reports_are_summed_over(tmp_path, model):
 def test_skipped_reports_do_not_inflate_the_lapse(tmp_path):
     structures = {f"s{n}": "A>B B>C" for n in range(10)}
     task = {"kind": "lights", "lights": 3, "trials": 10, "covers": 0, "structures": structures}
+    task["reliability"] = 0.8
     group = {"model": "simple_endorser", "params": {"endorsement": 0.6, "lapse": 0.1}}
     made = in_memory({"subjects": 24, "log": "beliefs", "task": task, "groups": {"g": group}})
     keys = ["subject", "problem", "trial"]
