@@ -37,6 +37,7 @@ def fit_in_words(fitted: Fits, run: Run) -> str:
             _what_was_fitted(fitted, models, who),
             _way_of_fitting(fitted, who),
             *map(_parameters, models.sort("baseline", maintain_order=True).iter_rows(named=True)),
+            *_idle_parameters(fitted, models, who),
             *_habits(models),
             *_ratings(fitted, models, run),
             *_values_of_moves(models),
@@ -83,6 +84,15 @@ def _parameters(model: Mapping[str, Any]) -> str:
     if model.get("policy") and model["policy"] not in model["model"]:
         text += f", and chose by the policy {model['policy']}"
     return text + (f" (fixed: {model['fixed']})." if model.get("fixed") else ".")
+
+
+def _idle_parameters(fitted: Fits, models: pl.DataFrame, who: str) -> Iterator[str]:
+    if "log_evidence" in fitted.estimates:
+        return
+    sizes = {name: len(free.split()) for name, free in models.select("model", "free").rows()}
+    fewer = pl.col("parameters") < pl.col("model").replace_strict(sizes)
+    if len(fitted.estimates.filter(fewer)):
+        yield f"A parameter that had no bearing on a {who}'s data was not counted in their BIC."
 
 
 def _habits(models: pl.DataFrame) -> Iterator[str]:

@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from ...scenarios.storage.run import ConditionLog
+from ...scenarios.storage.yoked_sets import roles_of_sets
 from ..measures.answers import problem_names
 from ..measures.comparison import compare, comparisons
 from ..measures.learning import accuracy_by_trial, costs
@@ -99,9 +100,9 @@ class ScoredView(View):
 
     def tests_in_words(self) -> str:
         text = sentence(f"the measure {self.measure.name} was {self.measure.meaning}")
-        text += (
-            " It was averaged over each subject's problems, and then over subjects or yoked sets."
-        )
+        is_yoked = any(len(roles_of_sets(each)) > 1 for each in self.run.conditions)
+        units = "yoked sets" if is_yoked else "subjects"
+        text += f" It was averaged over each subject's problems, and then over {units}."
         if not self.table["p"].count():
             return f"{text} {super().tests_in_words()}"
         return f"{text} {comparisons_in_words(self.table)}"

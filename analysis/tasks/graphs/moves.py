@@ -84,6 +84,8 @@ class Moves:
             heading = ""
         if self.table["ideal_accuracy"].count():
             table = self.table.drop(POSITIVE_TEST).drop([] if several_trials else ["repeat"])
+            if "follower" not in table["role"]:  # An observer's data are its leader's.
+                table = table.drop("^(data|use)_part.*$")
             yield Section("score", heading and "The ideal learner", SCORES + self.note, table=table)
 
 

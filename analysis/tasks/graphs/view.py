@@ -29,6 +29,10 @@ from .moves import (
 )
 
 MOST_GRAPHS = 6
+ARROWS = (
+    "An arrow's weight is the share of subjects who believed in that edge at the end. A dashed "
+    "arrow is an edge that is not there."
+)
 
 
 class CausalView(ScoredView, ABC):
@@ -104,10 +108,7 @@ class CausalView(ScoredView, ABC):
             problems = [problem for problem in condition.problem_names if problem in fixed]
             if not problems:
                 continue
-            text = (
-                f"“{condition.group}”. An arrow's weight is the share of subjects who "
-                "believed in that edge at the end. A dashed arrow is an edge that is not there."
-            )
+            text = ARROWS if len(self.shown) == 1 else f"“{condition.group}”. {ARROWS}"
             if len(problems) < met["problem"].n_unique():
                 text += " Problems whose true graph differed between subjects are not drawn."
             text += first_of(len(problems), MOST_GRAPHS, "problems")

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from ....environments import Bools, Floats
+from ....environments.graphs.hypotheses import ListedGraphs
 from ....environments.graphs.rules import GraphRules
 from ....scenarios.storage.run import ConditionLog
 from ...measures.measure import ACCURACY, EXACT, Measure
@@ -42,7 +43,10 @@ def _pair_levels(rules: GraphRules, truth: Bools) -> list[Floats]:
 
 
 def _graph_levels(rules: GraphRules, truth: Bools) -> list[Floats]:
-    return [*guessed_exactly(rules, truth), (truth == likeliest_graph(rules)).all((1, 2))]
+    (guessed,) = guessed_exactly(rules, truth)
+    if isinstance(rules.hypotheses, ListedGraphs):  # No pick is likelier, so both levels are one.
+        return [guessed, guessed]
+    return [guessed, (truth == likeliest_graph(rules)).all((1, 2))]
 
 
 MEASURES = [

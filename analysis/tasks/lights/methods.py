@@ -82,7 +82,7 @@ def _moves(rules: Sequence[LightsRules], *, stated: bool) -> str:
     covered = str(covers) if covers.high else "none"
     if stated:
         return f"A move could push {pushes.of('light')} and cover {covered}."
-    return f"Their moves pushed {pushes.of('light')} and covered {covered}."
+    return f"The moves that were made pushed {pushes.of('light')} and covered {covered}."
 
 
 def _rates(conditions: Sequence[ConditionLog]) -> Iterator[str]:

@@ -21,11 +21,12 @@ def played(folder, columns, **task):
 def test_people_who_flip_coins_are_at_chance(case):
     run = case("two_candidates")
     assert compare(run).select("exact", "no_learning", "learned").row(0) == (0.5125, 0.5, False)
+    assert set(compare(run, by_structure=True)["no_learning"]) == {0.5}
     assert "51.2%" in view(run).headline()
     for measure in ("efficiency", "positive_test"):
         assert not compare(run, measure=measure)["learned"].item()
     page = report(run).read_text("utf-8")
-    assert "one of 2 candidates. Their moves pushed 1 light and covered none" in page
+    assert "one of 2 candidates. The moves that were made pushed 1 light and covered none" in page
     assert "Covers that block" not in page
     assert "Learning curves" not in page
 

@@ -210,6 +210,7 @@ def test_the_methods_say_how_a_fit_valued_moves(case, shares, words):
     text = fit_in_words(fits(run), run)
     assert f"In the model bayes, a move's value was taken {words}" in text
     assert "choice between shares" not in text
+    assert "was not counted in their BIC" in text  # With one trial, nothing can decay.
 
 
 def responses(folder, values, **keys):
