@@ -145,7 +145,7 @@ def test_a_mix_that_rises_with_age(epicycle, shared):
             rows.append((person, age, number, lights, first, second, str(push)))
     names = ["participant", "age", "problem", "lights", "first", "second", "push"]
     columns = {name: name for name in ("participant", "problem", "lights", "push")}
-    mapping = {"task": {"kind": "lights", "covers": 0}, "covariates": ["age"]}
+    mapping = {"task": {"kind": "lights", "covers": 0, "reliability": 0.8}, "covariates": ["age"]}
     mapping["columns"] = columns | {"hypotheses": ["first", "second"]}
     run = import_data(pl.DataFrame(rows, names, orient="row"), "run", map=mapping)
     options = "--to", "interventions", "--pooled", "--covariate", "age", "--workers", 1, "--json"
