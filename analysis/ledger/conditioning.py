@@ -202,13 +202,17 @@ def mixture_highlights(run: Run) -> Checks:
     subjects=400,
     log="judgements",
     shuffle="phase",
-    groups={"rank_2": model("reduced_rank_kalman")},
+    groups={
+        "rank_2": model("reduced_rank_kalman", admits="from_start"),
+        "untold": model("reduced_rank_kalman"),
+    },
     designs={**BLOCKING, "highlighting": HIGHLIGHTING, "shuffled": ["!" + p for p in HIGHLIGHTING]},
 )
 def reduced_rank_filter(run: Run) -> Checks:
     """A filter of rank 2 shows both backward blocking and highlighting."""
     yield from both_effects(run, "rank_2")
     yield from highlights(run, "rank_2", "shuffled", " with shuffled trials")
+    yield from highlights(run, "untold", when=" if it is not told of cues to come")
 
 
 def _pairs(count: int, revalued: bool) -> list[str]:
@@ -227,7 +231,7 @@ def _pairs(count: int, revalued: bool) -> list[str]:
         for design in ("backward", "control")
         for count in (1, 2, 4)
     },
-    groups={"full": model("kalman"), "rank_2": model("reduced_rank_kalman")},
+    groups={"full": model("kalman"), "rank_2": model("reduced_rank_kalman", admits="from_start")},
 )
 def rank_is_a_bottleneck(run: Run) -> Checks:
     """At a fixed rank, more of the full filter's revaluation is lost as cues are added."""

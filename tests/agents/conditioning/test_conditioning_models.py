@@ -192,6 +192,12 @@ def test_a_tie_goes_to_unseen_cues_and_is_shared_evenly(rank, kept):
     assert_allclose(found[0], np.diag(kept), atol=1e-12)
 
 
+@pytest.mark.parametrize("later", ["1C+", "1CD+"])
+def test_a_cue_takes_no_rank_before_it_is_shown(later):
+    answers = probes(f"6AB+|6A+|#B|{later}", "reduced_rank_kalman")
+    assert_allclose(answers["B"], probes("6AB+|6A+|#B")["B"])
+
+
 def test_a_cue_that_is_only_probed_takes_no_rank():
     answers = probes("10AB+|10A+|#B/#CD", "reduced_rank_kalman")
     assert_allclose(answers["B"], probes("10AB+|10A+|#B")["B"])

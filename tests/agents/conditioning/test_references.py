@@ -59,7 +59,7 @@ def test_inverse_base_rate(model, bc):
     [
         ("diagonal_kalman", {}, 0.156, -0.312),
         ("blended_kalman", {"noise_variance": 0.1}, 0.074, -0.149),
-        ("reduced_rank_kalman", {}, -0.020, -0.007),
+        ("reduced_rank_kalman", {"admits": "from_start"}, -0.020, -0.007),
         ("mixture_em", {}, None, -0.165),
     ],
 )
