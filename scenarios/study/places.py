@@ -1,6 +1,6 @@
 """Giving each newcomer an arm, a role and a yoked set. A place is one role in one yoked set."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -107,17 +107,21 @@ def _vacancies(database: Database, number: int, condition: ConditionRecord) -> V
     query = f"""SELECT player, place, role, status FROM players
         WHERE {one_of(HOLDS_PLACE)} AND condition = ? AND place <= ? ORDER BY player"""
     holders = database.execute(query, [number, condition["subjects"]]).fetchall()
-    taken = {(holder["place"], holder["role"]) for holder in holders}
     roles = played_roles(condition)
     leading_role = next(iter(condition["roles"]))
+    taken: defaultdict[str, set[int]] = defaultdict(set)
+    finished_leaders = {}
+    for player, place, role, status in holders:
+        taken[role].add(place)
+        if role == leading_role and status != Status.PLAYING:
+            finished_leaders[place] = player
     partners = [
-        Place(number, holder["place"], role, holder["player"])
-        for holder in holders
-        if holder["role"] == leading_role and holder["status"] != Status.PLAYING
+        Place(number, place, role, leader)
+        for place, leader in finished_leaders.items()
         for role in roles
-        if (holder["place"], role) not in taken
+        if place not in taken[role]
     ]
     led_by_people = range(1, condition["subjects"] + 1) if LEADER in roles else ()
-    leaderless = [place for place in led_by_people if (place, LEADER) not in taken]
-    people = sum(holder["status"] != Status.FOLLOWED for holder in holders)
+    leaderless = sorted(set(led_by_people) - taken[LEADER])
+    people = sum(len(taken[role]) for role in roles)
     return Vacancies(number, partners, leaderless, people / condition["subjects"] / len(roles))
