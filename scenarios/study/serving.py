@@ -20,6 +20,7 @@ from ..spec.scenario import Scenario
 from ..spec.study import Study
 from .database import FILE, opened
 from .host import Host
+from .places import LEADER, played_roles
 from .texts import default_texts, texts_with
 
 MAX_CONNECTIONS = 4000
@@ -44,7 +45,7 @@ def serve(
     with listening(host, port) as listener, _only_server(folder), opened(folder / FILE) as database:
         with at(folder):
             study = Host(scenario, database)
-        for remark in _remarks(study):
+        for remark in remarks(study):
             print(remark, file=sys.stderr)
         links = [
             f"For participants: {address(listener)}?{study.study.id_parameter or 'id'}=THEIR_ID",
@@ -107,7 +108,8 @@ def _check(scenario: Scenario) -> None:
         texts_with((variant.study or Study()).texts)
 
 
-def _remarks(host: Host) -> Iterator[str]:
+def remarks(host: Host) -> Iterator[str]:
+    """What a researcher should know on opening a study."""
     if host.changes:
         changed = ", ".join(change.subject for change in host.changes)
         yield f"These have changed since people began, which is now on record: {changed}."
@@ -117,6 +119,14 @@ def _remarks(host: Host) -> Iterator[str]:
         yield (
             "Those who wait in vain, fail the check or fall idle will get no code. "
             "To give them one, set study.screened_out_code."
+        )
+    longest_game = max(setup.minutes for setup in host.setups)
+    roles = [played_roles(condition) for condition in host.conditions]
+    has_partners = any(LEADER in played and len(played) > 1 for played in roles)
+    if has_partners and longest_game > study.wait_minutes:
+        yield (
+            f"A game takes about {longest_game:g} minutes, but study.wait_minutes is "
+            f"{study.wait_minutes:g}, so people may leave the queue before a leader has finished."
         )
     replacements = [setup.study.texts for setup in host.setups]
     translations = [texts for texts in replacements if texts.get("language", "en")[:2] != "en"]

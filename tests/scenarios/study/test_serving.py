@@ -8,6 +8,7 @@ from playing import Player, study
 
 from epicycle.environments import InputError
 from epicycle.scenarios import load, serve
+from epicycle.scenarios.study.serving import remarks
 
 
 def fetch(port, path):
@@ -93,6 +94,20 @@ def test_what_cannot_be_served_is_refused_by_key(tmp_path, changes, cause):
     with pytest.raises(InputError, match=cause):
         serve(load(study(), changes), tmp_path / "data", port=0)
     assert not (tmp_path / "data").exists()
+
+
+@pytest.mark.parametrize(
+    ("changes", "remark"),
+    [
+        ({"study.screened_out_code": ""}, "will get no code"),
+        ({"study.minutes": 20}, "about 20 minutes, but study.wait_minutes is 10"),
+        ({"study.texts": {"language": "de", "title": "Lichter"}}, "English: consent_heading,"),
+    ],
+)
+def test_likely_oversights_are_pointed_out(opened, changes, remark):
+    assert not list(remarks(opened(study())))
+    (made,) = remarks(opened(study(), changes))
+    assert remark in made
 
 
 def test_the_commands_refusals(epicycle, tmp_path):
