@@ -11,11 +11,11 @@ from ...environments import InputError
 from ...environments.catalogue import task_type
 from ...scenarios.spec.contrasts import Contrasts
 from ...scenarios.spec.scenario import Contrast, checked
-from ...scenarios.storage.manifest import HUMAN, ConditionRecord
+from ...scenarios.storage.manifest import ConditionRecord
 from ...scenarios.storage.schema import Tables, merged_columns
 from ...scenarios.study.database import FILE, Database, scalar, select, snapshot
 from ...scenarios.study.description import stored_description
-from ...scenarios.study.places import Progress, progress
+from ...scenarios.study.places import Progress, played_roles, progress
 from ...scenarios.study.players import Status, one_of
 from ...scenarios.study.tables import COLUMNS, COVARIATES, study_tables
 from .writing import Imported
@@ -35,7 +35,7 @@ def read_study(path: Path) -> Imported:
         counts = progress(database, description.conditions)
         changes = select(database, "changes")
         notes = [*_notes_on_people(counts), *_notes_on_serving(database, changes)]
-    notes += _notes_on_viewing([tables for _, tables in found])
+    notes += _notes_on_viewing(_played_here(found, "subjects"), _played_here(found, "events"))
     scenario = description.scenario
     contrasts = _testable(scenario["contrasts"], [record for record, _ in found])
     untested = (name for name in scenario["contrasts"] if name not in contrasts)
@@ -100,10 +100,8 @@ def _notes_on_serving(database: Database, changes: Sequence[Mapping[str, Any]]) 
         yield f"changes after people began, to {', '.join(changed)}"
 
 
-def _notes_on_viewing(conditions: Sequence[Tables]) -> Iterator[str]:
+def _notes_on_viewing(people: pl.DataFrame, events: pl.DataFrame) -> Iterator[str]:
     """For each role: how long its outcomes were shown, and how often its trials were broken off."""
-    people = _stacked(conditions, "subjects").filter(model=HUMAN)
-    events = _stacked(conditions, "events")
     for (role,), everyone in people.sort("role").group_by("role", maintain_order=True):
         timed = everyone.drop_nulls("absences")
         if timed.is_empty():
@@ -123,5 +121,9 @@ def _notes_on_viewing(conditions: Sequence[Tables]) -> Iterator[str]:
         yield f"no full record of what {untimed:,} of those who finished were shown"
 
 
-def _stacked(conditions: Sequence[Tables], table: str) -> pl.DataFrame:
-    return pl.concat([tables[table] for tables in conditions], how="diagonal_relaxed")
+def _played_here(found: Sequence[tuple[ConditionRecord, Tables]], table: str) -> pl.DataFrame:
+    """One table for all conditions, without the leaders who came from another run."""
+    parts = [
+        tables[table].filter(pl.col("role").is_in(played_roles(record))) for record, tables in found
+    ]
+    return pl.concat(parts, how="diagonal_relaxed")

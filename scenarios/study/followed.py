@@ -1,6 +1,8 @@
 """Copying the leaders of a finished run into a study, whose data then need that run no more."""
 
+from collections.abc import Mapping
 from io import BytesIO
+from typing import Any
 
 import polars as pl
 
@@ -52,8 +54,15 @@ def _store_tables(database: Database, condition: int, tables: Tables) -> None:
 
 
 def _store_trials(database: Database, where: dict[str, int], trials: pl.DataFrame) -> None:
-    """Half of a leader's time for a trial is taken as its move's."""
     for trial in trials.iter_rows(named=True):
         shown = {name: trial.get(name) for name in TRIAL_COLUMNS}
-        times = {"began": 0, "moved": trial["seconds"] / 2, "ended": trial["seconds"]}
+        move_seconds, outcome_seconds = _screen_seconds(trial)
+        times = {"began": 0, "moved": move_seconds, "ended": move_seconds + outcome_seconds}
         insert(database, "trials", **where, **shown, **times)
+
+
+def _screen_seconds(trial: Mapping[str, Any]) -> tuple[float, float]:
+    """How long a leader saw its move and its outcome. If no browser timed them, each has half."""
+    if trial.get("move_shown") is not None and trial.get("outcome_shown") is not None:
+        return trial["move_shown"], trial["outcome_shown"]
+    return trial["seconds"] / 2, trial["seconds"] / 2

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...environments import Draws
-from ..storage.manifest import HUMAN, ConditionRecord
+from ..storage.manifest import ConditionRecord
 from .database import Database
 from .players import DROPPED_OUT, HOLDS_PLACE, REMOVED, Status, one_of
 
@@ -64,7 +64,9 @@ class Progress:
 
 
 def played_roles(condition: ConditionRecord) -> list[str]:
-    return [role for role, record in condition["roles"].items() if record["model"] == HUMAN]
+    """The roles to recruit for. Leaders who come from a finished run are not, even if human."""
+    roles = list(condition["roles"])
+    return roles[1:] if "follows" in condition else roles
 
 
 def vacancies(database: Database, conditions: Sequence[ConditionRecord]) -> list[Vacancies]:

@@ -2,11 +2,12 @@
 
 import json
 from collections import Counter
+from contextlib import closing
 
 import numpy as np
 import polars as pl
 import pytest
-from playing import Player, let_pass, study
+from playing import Clock, Player, let_pass, study
 from scipy.stats import spearmanr
 
 from epicycle.analysis import compare, contrast, export, import_data, score
@@ -18,7 +19,8 @@ from epicycle.scenarios import simulate as in_memory
 from epicycle.scenarios.engine.session import Session
 from epicycle.scenarios.spec.plan import plan
 from epicycle.scenarios.spec.role_spec import with_true_rates
-from epicycle.scenarios.study.database import select
+from epicycle.scenarios.study.database import FILE, connect, select
+from epicycle.scenarios.study.host import Host
 
 ARMS = {"standard": {}, "told": {"task.announce": True}}
 
@@ -170,6 +172,27 @@ def test_people_can_follow_a_simulated_leader(opened, imported, simulate):
     theirs = leaders.events.filter(pl.col("subject").is_in(seen["place"].to_list()))
     assert seen.select("push", "cover", "lit").equals(theirs.select("push", "cover", "lit"))
     assert score(run).filter(role="observer")["data_part"].item() == 0
+
+
+def test_people_can_follow_the_people_of_an_earlier_study(opened, imported, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("earlier")
+    with closing(connect(folder / FILE)) as database:
+        earlier = Host(load(study(["autonomous"], timing={})), database, Clock())
+        leader = Player(earlier).join().play("move", puzzle=1)
+        for seconds in (2, 3, 4, 5):
+            let_pass(earlier, seconds + 40)  # For most of which the page is hidden.
+            leader.act(**leader.usual(), shown=seconds)
+    leaders = import_data(folder, folder / "run")
+    group = {"model": "human", "roles": ["observer"], "follows": {"run": str(leaders.folder)}}
+    host = opened(study(groups={"people": group}, timing={}))
+    observer = Player(host).join().play("move", puzzle=1)
+    for seconds in (2, 3, 4):
+        assert observer.screen["seconds"] == seconds
+        let_pass(host, seconds)
+        observer.act(**observer.usual())
+    observer.play()
+    assert Player(host).join().state == "full"
+    assert not [note for note in imported().manifest["imported"] if "autonomous" in note]
 
 
 def test_scripted_edge_testers_show_their_simulated_autonomy_effect(opened, imported):
