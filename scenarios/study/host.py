@@ -100,10 +100,10 @@ class Host:
             "trying": False,
         }
 
-    def texts(self, key: str) -> dict[str, Any]:
-        """The texts of a player's arm."""
+    def texts(self, key: str, participant: str = "") -> dict[str, Any]:
+        """The texts of a player's arm. In another browser, they are known by their id."""
         with self.transaction():
-            wording = self._wording(self._player(key))
+            wording = self._wording(self._player(key) or self._player_with_id(participant))
         return {"texts": wording.for_the_page, "wording": wording.digest}
 
     def screen(self, key: str, participant: str | None = None) -> Screen:
@@ -175,11 +175,11 @@ class Host:
         if participant is not None:
             if not is_usable_id(participant):
                 return notice("bad_id")
-            namesake = find_player(self.database, folded_id=folded_id(participant))
+            namesake = self._player_with_id(participant)
             if namesake and namesake.status in UNDER_WAY:
                 return notice("id_taken")
             if namesake:
-                return ending(namesake, self.study) | {"elsewhere": True}
+                return self._screen(namesake) | {"elsewhere": True}
         if self._has_room():
             return {"screen": "consent"}
         return notice("no_room" if self.queue.unfinished_places() else "full")
@@ -227,6 +227,9 @@ class Host:
 
     def _player(self, key: str) -> Player | None:
         return find_player(self.database, key_hash=key_hash(key))
+
+    def _player_with_id(self, participant: str) -> Player | None:
+        return find_player(self.database, folded_id=folded_id(participant))
 
     def _game(self, player: Player) -> Game:
         return Game(self.database, self.setups[player.condition], player)

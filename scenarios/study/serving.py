@@ -20,11 +20,10 @@ from ..spec.scenario import Scenario
 from ..spec.study import Study
 from .database import FILE, opened
 from .host import Host
-from .places import LEADER, played_roles
-from .texts import default_texts, texts_with
+from .remarks import remarks
+from .texts import texts_with
 
 MAX_CONNECTIONS = 4000
-MOST_NAMED = 8  # Of the texts that a translation lacks.
 # Ctrl+C, a request to end, a closed terminal, and Windows's Ctrl+Break.
 STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
 
@@ -106,34 +105,6 @@ def _check(scenario: Scenario) -> None:
         raise InputError("study.consent: is missing; give the text that people must agree to")
     for variant in [scenario, *(condition.scenario for condition in conditions)]:
         texts_with((variant.study or Study()).texts)
-
-
-def remarks(host: Host) -> Iterator[str]:
-    """What a researcher should know on opening a study."""
-    if host.changes:
-        changed = ", ".join(change.subject for change in host.changes)
-        yield f"These have changed since people began, which is now on record: {changed}."
-    study = host.study
-    has_completion = study.completion_code or study.completion_url
-    if has_completion and not (study.screened_out_code or study.screened_out_url):
-        yield (
-            "Those who wait in vain, fail the check or fall idle will get no code. "
-            "To give them one, set study.screened_out_code."
-        )
-    longest_game = max(setup.minutes for setup in host.setups)
-    roles = [played_roles(condition) for condition in host.conditions]
-    has_partners = any(LEADER in played and len(played) > 1 for played in roles)
-    if has_partners and longest_game > study.wait_minutes:
-        yield (
-            f"A game takes about {longest_game:g} minutes, but study.wait_minutes is "
-            f"{study.wait_minutes:g}, so people may leave the queue before a leader has finished."
-        )
-    replacements = [setup.study.texts for setup in host.setups]
-    translations = [texts for texts in replacements if texts.get("language", "en")[:2] != "en"]
-    lacking = [key for key in default_texts() if any(key not in texts for texts in translations)]
-    if lacking:
-        more = f", and {len(lacking) - MOST_NAMED} more" if len(lacking) > MOST_NAMED else ""
-        yield f"These texts are still in English: {', '.join(lacking[:MOST_NAMED])}{more}."
 
 
 @contextmanager

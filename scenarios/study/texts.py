@@ -1,5 +1,6 @@
 """What a participant reads, for the settings of one condition."""
 
+import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -17,6 +18,11 @@ from .places import LEADER
 
 QUESTION = "question_"
 MAX_CHECK_ATTEMPTS = 5
+# The keys of the texts that are read only by people who have no place, and so no arm.
+BEFORE_A_PLACE = re.compile(
+    r"(consent|id|waiting|called)(_.*)?|preview|declined|bad_id"
+    r"|full|no_room|waited_in_vain|missed_call"
+)
 # Guesses, for a study that does not say how long it takes.
 PREPARING_MINUTES = 4
 TRIAL_SECONDS = {"every_trial": 12, "end": 8}
@@ -65,9 +71,14 @@ def texts_with(replacements: Mapping[str, str]) -> dict[str, str]:
 
 def common_wording(study: Study, arms: Sequence[Wording]) -> Wording:
     """For people who have no arm yet: the study's texts, and any on which all its arms agree."""
-    first = arms[0].texts
-    agreed = {key: first[key] for key in first if all(arm.texts[key] == first[key] for arm in arms)}
+    differing = differing_texts(arms)
+    agreed = {key: text for key, text in arms[0].texts.items() if key not in differing}
     return Wording(texts_with(study.texts) | agreed)
+
+
+def differing_texts(arms: Sequence[Wording]) -> list[str]:
+    """The keys of the texts that are not the same in every arm."""
+    return [key for key in default_texts() if len({arm.texts[key] for arm in arms}) > 1]
 
 
 def game_minutes(task: Lights, study: Study) -> float:

@@ -88,8 +88,8 @@ def _players_routes(host: Host) -> APIRouter:
         return JSONResponse(host.answer_call(key))
 
     @router.get("/texts")
-    async def texts(key: Key) -> JSONResponse:
-        return JSONResponse(host.texts(key))
+    async def texts(key: Key, id: str = "") -> JSONResponse:
+        return JSONResponse(host.texts(key, id))
 
     @router.get("/welcome")
     async def welcome(request: Request) -> JSONResponse:

@@ -54,7 +54,7 @@ const visit = {
   },
   lookUp(id) {
     identify(id);
-    exchange(`screen?${new URLSearchParams({ id })}`);
+    exchange(withId("screen"));
   },
   answerCall: () => exchange("answer_call", {}),
   decline: () => present({ screen: "notice", notice: "declined" }),
@@ -67,6 +67,10 @@ function identify(id) {
     ? new Memory("sessionStorage", `epicycle ${welcome.study} ${location.search}`)
     : new Memory("localStorage", `epicycle ${welcome.study} ${id.trim().toLowerCase()}`);
   if (memory.isInAnotherTab) memory.claim(); // The newest tab takes over.
+}
+
+function withId(path) {
+  return `${path}?${new URLSearchParams({ id: visit.id })}`;
 }
 
 /** This tab has a game. An id that was typed goes into the link, so that a reload finds it. */
@@ -87,7 +91,7 @@ function setBusy(isBusy) {
 /** Fetch a screen, with any texts that it needs and the page lacks, such as those of its arm. */
 async function fetchScreen(path, body) {
   const screen = await request(path, memory.key, body);
-  if (screen.wording && screen.wording !== wording) loadTexts(await request("texts", memory.key));
+  if (screen.wording && screen.wording !== wording) loadTexts(await request(withId("texts"), memory.key));
   return screen;
 }
 
@@ -183,5 +187,5 @@ if (welcome.previewing) {
   present({ screen: "consent" });
 } else {
   setBusy(true);
-  present(await fetchScreen(welcome.id ? `screen?${new URLSearchParams({ id: welcome.id })}` : "screen"));
+  present(await fetchScreen(welcome.id ? withId("screen") : "screen"));
 }

@@ -148,12 +148,20 @@ def test_a_stale_tab_says_so_and_can_take_the_game_back(browser, opened, port_of
 
 
 def test_each_arm_is_shown_its_own_texts(browser, opened, port_of):
-    arms = {name: {"study.texts.run": f"Run for {name}"} for name in ("gain", "loss")}
-    host = opened(study(["autonomous"], arms=arms))
+    arms = {
+        name: {"study.texts.run": f"Run for {name}", "study.texts.done": f"This was {name}."}
+        for name in ("gain", "loss")
+    }
+    host = opened(study(["autonomous"], 2, arms=arms))
     port = port_of(host)
     buttons = [tab_at(browser, host, port, "move").page.inner_text("#go") for _ in arms]
     given = [list(arms)[row["condition"]] for row in select(host.database, "players")]
     assert buttons == [f"Run for {arm}" for arm in given]
+    finisher = Player(host).join().play()
+    arm = list(arms)[select(host.database, "players", id=finisher.id)[0]["condition"]]
+    url = f"http://127.0.0.1:{port}/?id={finisher.id}"
+    another_browser = Tab(new_context(browser, host.now), host.now, url)
+    assert f"This was {arm}." in another_browser.text
 
 
 def test_right_to_left_texts_and_names_keep_the_cause_first(browser, opened, port_of):

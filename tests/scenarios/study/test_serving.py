@@ -8,7 +8,7 @@ from playing import Player, study
 
 from epicycle.environments import InputError
 from epicycle.scenarios import load, serve
-from epicycle.scenarios.study.serving import remarks
+from epicycle.scenarios.study.remarks import remarks
 
 
 def fetch(port, path):
@@ -102,6 +102,10 @@ def test_what_cannot_be_served_is_refused_by_key(tmp_path, changes, cause):
         ({"study.screened_out_code": ""}, "will get no code"),
         ({"study.minutes": 20}, "about 20 minutes, but study.wait_minutes is 10"),
         ({"study.texts": {"language": "de", "title": "Lichter"}}, "English: consent_heading,"),
+        (
+            {"arms": {"a": {}, "b": {"study.texts.run": "Go", "study.texts.waiting": "Wait."}}},
+            "an arm's wording of them: waiting.",
+        ),
     ],
 )
 def test_likely_oversights_are_pointed_out(opened, changes, remark):
