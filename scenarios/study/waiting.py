@@ -7,6 +7,7 @@ and the place is kept until they answer.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil
+from statistics import median_low
 
 from ..spec.study import Study
 from ..storage.manifest import ConditionRecord
@@ -61,9 +62,10 @@ class Queue:
             self._database.execute(query, [Status.WAITED_IN_VAIN, now])
         present = self._present()
         called = self._count(Status.CALLED)
-        for player in present[max(unfinished - called, 0) :]:
+        room = max(unfinished - called, 0)
+        for player in present[room:]:
             self._change(player, status=Status.WAITED_IN_VAIN, ended=now)
-        line = present[: max(unfinished - called, 0)]
+        line = present[:room]
         free = max(self._free_places() - called, 0) if line else 0
         for player in line[:free]:
             self._change(player, status=Status.CALLED, called=open_seconds(self._database))
@@ -119,8 +121,7 @@ class Queue:
 
     def _expected_waits(self, unfinished: int, now: float) -> list[float]:
         """The seconds until each of the places that nobody has or is called to should open."""
-        query = "SELECT avg(ended - started) FROM players WHERE status = ?"
-        typical = scalar(self._database, query, Status.FINISHED) or self._game_seconds
+        typical = self._typical_game_seconds()
         query = "SELECT condition, role, started FROM players WHERE status = ? ORDER BY started"
         games = self._database.execute(query, [Status.PLAYING]).fetchall()
         spoken_for = len(games) + self._count(Status.CALLED)
@@ -136,6 +137,12 @@ class Queue:
         coming = max(unfinished - spoken_for, 0)
         # The others open when games that have not yet begun are over.
         return (waits + [typical] * coming)[:coming]
+
+    def _typical_game_seconds(self) -> float:
+        """The median, since a game that spanned an outage may have lasted for days."""
+        query = "SELECT ended - started FROM players WHERE status = ?"
+        lengths = [seconds for (seconds,) in self._database.execute(query, [Status.FINISHED])]
+        return float(median_low(lengths)) if lengths else self._game_seconds
 
     def _count(self, status: Status) -> int:
         return int(scalar(self._database, "SELECT count(*) FROM players WHERE status = ?", status))

@@ -65,6 +65,19 @@ def test_a_wait_ends_with_a_code_at_its_limit_or_once_no_place_can_come(opened):
     assert host.screen("a new key") == {"screen": "notice", "notice": "full"}
 
 
+def test_a_game_that_spanned_an_outage_does_not_lengthen_the_expected_wait(opened):
+    host = opened(study(PAIRS))
+    leader = Player(host).join()
+    let_pass(host, 240)
+    leader.play()
+    observer = Player(host).join()
+    host.now.seconds += 86_400
+    host = opened(study(PAIRS, 2))
+    observer.connect(host).play()
+    Player(host).join()
+    assert Player(host).join().screen["minutes"] == 4
+
+
 def test_people_wait_when_too_many_games_are_open(opened, monkeypatch):
     monkeypatch.setattr("epicycle.scenarios.study.waiting.MAX_OPEN_GAMES", 2)
     host = opened(study(["autonomous"], 9), {"study.minutes": 8})
