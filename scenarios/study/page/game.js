@@ -1,5 +1,6 @@
 // The course of a visit: which screen is shown, and what is sent when it ends.
 
+import { keepAwake } from "./awake.js";
 import { holdButtons } from "./buttons.js";
 import { main } from "./dom.js";
 import { doneScreen, noticeScreen, staleScreen } from "./endings.js";
@@ -34,6 +35,7 @@ const OTHER_SCREENS = {
   done: doneScreen,
   stale: staleScreen,
 };
+const QUEUE_SCREENS = ["waiting", "called"];
 
 const link = new URLSearchParams(location.search);
 const welcome = await request(`welcome${location.search}`);
@@ -118,11 +120,12 @@ async function exchange(path, body = null, alreadyWaited = 0) {
 function present(screen, delay = null) {
   if (screen.stale || memory?.isInAnotherTab) screen = { screen: "stale" };
   const isSameKind = screen.screen === current?.screen;
-  const isQueued = ["waiting", "called"].includes(screen.screen);
+  const isQueued = QUEUE_SCREENS.includes(screen.screen);
   turn?.stop();
   turn = null;
   current = screen;
   setBusy(false);
+  keepAwake(isQueued || screen.screen in GAME_SCREENS);
   document.title = say("title");
   main.dataset.screen = `${screen.screen} ${screen.step ?? ""}`.trim();
   if (screen.screen in GAME_SCREENS) {
@@ -171,14 +174,16 @@ async function refresh() {
 }
 
 function isLive() {
-  return turn || ["waiting", "called"].includes(current?.screen);
+  return turn || QUEUE_SCREENS.includes(current?.screen);
 }
 
 addEventListener("storage", () => {
   if (isLive() && memory.isInAnotherTab) present({ screen: "stale" });
 });
 document.addEventListener("visibilitychange", () => {
-  if (current && isLive() && document.visibilityState === "visible") refresh();
+  if (!current || !isLive() || document.visibilityState !== "visible") return;
+  keepAwake(true);
+  refresh();
 });
 
 loadTexts(welcome);

@@ -23,6 +23,17 @@ LEFT_EDGE = """(element, words) => {
     return range.getBoundingClientRect().left;
 }"""
 
+# It counts the locks that are held. As in a browser, hiding the page lets go of them all.
+COUNT_WAKE_LOCKS = """
+    window.locks = new Set();
+    navigator.wakeLock.request = async () => {
+        const lock = { release: () => locks.delete(lock) };
+        locks.add(lock);
+        return lock;
+    };
+    document.addEventListener("visibilitychange", () => locks.clear());
+"""
+
 
 def play(page, press):
     """Go through to the end, in real time. `press` works a control."""
@@ -145,6 +156,24 @@ def test_a_stale_tab_says_so_and_can_take_the_game_back(browser, opened, port_of
     first.page.click("#go")
     first.page.wait_for_selector("main[data-screen='move 1']")
     second.page.wait_for_selector("main:has-text('out of date')")
+
+
+def test_a_phone_is_kept_awake_in_the_queue_and_the_game_but_no_longer(browser, opened, port_of):
+    host = opened(study(["autonomous", "observer"]))
+    leader = Player(host).join()
+    waiter = Player(host).join()
+    context = new_context(browser, host.now)
+    context.add_init_script(COUNT_WAKE_LOCKS)
+    tab = Tab(context, host.now, f"http://127.0.0.1:{port_of(host)}/?id={waiter.id}", waiter)
+    assert (tab.state, tab.page.evaluate("locks.size")) == ("waiting", 1)
+    leader.play()
+    waiter.answer_call()
+    tab.reload()
+    tab.hide(5)
+    assert (tab.state, tab.page.evaluate("locks.size")) == ("instructions 0", 1)
+    waiter.play()
+    tab.press("#go")
+    assert (tab.state, tab.page.evaluate("locks.size")) == ("done", 0)
 
 
 def test_each_arm_is_shown_its_own_texts(browser, opened, port_of):
