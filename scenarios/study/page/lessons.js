@@ -63,7 +63,7 @@ export function rulesButton(screen, turn) {
     const dialog = html("dialog", { onclose },
       html("h2", { tabindex: -1, autofocus: true }, say("instructions_heading")),
       paragraphs(filledIn(screen.rules)),
-      html("button", { id: "close-rules", onclick: () => dialog.close() }, say("rules_close")));
+      html("footer", {}, html("button", { id: "close-rules", onclick: () => dialog.close() }, say("rules_close"))));
     main.append(dialog);
     dialog.showModal();
     turn.stopwatch.cover(true);
