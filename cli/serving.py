@@ -9,6 +9,9 @@ from cyclopts import Parameter
 
 from .output import Json, show, tell
 from .simulating import Changes, overrides
+lazy from .. import analysis, scenarios
+lazy from ..environments import InputError
+lazy from ..scenarios.study.roster import roster_csv
 
 
 def serve(
@@ -30,9 +33,6 @@ def serve(
         host: The address to listen on. By default, only this machine can connect.
         try_: Store nothing, let anyone play at once, and show them their score.
     """
-    from .. import analysis, scenarios
-    from ..environments import InputError
-
     if try_ == (out is not None):
         raise InputError("give either --out, with a folder for the data, or --try, to store none")
     loaded = scenarios.load(scenario, overrides(changes))
@@ -51,9 +51,6 @@ def participants(study: Path, /, *, csv: bool = False, json: Json = False) -> No
         study: The folder of the study.
         csv: Print the list for a spreadsheet.
     """
-    from .. import scenarios
-    from ..scenarios.study.roster import roster_csv
-
     table = scenarios.participants(study)
     if csv:
         print(roster_csv(table), end="")
@@ -71,8 +68,6 @@ def exclude(study: Path, participant: str, /, *, reason: str = "") -> None:
         participant: Their id.
         reason: Why, for the record.
     """
-    from .. import scenarios
-
     partners = scenarios.exclude(study, participant, reason=reason)
     tell(f"Excluded {participant}.")
     _tell_of_partners(partners)
@@ -85,8 +80,6 @@ def erase(study: Path, participant: str, /) -> None:
         study: The folder of the study.
         participant: Their id.
     """
-    from .. import scenarios
-
     partners = scenarios.erase(study, participant)
     tell(
         f"Erased {participant}. Any backups, runs and exports that you made before still hold them."
@@ -101,8 +94,6 @@ def backup(study: Path, /, *, out: Path) -> None:
         study: The folder of the study.
         out: A new folder for the copy.
     """
-    from .. import scenarios
-
     tell(f"Copied to {scenarios.backup(study, out)}")
 
 

@@ -13,7 +13,7 @@ MAX_CANDIDATES = 30
 MODELS_KEYS = ("policy", "params", "params_from", "twins", "autonomous", "follower", "observer")
 
 
-def stand_in(scenario: Scenario, name: str, *, people: bool) -> Group:
+def placeholder_group(scenario: Scenario, name: str, *, people: bool) -> Group:
     """A group as it is planned. People are planned as a model that learns nothing."""
     key = f"groups.{name}"
     group = scenario.groups[name]

@@ -33,7 +33,7 @@ from .cells import cells, place
 from .contrasts import Contrasts
 from .cost import COHORT_CLOCKS, COHORT_SUBJECTS, SubjectCost, cohort_size, subject_cost
 from .follows import Leaders, leaders
-from .people import stand_in
+from .people import placeholder_group
 from .role_spec import RoleSpec, role_specs
 from .scenario import Scenario, Timing
 from .task_checks import check_declarations, check_measure_name
@@ -169,7 +169,8 @@ def extra_columns(conditions: list[Condition]) -> ExtraColumns:
 
 
 def _condition(scenario: Scenario, cell: dict[str, Any], name: str, people: bool) -> Condition:
-    key, group = f"groups.{name}", stand_in(scenario, name, people=people)
+    key = f"groups.{name}"
+    group = placeholder_group(scenario, name, people=people)
     timing = group.timing or (scenario.timing if "timing" in scenario.model_fields_set else None)
     spec = role_specs(key, group, scenario.task, [scenario.folder, Path.cwd()])
     subjects, source = group.subjects or scenario.subjects, None

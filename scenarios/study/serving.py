@@ -12,6 +12,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+lazy import uvicorn  # It and `.web` need the `study` extra, which may not be installed.
+
 from ...environments import InputError
 from ...environments.support.errors import at
 from ..spec.loading import Source, load
@@ -22,6 +24,7 @@ from .database import FILE, opened
 from .host import Host
 from .remarks import remarks
 from .texts import texts_with
+lazy from .web import web_app
 
 MAX_CONNECTIONS = 4000
 # Ctrl+C, a request to end, a closed terminal, and Windows's Ctrl+Break.
@@ -74,10 +77,6 @@ def address(listener: socket.socket) -> str:
 
 def answer_requests(study: Host, listener: socket.socket, links: Sequence[str]) -> None:
     """Print some links, and serve until stopped. No network address is written anywhere."""
-    import uvicorn
-
-    from .web import web_app
-
     config = uvicorn.Config(
         web_app(study),
         access_log=False,

@@ -38,9 +38,16 @@ function positions(lights) {
   }));
 }
 
+/** The start and the length of a stretch that holds some coordinates, with a margin at each end. */
+function extent(coordinates, margin) {
+  const start = Math.min(...coordinates) - margin;
+  return [start, Math.max(...coordinates) + margin - start];
+}
+
 /** Two arrows that run opposite ways lie side by side. */
 function arrow([x1, y1], [x2, y2], shared) {
-  const [start, end] = [RADIUS + 17, Math.hypot(x2 - x1, y2 - y1) - RADIUS - 19];
+  const start = RADIUS + 17;
+  const end = Math.hypot(x2 - x1, y2 - y1) - RADIUS - 19;
   const degrees = (Math.atan2(y2 - y1, x2 - x1) * 180) / Math.PI;
   return svg("path", {
     class: "arrow",
@@ -50,7 +57,9 @@ function arrow([x1, y1], [x2, y2], shared) {
 }
 
 function light(name, [x, y], { inside, caption }, { push = [], cover = [], lit, selected, onSelect }, number) {
-  const [pushed, covered, on] = [push, cover, lit ?? []].map((lights) => lights.includes(name));
+  const pushed = push.includes(name);
+  const covered = cover.includes(name);
+  const on = lit?.includes(name);
   const words = [pushed && "pushed", covered && "covered", lit && (on ? "on" : "off")];
   const classes = [...words, selected === name && "selected"].filter(Boolean);
   const state = words.filter(Boolean).map((word) => say(word)).join(", ");
@@ -91,11 +100,9 @@ export function board(lights, arrows, look = {}) {
   const at = positions(lights);
   const written = labels(lights);
   const captionLines = Math.max(...written.map(({ caption }) => caption.length));
-  const margins = [captionLines ? 92 : 62, 80 + LINE_HEIGHT * captionLines];
-  const [[left, width], [top, height]] = margins.map((margin, axis) => {
-    const places = [...at.values()].map((position) => position[axis]);
-    return [Math.min(...places) - margin, Math.max(...places) - Math.min(...places) + 2 * margin];
-  });
+  const centres = [...at.values()];
+  const [left, width] = extent(centres.map(([x]) => x), captionLines ? 92 : 62);
+  const [top, height] = extent(centres.map(([, y]) => y), 80 + LINE_HEIGHT * captionLines);
   const has = (from, to) => arrows.some(([cause, effect]) => cause === from && effect === to);
   const classes = ["board", look.class, captionLines && "captioned"].filter(Boolean).join(" ");
   const isNumbered = hasLongNames(lights) && !captionLines;
