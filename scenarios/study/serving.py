@@ -11,7 +11,6 @@ from os import PathLike
 from pathlib import Path
 
 from filelock import FileLock, Timeout
-
 lazy import uvicorn  # It and `.web` need the `study` extra, which may not be installed.
 
 from ...environments import InputError
