@@ -45,11 +45,12 @@ export function say(key, words = {}) {
   return filledIn(texts[key] ?? "…", words); // There are none until the server has first answered.
 }
 
-/** Some words as a list in the study's language, such as "A, B and C". */
+/** Some words as a list in the study's language, such as "A, B and C", and in its direction. */
 export function listed(words) {
+  const items = words.map((word) => filledIn("{word}", { word }));
   try {
-    return new Intl.ListFormat(texts.language).format(words);
+    return new Intl.ListFormat(texts.language).format(items);
   } catch {
-    return words.join(", "); // The language is not a code that the browser can read.
+    return items.join(", "); // The language is not a code that the browser can read.
   }
 }

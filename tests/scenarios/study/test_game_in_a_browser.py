@@ -212,6 +212,14 @@ def test_right_to_left_texts_and_names_keep_the_cause_first(browser, opened, por
         assert (cause > effect) == is_read_from_the_right
 
 
+def test_a_right_to_left_list_of_lights_begins_on_the_right(browser, opened, port_of):
+    texts = {"language": "he", "instructions": "תראו כמה אורות", "outcome": "נדלקו: {lights}"}
+    host = opened(study(["autonomous"], task={"background": 1}), {"study.texts": texts})
+    result = tab_at(browser, host, port_of(host), "outcome").page.locator(".prompt b")
+    first, second, third = (result.evaluate(LEFT_EDGE, light) for light in "ABC")
+    assert first > second > third
+
+
 def test_long_names_and_the_researchers_pages_fit_a_phone(browser, opened, port_of):
     names = ["Photosynthesisaccelerator", "kitchen_ceiling_lamp", "Thermostat"]
     task = {"lights": names, "structures": {"drawn": "random"}, "announce": True}
