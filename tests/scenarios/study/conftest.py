@@ -9,6 +9,21 @@ from epicycle.scenarios import load
 from epicycle.scenarios.study.database import FILE, connect
 from epicycle.scenarios.study.host import Host
 
+UNWANTED_FEATURES = [
+    # For each window, these start processes that take longer than the game's own.
+    "InitialWebUI",
+    "SpareRendererForSitePerProcess",
+    "WebUIOmniboxAimPopup",
+    "WebUIOmniboxFullPopup",
+    "WebUIOmniboxPopup",
+    "WebUIReloadButton",
+    # Playwright switches these off too, but our list replaces its list.
+    "HttpsUpgrades",
+    "MediaRouter",
+    "OptimizationHints",
+    "PaintHolding",
+]
+
 
 @pytest.fixture
 def opened(tmp_path):
@@ -42,7 +57,8 @@ def chromium():
     if not shutil.which("chromium"):
         pytest.skip("chromium is not on the path")
     with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=shutil.which("chromium"))
+        flags = ["--disable-gpu", f"--disable-features={','.join(UNWANTED_FEATURES)}"]
+        yield driver.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
 
 
 @pytest.fixture

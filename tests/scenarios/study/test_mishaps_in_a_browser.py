@@ -1,16 +1,18 @@
 """Whatever befalls a player, the imported data are what was on their screen."""
 
+from collections import Counter
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from itertools import permutations
 
-import pytest
 from browsing import STEP, Tab, new_context
 from playing import Player, served, study
 
-SCENARIO = study(task={"trials": 3, "reliability": 0.6}, timing={})
+SCENARIO = study(task={"trials": 6, "reliability": 0.6}, timing={})
 MOVE_SECONDS = 1.25
 OUTCOME_SECONDS = 1.75
-TROUBLED_TRIAL = 2
+ARROWS = list(permutations(range(3), 2))  # One more is drawn on each trial.
+NOTHING_LOGGED = dict.fromkeys(["absences", "away_seconds", "rules_seconds", "delay_seconds"], 0)
 OPACITY_ONCE_STILL = """async element => {
     await Promise.all(element.getAnimations().map(animation => animation.finished));
     return getComputedStyle(element).opacity;
@@ -141,6 +143,10 @@ class Restart(Mishap):
         assert self.tab.text == text  # With the arrow that was drawn, but not sent.
 
 
+# One for each trial. The last has none, since an observer's final answer is not timed.
+MISHAPS = [HiddenTab, SlowLine, LostReply, Restart, RereadRules, Mishap]
+
+
 def end_screen(tab, seconds):
     """Look at a screen for some seconds, or until it ends by itself. Gives for how long."""
     if "Time left" in tab.text:
@@ -154,13 +160,13 @@ def play_trial(tab, trial, mishap, arrows):
     """Each trial pushes another light, and draws another arrow. `arrows` has those so far."""
     seen = Seen()
     if tab.page.locator("#push-0").count():
-        tab.page.click(f"#push-{trial - 1}")
+        tab.page.click(f"#push-{trial % 3}")
     mishap.before_the_move_is_sent()
     seen.move_shown = end_screen(tab, MOVE_SECONDS)
     mishap.after_the_move_is_sent()
     tab.settle()
     seen.lights = {"push": tab.lights("pushed"), "lit": tab.lights("on")}
-    cause, effect = [(0, 1), (1, 2), (0, 2)][trial - 1]
+    cause, effect = ARROWS[trial - 1]
     tab.page.click(f"#light-{cause}")
     tab.page.click(f"#light-{effect}")
     seen.arrows = [*arrows, "ABC"[cause] + ">" + "ABC"[effect]]
@@ -172,43 +178,47 @@ def play_trial(tab, trial, mishap, arrows):
     return seen
 
 
-def play_game(browser, server, kind):
+def play_game(browser, server):
     """Gives the player's id, and what they saw on each trial."""
     player = Player(server.host).join().play("start")
     context = new_context(browser, server.host.now)
     tab = Tab(context, server.host.now, f"http://127.0.0.1:{server.port}/?id={player.id}", player)
     tab.press("#go")
     trials = []
-    for trial in (1, 2, 3):
-        mishap = (kind if trial == TROUBLED_TRIAL else Mishap)(tab, server)
-        trials.append(play_trial(tab, trial, mishap, trials[-1].arrows if trials else []))
+    for trial, kind in enumerate(MISHAPS, 1):
+        arrows = trials[-1].arrows if trials else []
+        trials.append(play_trial(tab, trial, kind(tab, server), arrows))
     assert tab.state == "done"
     context.close()
     return player.id, trials
 
 
-@pytest.mark.parametrize("kind", [HiddenTab, SlowLine, LostReply, Restart, RereadRules])
-def test_each_role_is_imported_as_it_was_seen(browser, opened, imported, kind):
+def test_each_role_is_imported_as_it_was_seen(browser, opened, imported):
     with ExitStack() as stack:
         server = Server(opened, stack)
-        games = dict(play_game(browser, server, kind) for _ in range(3))
+        games = dict(play_game(browser, server) for _ in range(3))
     run = imported()
     assert sorted(run.subjects["role"]) == ["autonomous", "follower", "observer"]
     shown_as = str.maketrans("ABC", run.problems["labels"][0].replace(" ", ""))
-    nothing = dict.fromkeys(["absences", "away_seconds", "rules_seconds", "delay_seconds"], 0)
+    totals = sum((Counter(kind.logged) for kind in MISHAPS), Counter())
     for person in run.subjects.iter_rows(named=True):
-        events = run.events.filter(role=person["role"]).iter_rows(named=True)
-        for event, seen in zip(events, games[person["participant"]], strict=True):
+        role = person["role"]
+        events = run.events.filter(role=role).iter_rows(named=True)
+        for event, seen, kind in zip(events, games[person["participant"]], MISHAPS, strict=True):
+            case = f"{role}, {kind.__name__}"
             for part, lights in seen.lights.items():
-                assert sorted(event[part].translate(shown_as).split()) == lights
-            drawn = run.judgements.filter(role=person["role"], trial=event["trial"], response=True)
-            assert {edge.translate(shown_as) for edge in drawn["question"]} == set(seen.arrows)
+                assert sorted(event[part].translate(shown_as).split()) == lights, case
+            drawn = run.judgements.filter(role=role, trial=event["trial"], response=True)
+            arrows = {edge.translate(shown_as) for edge in drawn["question"]}
+            assert arrows == set(seen.arrows), case
             # The observer too saw each screen for as long as the leader did.
-            assert event["move_shown"] == seen.move_shown == MOVE_SECONDS
-            assert event["outcome_shown"] == seen.outcome_shown == OUTCOME_SECONDS
-            expected = nothing | (kind.logged if event["trial"] == TROUBLED_TRIAL else {})
-            assert {name: event[name] for name in nothing} == expected
-        assert {name: person[name] for name in nothing} == nothing | kind.logged
-    away = f"{kind.logged.get('absences', 0)} of 1 left the page during trials"
-    summary = f"observer: outcomes were shown for a median of 1.8 s, {away}"
-    assert run.manifest["imported"][-1].startswith(summary)
+            assert event["move_shown"] == seen.move_shown == MOVE_SECONDS, case
+            assert event["outcome_shown"] == seen.outcome_shown == OUTCOME_SECONDS, case
+            logged = {name: event[name] for name in NOTHING_LOGGED}
+            assert logged == NOTHING_LOGGED | kind.logged, case
+        assert {name: person[name] for name in NOTHING_LOGGED} == totals
+    assert run.manifest["imported"][-1] == (
+        "observer: outcomes were shown for a median of 1.8 s, "
+        "1 of 1 left the page during trials (35 s in all), "
+        "and 1 waited for the connection (1,207 s)"
+    )
