@@ -40,6 +40,7 @@ class Description:
     columns: ExtraColumns
     tables: Collection[str]  # Those that have a file.
     rows: Mapping[str, int]  # How many each table had.
+    trials: int | None  # The events that were outcomes, if they were counted.
     absent: Mapping[str, Sequence[str]]  # Each table's columns of text that have no values.
 
 
@@ -86,6 +87,7 @@ def _description(folder: Path) -> Description:
             columns=found["columns"] if version > 1 else format_1_columns(found["parameters"]),
             tables=found["tables"],
             rows=found.get("rows", {}),
+            trials=found.get("trials"),
             absent=found.get("absent", {}),
         )
         _ = described.conditions[0]["task"]
@@ -107,17 +109,19 @@ def _read_table(path: Path, types: Schema, described: Description, earlier: Tabl
     _check_order(sheet, frame, labels.columns)
     if table == "events":
         _check_trials(sheet, frame, described.conditions)
-    _check_count(path, len(frame), described.rows.get(table))
+    _check_count(path, len(frame), described.rows.get(table), "row")
+    if table == "events" and described.trials is not None:  # A model may name any other event.
+        _check_count(path, len(frame.filter(event="outcome")), described.trials, "outcome")
     return frame
 
 
-def _check_count(path: Path, count: int, exported: int | None) -> None:
+def _check_count(path: Path, count: int, exported: int | None, noun: str) -> None:
     """A spreadsheet drops the rows past its limit, and a copy that is cut short looks whole."""
     if count == exported or (count and exported is None):
         return
     then = "some" if exported is None else f"{exported:,}"
     raise InputError(
-        f"{path} has {counted(count, 'row')}, but was exported with {then}; export the run again"
+        f"{path} has {counted(count, noun)}, but was exported with {then}; export the run again"
     )
 
 

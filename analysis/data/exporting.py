@@ -77,6 +77,7 @@ def _description(run: Run, tables: list[str]) -> dict[str, Any]:
         "columns": run.extra_columns,
         "tables": tables,
         "rows": {name: run.scan(name).select(pl.len()).collect().item() for name in TABLES},
+        "trials": run.scan("events").filter(event="outcome").select(pl.len()).collect().item(),
         # In CSV these would look like empty text, such as a trial on which no light came on.
         "absent": {name: _absent(run.scan(name)) for name in ("problems", "events")},
     }

@@ -67,9 +67,10 @@ class PeopleView(View):
         phases = " in each phase" if phase_key(conditions[0]) else ""
         repeated = len(problem_names(conditions[0])) < len(conditions[0].problem_names)
         meetings = ", over every time that its problem was met" if repeated else ""
+        questions = "a question, or to a pool of questions," if self._pools else "a question"
         return (
-            f"Each participant's answers to a question were averaged{phases}{meetings}. Means over "
-            f"participants are given with 95% t intervals.{self._units_in_words()}"
+            f"Each participant's answers to {questions} were averaged{phases}{meetings}. Means "
+            f"over participants are given with 95% t intervals.{self._units_in_words()}"
         )
 
     def _units_in_words(self) -> str:

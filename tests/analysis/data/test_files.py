@@ -178,6 +178,13 @@ def test_an_exported_table_that_has_lost_rows_is_refused(small_run, tmp_path, ta
         import_data(tmp_path / "csv", tmp_path / "run")
 
 
+def test_an_exported_trial_that_was_retyped_is_not_lost(small_run, tmp_path):
+    events = export(small_run, tmp_path / "csv")[2]
+    events.write_bytes(events.read_bytes().replace(b",outcome,", b",Outcome,", 1))
+    with pytest.raises(InputError, match="has 5 outcomes, but was exported with 6"):
+        import_data(tmp_path / "csv", tmp_path / "run")
+
+
 def test_an_exported_table_that_was_sorted_is_refused(small_run, tmp_path):
     events = export(small_run, tmp_path / "csv")[2]
     pl.read_csv(events).reverse().write_csv(events)
