@@ -170,16 +170,3 @@ def _by_group(estimates: pl.DataFrame, model: str, name: str) -> pl.DataFrame:
     low, high = pl.col("mean") - margin, pl.col("mean") + margin
     columns = "model", "parameter", "group", "n", "median", "mean"
     return table.select(*columns, low=low, high=high, on_bound="on_bound").fill_nan(None)
-
-
-def fit_in_words(fits: Fits) -> str:
-    """For a methods section."""
-    models = listed(fits.models["model"].to_list(), 30)
-    if "log_evidence" in fits.estimates:
-        how = "to all the participants together, as one population"
-    else:
-        how = "to each participant by maximum likelihood"
-    covariates = covariates_of(fits.population)
-    if covariates:
-        how += f" whose means depended on {listed(covariates)}"
-    return f"The models {models} were fitted {how}, and compared by BIC."
