@@ -87,13 +87,13 @@ def recover(
         checked_method(pooled, covariates, held_out, starts), by_group=True
     )
     context = Context(scenario.task, to, folders=[scenario.folder])
-    keys = fix or {}, freed_names(free)
-    rivals = _candidates(scenario, context, *keys)[: len(scenario.groups)]
-    logged = load(scenario, log=answers_logged(scenario, [rival.spec for rival in rivals]))
+    specs = [_spec(name, scenario, context) for name in scenario.groups]
+    logged = load(scenario, log=answers_logged(scenario, specs))
     made = run(logged, out, workers=workers, scheduler=scheduler, replace=replace)
     conditions = read_histories(made, to, method)
     context = dataclasses.replace(context_of(made, to, conditions), folders=context.folders)
-    rivals = _candidates(scenario, context, *keys)
+    named = [_rival(name, scenario, context) for name in scenario.groups]
+    rivals = candidates(named, context, fix or {}, freed_names(free))
     fitted = fit_candidates(made, rivals, conditions, method, workers, scheduler)
     fitted.write(made)
     estimates = fitted.estimates
@@ -150,19 +150,16 @@ MATRICES = (
 POINTS = "Each point is a subject, fitted by its own model. A perfect estimate is on the line."
 
 
-def _candidates(
-    scenario: Scenario, context: Context, fix: Mapping[str, Any], free: Freed
-) -> list[Candidate]:
-    rivals = [_rival(name, scenario, context) for name in scenario.groups]
-    return candidates(rivals, context, fix, free)
+def _spec(name: str, scenario: Scenario, context: Context) -> RoleSpec:
+    group = scenario.groups[name]
+    if group.follows or group.autonomous or group.follower or group.observer:
+        raise InputError(f"groups.{name}: recovery needs one model and one set of parameters")
+    return spec_of(name, Group(model=group.model, policy=group.policy), context)
 
 
 def _rival(name: str, scenario: Scenario, context: Context) -> Rival:
     group = scenario.groups[name]
-    if group.follows or group.autonomous or group.follower or group.observer:
-        raise InputError(f"groups.{name}: recovery needs one model and one set of parameters")
-    model = Group(model=group.model, policy=group.policy)
-    spec = spec_of(name, model, context)
+    spec = _spec(name, scenario, context)
     # A fit finds these out for itself, and is told none of them.
     found_out = {*free_by_default(spec, context), *HABITS, SHARES}
     variants = [
@@ -179,7 +176,7 @@ def _rival(name: str, scenario: Scenario, context: Context) -> Rival:
                 freed[key] = None if setting.fit or setting.bounds else _span(value)
         elif key not in found_out or any(variant.get(key) != value for variant in variants):
             fixed[key] = value
-    return Rival(name, model, fixed, freed)
+    return Rival(name, Group(model=group.model, policy=group.policy), fixed, freed)
 
 
 def _by_entry(params: Mapping[str, Any], spec: RoleSpec) -> dict[str, Any]:
