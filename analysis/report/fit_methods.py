@@ -87,7 +87,7 @@ def _parameters(model: Mapping[str, Any]) -> str:
 
 
 def _idle_parameters(fitted: Fits, models: pl.DataFrame, who: str) -> Iterator[str]:
-    if "log_evidence" in fitted.estimates:
+    if "log_evidence" in fitted.estimates or "parameters" not in fitted.estimates:
         return
     sizes = {name: len(free.split()) for name, free in models.select("model", "free").rows()}
     fewer = pl.col("parameters") < pl.col("model").replace_strict(sizes)
