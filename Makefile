@@ -1,16 +1,23 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# The tests already use every core, so further threads would only wait for each other.
+PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --dist worksteal
 # Installing compiles nothing, so Python must keep what it compiles on first use.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint types dist wheel docs benchmark
+.PHONY: demo test test-all quick-tests lint types dist wheel docs benchmark
 
 demo: .venv/usable
 	mkdir -p runs
 	$(BIN)/epicycle run autonomy --out $$(mktemp -d runs/demo-XXXX)
 
-test: lint types
-	$(BIN)/pytest -n auto
+test: quick-tests lint types
+
+test-all: lint types
+	$(PYTEST)
+
+quick-tests: .venv/installed
+	$(PYTEST) -m "not slow"
 
 lint: .venv/installed
 	$(BIN)/ruff check .

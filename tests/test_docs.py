@@ -8,6 +8,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 EXAMPLES = runpy.run_path(str(ROOT / "docs/examples.py"))
+SLOW_PAGES = ("fitting", "designing", "planning", "tutorial", "aliens", "following", "conditioning")
 
 
 def name(page):
@@ -17,13 +18,22 @@ def name(page):
 def smaller(arguments):
     """The same command on a few subjects."""
     if arguments[0] in ("run", "recover", "power", "design") and "--subjects" not in arguments:
-        arguments += ["--subjects", "8" if arguments[0] == "design" else "4"]
+        # With too few, `power` would find only noise, and draw no curve.
+        arguments += ["--subjects", {"design": "8", "power": "100"}.get(arguments[0], "4")]
     if arguments[:2] == ["design", "theories.toml"]:
         arguments += ["--set", "search.designs=12"]
     return arguments + (["--points", "4"] if arguments[0] == "flexibility" else [])
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if "```" in p.read_text("utf-8")], ids=name)
+@pytest.mark.parametrize(
+    "page",
+    [
+        pytest.param(page, marks=[pytest.mark.slow] if page.stem in SLOW_PAGES else [])
+        for page in PAGES
+        if "```" in page.read_text("utf-8")
+    ],
+    ids=name,
+)
 def test_every_example_runs_and_draws_the_pages_pictures(page, epicycle, monkeypatch):
     def command(arguments):
         status, _, error = epicycle(*smaller(arguments))
@@ -46,6 +56,7 @@ def test_derived_tables_are_current_and_links_lead_somewhere(page):
         assert not anchor or anchor in slugs
 
 
+@pytest.mark.slow
 def test_the_notebook_runs_and_shows_its_tables_and_figures(tmp_path):
     cells = EXAMPLES["run_notebook"](ROOT / "docs/study.ipynb", tmp_path).cells
     shown = [own.get("data", {}) for cell in cells for own in cell.get("outputs", ())]

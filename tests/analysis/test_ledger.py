@@ -28,6 +28,7 @@ EXCEPTIONS = {
 }
 
 
+@pytest.mark.slow
 def test_the_whole_ledger_on_smaller_populations():
     table = replicate(subjects=2000, workers=1)
     page = (Path(__file__).parents[2] / "docs/replication.md").read_text("utf-8")

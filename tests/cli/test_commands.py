@@ -16,6 +16,8 @@ from epicycle.scenarios import bundled, catalogue, parameters
 SMALL = ("--subjects", 4, "--workers", 1)
 NASTY = ["<script>alert(1)</script>", "$x_1$", "$\\broken{$", "=1+1", "_hidden", "[red]é", "^a.*$"]
 
+ONE_OF_EACH_TASK = ("buttons", "aliens", "contingency", "second_order")
+
 
 def test_help_does_not_import_the_scientific_stack():
     code = "import sys; from epicycle.cli import main; main(['--help']); print(*sys.modules)"
@@ -61,7 +63,13 @@ def test_every_commented_option_in_the_lights_template_works(epicycle):
     assert epicycle("run", "mine.toml", "--subjects", 1, "--no-report")[0] == 0
 
 
-@pytest.mark.parametrize("name", bundled())
+@pytest.mark.parametrize(
+    "name",
+    [
+        name if name in ONE_OF_EACH_TASK else pytest.param(name, marks=pytest.mark.slow)
+        for name in bundled()
+    ],
+)
 def test_every_bundled_scenario_runs_and_reports(simulate, name):
     from epicycle.scenarios import load
 
@@ -144,6 +152,7 @@ def test_learning_curves_end_at_the_final_accuracy(simulate):
     assert ends == pytest.approx([*(100 * compare(run)["accuracy"]), 100 * 8 / 12])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("keys", [1, 2, 3])
 def test_sweeps_are_drawn(simulate, keys):
     sweep = {"task.trials": [2, 3], "groups.g.policy": ["random", "own_question"], "seed": [1, 2]}

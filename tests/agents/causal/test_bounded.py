@@ -134,6 +134,7 @@ def test_counting_tends_to_the_truth(simulate):
     assert 0.9 < accuracy[0] < 0.99 < accuracy[1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("moves", [{}, {"pushes": "any", "covers": "any"}], ids=str)
 def test_the_constraint_learner_converges_with_background(simulate, moves):
     structures = {name: FOUR[name] for name in ("chain", "fork", "diamond")}

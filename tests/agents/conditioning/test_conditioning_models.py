@@ -26,7 +26,7 @@ from scipy.stats import multivariate_normal, norm
 from epicycle.agents.conditioning.logistic_kalman import tilted_moments
 from epicycle.agents.conditioning.reduced_rank_kalman import truncated
 from epicycle.environments import Draws, InputError
-from epicycle.scenarios import check_model, load
+from epicycle.scenarios import load
 from epicycle.scenarios.spec.plan import plan
 
 MIXED = ["!4AB+@0.7/4BC-/2A+", "pause 17", "2C+/2AC-", "#A/#B/#C/#ABC"]
@@ -39,11 +39,6 @@ trial_lists = st.lists(
 
 def last(log, kind, cues):
     return np.array([course(log, f"{kind} {cue}")[-1] for cue in cues])
-
-
-@pytest.mark.parametrize("model", MODELS)
-def test_contract(model):
-    assert check_model(model) is None
 
 
 @given(trial_lists, st.floats(0.05, 5), st.floats(0.05, 5), st.randoms())
@@ -124,6 +119,7 @@ def prepared(source, subjects=1, **params):
     return learner, apparatus.run(np.zeros(subjects, int), draws)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", MODELS)
 def test_ten_thousand_trials_leave_it_sound(model):
     params = {"particles": 5} if model == "jump_kalman" else {}

@@ -35,7 +35,7 @@ def close(measured, expected):
 
 
 def test_trial_order(simulate):
-    run = simulate("trial_order")
+    run = simulate("trial_order", {"groups.reduced_rank.params.admits": "from_start"})
     cells = [("forward", "B"), ("backward", "B"), ("control", "B")]
     cells += [("highlighting", "A"), ("highlighting", "BC")]
     answers, beliefs = run.judgements, run.beliefs.filter(group="mixture")

@@ -145,6 +145,7 @@ def test_a_leader_may_have_several_partners(case):
     assert (observer["pairs"], observer["difference"]) == (1, pytest.approx(1 / 12))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("data", ["swapped.csv", "two_observers.csv"])
 def test_such_sets_can_be_reported_fitted_exported_and_followed(case, simulate, tmp_path, data):
     run = case("yoked", data)
@@ -174,9 +175,7 @@ def test_intensities_and_sizes(case):
     run = case("sizes")
     assert run.events.select("cues", "reward").rows() == [("A", 0.35), ("A*0.5", 0.8)]
     line = {"response_intercept": 0, "response_slope": 1, "initial_weight": 0}
-    # Two ratings leave no room for the parameters of the baseline `trend`.
-    trend = {"trend_rate": 0.5, "trend.response_slope": 1}
-    fit(run, "rescorla_wagner", fix={"rate": 0.4, "response_noise": 1, **line, **trend}, workers=1)
+    fit(run, "rescorla_wagner", fix={"rate": 0.4, "response_noise": 1, **line}, workers=1)
     predicted = fits(run).latents.filter(model="rescorla_wagner", quantity="prediction")
     assert predicted.collect()["value"].to_list() == pytest.approx([0, 0.5 * 0.4 * 0.35])
 

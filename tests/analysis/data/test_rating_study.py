@@ -76,6 +76,7 @@ def test_a_skipped_rating_does_not_shift_the_curve(rows, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_the_populations_mean_does_not_depend_on_which_group_comes_first(rows, tmp_path):
     means = []
     for name in ("a_slow", "slow"):

@@ -49,6 +49,7 @@ def test_the_subjects_needed_follow_the_normal_distribution():
     assert row_of(rivals(1 / 3, 4 / 15))["subjects"] == pytest.approx((4 * 1.645) ** 2, rel=0.2)
 
 
+@pytest.mark.slow
 def test_sharing_trials_and_replaying_each_log_agree():
     phases = ["!3AB+/2B+@0.5", "pause 20", "2A+"]
     scenario = load(rivals({"uniform": [0, 1]}, 0.2, phases, respond="every_trial"))
@@ -105,6 +106,7 @@ def test_identical_rivals_give_chance_and_say_so(yoked):
     assert "identical" in found.headline
 
 
+@pytest.mark.slow
 def test_arms_separate_explanations_in_size_or_in_kind():
     scenario = load("rivals").model_dump(exclude_unset=True, exclude={"contrasts"})
     scenario["groups"] = {
@@ -139,6 +141,7 @@ def test_on_three_trials_the_search_finds_what_enumeration_finds():
     assert max(scores.values()) == pytest.approx(max(every), abs=0.005)
 
 
+@pytest.mark.slow
 def test_the_best_design_is_ready_to_run_and_is_kept_when_interrupted(tmp_path, monkeypatch):
     whole = design(searched(40), tmp_path / "whole", subjects=512, workers=1)
     given, best = whole.table["accuracy"]
@@ -182,6 +185,7 @@ def test_a_search_of_the_lights_finds_the_structure_and_the_setting_that_matter(
     assert (list(best.structures.values()), best.reliability) == (["A>B", "A>B"], 0.9)
 
 
+@pytest.mark.slow
 def test_the_bundled_search_reaches_its_target(epicycle):
     status, out, _ = epicycle("design", "search", "--json", "--workers", 1)
     given, best = json.loads(out)
@@ -231,6 +235,7 @@ def test_rivals_that_differ_only_in_their_scores_need_few_sets():
     assert f"({2 * sets} people in all)" in found.headline
 
 
+@pytest.mark.slow
 def test_the_subjects_needed_suffice_if_everyone_has_one_unknown_rate():
     # The rating of B is the rate, or 0.2 for the Kalman filter, plus noise. With one unknown rate,
     # a study's mean is all that counts, and its density under each rival has a closed form.

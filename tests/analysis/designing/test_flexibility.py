@@ -44,6 +44,7 @@ def test_a_shuffled_design_is_averaged_over_orders():
     assert flexibility(scenario("!4A+/4B+", rate=0.3)).table[SHARES].row(0) == (0, 1, 0, 0)
 
 
+@pytest.mark.slow
 def test_the_command_and_its_refusals(epicycle):
     rows = json.loads(epicycle("flexibility", "--points", 8, "--json", "--workers", 1)[1])
     for row in rows:

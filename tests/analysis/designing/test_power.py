@@ -93,6 +93,7 @@ def test_the_headline_is_the_hardest_effect_of_a_conditioning_study(tmp_path):
     assert "“hard” in “g”. That is the hardest of the 2" in found.headline
 
 
+@pytest.mark.slow
 def test_studies_of_the_promised_size_succeed_as_often_as_promised(tmp_path):
     arms = {
         "slow": {},
@@ -126,6 +127,7 @@ def test_with_nothing_to_find_no_pool_is_simulated(tmp_path):
     assert not (tmp_path / "run").exists()
 
 
+@pytest.mark.slow
 def test_a_population_may_come_from_a_pooled_fit(simulate):
     task = {"kind": "conditioning", "respond": "every_trial", "designs": {"d": ["!12A+/8AB-"]}}
     params = {"rate": {"beta": [6, 14]}, "response_noise": 0.05}

@@ -11,6 +11,7 @@ DESIGN = ["!6A+/6B-", "!6AB+/6AC-", "!6A-/6C+"]
 LINE = {"response_intercept": 0, "response_slope": 1}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "name", "value", "task"),
     [

@@ -105,10 +105,11 @@ def test_learners_who_use_part_of_a_slider_are_not_taken_for_others():
     assert fit(run, "logistic_kalman,rescorla_wagner", workers=1)["model"][0] == "rescorla_wagner"
 
 
-@settings(max_examples=4)
-@given(st.floats(-3, 3), st.floats(-50, 50), st.integers(0, 100), st.booleans())
+@pytest.mark.parametrize("pooled", [False, pytest.param(True, marks=pytest.mark.slow)])
+@settings(max_examples=2)
+@given(st.floats(-3, 3), st.floats(-50, 50), st.integers(0, 100))
 def test_units_change_no_learning_parameter_and_no_ranking(
-    tmp_path_factory, power, shift, seed, pooled
+    tmp_path_factory, pooled, power, shift, seed
 ):
     random, factor = np.random.default_rng(seed), 10**power
     rows = []
@@ -131,7 +132,11 @@ def test_units_change_no_learning_parameter_and_no_ranking(
     assert found[1][0] == found[0][0]
     if not pooled:  # A pooled BIC rests on random draws, which rounding can change.
         assert found[1][1] == pytest.approx(found[0][1], abs=0.01)
-    assert found[1][2] == pytest.approx(found[0][2], abs=0.02 if pooled else 0.002)
+        assert found[1][2] == pytest.approx(found[0][2], abs=0.002)
+    else:
+        widths = [own[f"{name}_high"] - own[f"{name}_low"] for name in ("rate", "initial_weight")]
+        errors = np.transpose(widths) / 3.92 / own["effective_draws"].to_numpy()[:, None] ** 0.5
+        within(4, found[1][2], found[0][2], 2**0.5 * errors)
 
 
 def test_the_baseline_for_choices_has_free_shares_of_the_outcomes(tmp_path):

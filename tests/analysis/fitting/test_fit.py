@@ -47,6 +47,7 @@ def population(task, subjects, log="beliefs", **group):
     return {"subjects": subjects, "log": log, "task": task, "groups": {"g": group}}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("task", "log", "model", "params", "rivals"),
     [
@@ -390,6 +391,7 @@ def test_recovery(tmp_path):
     assert found.page.read_text("utf-8").count("<img") == 2
 
 
+@pytest.mark.slow
 def test_the_example_from_the_command_line(epicycle):
     assert epicycle("new", "pilot", "--example")[1].split() == ["pilot.csv", "pilot.map.toml"]
     assert epicycle("import", "pilot.csv", "--map", "pilot.map.toml", "--out", "r")[0] == 0
@@ -408,6 +410,7 @@ def test_the_example_from_the_command_line(epicycle):
     assert {row["table"] for row in rows} == {"parameters", "correlations", "models"}
 
 
+@pytest.mark.slow
 def test_histories_that_were_read_here_can_be_fitted_in_a_worker():
     task = {"kind": "conditioning", "respond": "every_trial", "designs": {"d": ["!4A+/4B-"]}}
     group = {"model": "rescorla_wagner", "params": {"response_noise": 0.1}}

@@ -150,6 +150,7 @@ def test_numerical_draws_are_fixed_and_the_result_is_rescored():
     assert 0 < row["nll_error"] < 1
 
 
+@pytest.mark.slow
 def test_recovery_tells_an_edge_tester_from_inattentive_bayes(tmp_path):
     task = {
         "kind": "lights",

@@ -90,6 +90,7 @@ def reversals(seed, folder, people=40, spread=0.5):
     return ratings(folder, rows), rates, special.softmax(posteriors, 1) @ special.ndtr(grid)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spread", [0.5, 0])
 def test_pooling_lowers_the_error_and_its_intervals_cover(tmp_path, spread):
     found = []
@@ -131,6 +132,7 @@ def test_a_likelihood_with_two_modes(tmp_path):
     assert people["rate_low"].max() < 0.22 and people["rate_high"].min() > 0.78
 
 
+@pytest.mark.slow
 def test_a_mix_that_rises_with_age(epicycle, shared):
     """On the 40 problems of Nussenbaum et al. (2020), with their own values of each push."""
     random, rows = np.random.default_rng(0), []
@@ -165,6 +167,7 @@ def group(rate):
     return {"model": "rescorla_wagner", "params": {"rate": rate, "response_noise": 0.1}}
 
 
+@pytest.mark.slow
 def test_a_text_covariate_is_set_against_its_first_level():
     run = in_memory(
         {"subjects": 10, "task": TASK, "groups": {"slow": group(0.2), "fast": group(0.5)}}
@@ -184,6 +187,7 @@ def test_a_text_covariate_is_set_against_its_first_level():
     assert {"curves", "estimates"} <= set(figures(run))
 
 
+@pytest.mark.slow
 def test_recovery_reports_the_coverage(tmp_path):
     source = {"subjects": 20, "task": TASK, "groups": {"g": group({"beta": [4, 8]})}}
     found = recover(source, tmp_path, pooled=True, fix=AS_IT_IS | NO_HABITS, workers=1)
@@ -191,6 +195,7 @@ def test_recovery_reports_the_coverage(tmp_path):
     within(4, row["coverage"], 0.95, (0.95 * 0.05 / 20) ** 0.5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pooled", [False, True])
 def test_how_the_work_is_shared_changes_no_result(monkeypatch, pooled):
     task = {"kind": "lights", "lights": 3, "trials": 12, "structures": {"s": "A>B", "t": "B>C"}}

@@ -72,11 +72,22 @@ def scenario(kind, model, timing, seed, log):
     return load(source, timing=timing, log="beliefs" if holds_a_graph else log)
 
 
+@pytest.mark.parametrize(("number", "pair"), list(enumerate(PAIRS)), ids=str)
+def test_a_fit_sees_the_answers_of_each_model(number, pair):
+    timing = list(TIMINGS)[number % len(TIMINGS)]
+    assert_replay_agrees(*pair, timing, seed=number, log="beliefs")
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("timing", TIMINGS)
 @pytest.mark.parametrize(("kind", "model"), PAIRS)
 @settings(max_examples=3)
 @given(seed=st.integers(0, 2**32), log=st.sampled_from(["events", "beliefs"]))
 def test_a_fit_sees_the_answers_that_were_logged(kind, model, timing, seed, log):
+    assert_replay_agrees(kind, model, timing, seed, log)
+
+
+def assert_replay_agrees(kind, model, timing, seed, log):
     source = scenario(kind, model, TIMINGS[timing], seed, log)
     histories = Histories.read(simulate(source).conditions[0])
     # A fit never sees who was inattentive, so this one is told that their time ran out.

@@ -55,6 +55,7 @@ def test_a_response_may_fall_as_the_prediction_rises(fitted):
     assert "The response falls as the prediction rises." in fit_headline(found)
 
 
+@pytest.mark.slow
 def test_a_slider_left_unmoved_is_no_effect_on_learning(fitted, tmp_path):
     found = fitted("sticky_slider", "rescorla_wagner", pooled=True, covariates="age")
     rate = effect(found, "rate", "age=old")
@@ -75,6 +76,7 @@ def test_a_bayesian_who_leaves_the_drawing_alone_is_still_one(fitted):
     assert found.models["bic"][0] == pytest.approx(406, abs=5)
 
 
+@pytest.mark.slow
 def test_people_who_ignore_every_trial_are_guessing(fitted):
     found = fitted("sticky_drawing", GRAPH_MODELS, "idle.csv")
     assert found.models.select("model", "bic").row(0) == ("guess", pytest.approx(1072, abs=0.5))
@@ -131,6 +133,7 @@ def test_one_cue_that_is_always_reinforced_cannot_show_learning(tmp_path):
     assert said.startswith("This design cannot tell learning from a mere change with time")
 
 
+@pytest.mark.slow
 def test_weak_data_that_plainly_tell_the_cues_apart_point_to_pooling(tmp_path):
     rows = list(learners(40, "AB" * 10, lambda cue, trial: cue == "A", 1.2))
     said = headline_of(tmp_path, rows)

@@ -57,14 +57,15 @@ def test_holm_is_the_closed_bonferroni_test(ps):
     assert adjusted[1:] == pytest.approx(closed)
 
 
-def test_null_populations_are_rejected_one_time_in_twenty(simulate):
+@pytest.mark.parametrize("groups", [40, pytest.param(500, marks=pytest.mark.slow)])
+def test_null_populations_are_rejected_one_time_in_twenty(simulate, groups):
     group = {"model": "simple_endorser", "roles": YOKED[:2]}
     scenario = lights(30, {"trials": 6}, "judgements") | {
-        "groups": {f"g{i}": group for i in range(500)}
+        "groups": {f"g{i}": group for i in range(groups)}
     }
     tests = compare(simulate(scenario)).drop_nulls("p")
-    within(3.5, (tests["p"] < 0.05).mean(), 0.05, (0.05 * 0.95 / 500) ** 0.5)
-    assert (tests["p"] < 0.05).mean() > 0.02
+    within(3.5, (tests["p"] < 0.05).mean(), 0.05, (0.05 * 0.95 / groups) ** 0.5)
+    assert groups < 500 or (tests["p"] < 0.05).mean() > 0.02
     assert ((tests["p"] < 0.05) == (tests["low"] * tests["high"] > 0)).all()
 
 

@@ -96,6 +96,7 @@ def test_groups_that_follow_the_same_leaders_are_paired(simulate):
     assert list(row) == result_of(stats.ttest_rel(a, b), (a - b).mean())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("higher", "lower"),
     [

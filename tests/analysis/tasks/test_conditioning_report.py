@@ -30,6 +30,7 @@ def test_the_claims_have_the_verdicts_that_the_docs_give():
     assert dict(table.select("claim", "verdict").rows()) == expected
 
 
+@pytest.mark.slow
 def test_the_battery_shows_what_theory_says_of_each_model(simulate):
     run = simulate("battery", {"groups.jump_kalman.subjects": 2})
     table = effect_sizes(run)
@@ -130,6 +131,7 @@ def test_the_template_runs(simulate, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_the_battery_prints_a_grid_and_predictions_a_row_for_each_model(epicycle):
     lines = epicycle("run", "battery", "--no-report")[1].splitlines()
     rows = [line.split() for line in lines if line.startswith("rescorla_wagner")]

@@ -97,6 +97,7 @@ def test_bramleys_people_score_as_the_specification_says(shared, tmp_path):
     assert last["true_probability"].mean() == pytest.approx(0.207528, abs=1e-6)
 
 
+@pytest.mark.slow
 def test_the_parts_add_up_and_an_observer_has_the_same_data(simulate, monkeypatch):
     monkeypatch.setattr(plan, "PART_ROWS", 2000)
     task = {"structures": FOUR, "trials": 5, "max_trials": 9}

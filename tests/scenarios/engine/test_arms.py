@@ -65,6 +65,7 @@ def test_announcing_changes_nothing_for_a_leader_or_a_model_with_no_question():
         )
 
 
+@pytest.mark.slow
 def test_a_fit_uses_what_was_announced():
     scenario = lights(12, SMALL, "beliefs", model="edge_tester", roles=WATCHED)
     told = in_memory(load(scenario, TOLD))
@@ -96,6 +97,7 @@ def test_a_recording_removes_the_advantage_of_setting_the_pace():
     assert set(run.events.filter(arm="recorded")["event"]) == {"outcome"}
 
 
+@pytest.mark.slow
 def test_rivals_runs_as_written(shared):
     run = in_memory(shared / "scenarios/rivals.toml")
     clear = contrast(run).filter(pl.col("p_holm") < 0.001).select("contrast", "group").rows()

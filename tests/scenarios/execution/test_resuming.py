@@ -25,6 +25,11 @@ from epicycle.scenarios.storage import stores
 SMALL = lights(5, model="counting") | {"sweep": {"seed": [1, 2]}}
 
 
+def without_progress(errors):
+    """A slow machine also says how far it has come."""
+    return "".join(line for line in errors.splitlines(True) if not line.startswith("Working:"))
+
+
 @pytest.fixture
 def study(tmp_path):
     return write_study(tmp_path)
@@ -49,6 +54,7 @@ def assert_resumes(study, undisturbed):
     assert before < finished(folder)
 
 
+@pytest.mark.slow
 def test_a_run_killed_at_random_moments_gives_the_same_tables(study, undisturbed):
     folder, moments, kept = study.parent / "run", random.Random(7), set()
     (study.parent / "wait").touch()  # However slow this test is, the run cannot end first.
@@ -110,6 +116,7 @@ def test_a_run_can_die_before_any_change_to_its_folder(simulate, tmp_path, repla
     assert step > 30
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "advice"),
     [(["--workers", 1], "again"), (["--workers", 2, "--replace"], "without --replace")],
@@ -121,11 +128,15 @@ def test_ctrl_c_stops_in_the_middle_of_a_part(study, undisturbed, options, advic
         os.killpg(process.pid, signal.SIGINT)
         _, errors = process.communicate(timeout=120)
     assert process.returncode == 130
-    assert errors == f"Stopped. Finished work is kept; give the same command {advice} to resume.\n"
+    assert (
+        without_progress(errors)
+        == f"Stopped. Finished work is kept; give the same command {advice} to resume.\n"
+    )
     (study.parent / "wait").unlink()
     assert_resumes(study, undisturbed)
 
 
+@pytest.mark.slow
 def test_workers_do_not_outlive_a_killed_run(study, undisturbed):
     def gone(number):
         try:
@@ -153,7 +164,7 @@ def test_workers_do_not_outlive_a_killed_run(study, undisturbed):
 def test_a_failure_is_one_message(epicycle, study, undisturbed, fault, workers, message):
     (study.parent / fault).touch()
     status, _, errors = epicycle(*command(study, "--workers", workers))
-    assert status == 2 and message in errors and errors.count("\n") == 1
+    assert status == 2 and message in errors and without_progress(errors).count("\n") == 1
     (study.parent / fault).unlink()
     assert_resumes(study, undisturbed)
 
@@ -187,7 +198,7 @@ def test_so_is_a_full_disk_that_polars_meets(epicycle, monkeypatch, simulate, co
     folder = simulate(SMALL).folder
     name = "sink_csv" if command == ["export"] else "sink_parquet"
     sink = getattr(pl.LazyFrame, name)
-    monkeypatch.setattr(pl.LazyFrame, name, lambda table, _: sink(table, "/dev/full"))
+    monkeypatch.setattr(pl.LazyFrame, name, lambda table, _, **options: sink(table, "/dev/full"))
     status, _, errors = epicycle(*command, folder)
     assert status == 2 and "No space left on device" in errors
 

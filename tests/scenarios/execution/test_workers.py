@@ -65,6 +65,7 @@ def test_workers_are_kept_for_the_next_call():
     assert os.getpid() not in first and len(first | processes() | processes()) <= 2
 
 
+@pytest.mark.slow
 def test_three_shards_in_any_order(tmp_path, one_worker):
     scenario, folder = load(write_study(tmp_path), EXACT), tmp_path / "run"
     for shard, done in [("3/3", 6), ("1/3", 12), ("3/3", 12)]:
@@ -85,6 +86,7 @@ def test_three_shards_at_once(simulate, tmp_path):
     assert_same_tables(folder, simulate(study))
 
 
+@pytest.mark.slow
 def test_dask_with_a_worker_killed_midway(tmp_path, one_worker, monkeypatch):
     scenario, folder = load(write_study(tmp_path), EXACT), tmp_path / "run"
     (tmp_path / "wait").touch()
@@ -106,6 +108,7 @@ def test_dask_with_a_worker_killed_midway(tmp_path, one_worker, monkeypatch):
             run(scenario, tmp_path / "mismatched", scheduler=address)
 
 
+@pytest.mark.slow
 def test_fit_recover_and_power_on_dask(tmp_path):
     group = {"model": "simple_endorser", "roles": ["autonomous", "follower"]}
     scenario = lights(4, log="beliefs", params={"lapse": {"beta": [2, 8]}}, **group)
@@ -121,6 +124,7 @@ def test_fit_recover_and_power_on_dask(tmp_path):
         assert_frame_equal(ours, remote)
 
 
+@pytest.mark.slow
 def test_a_lost_scheduler_is_a_clear_message(tmp_path):
     study, folder = write_study(tmp_path), tmp_path / "run"
     (tmp_path / "wait").touch()

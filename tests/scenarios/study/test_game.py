@@ -195,6 +195,7 @@ def test_people_can_follow_the_people_of_an_earlier_study(opened, imported, tmp_
     assert not [note for note in imported().manifest["imported"] if "autonomous" in note]
 
 
+@pytest.mark.slow
 def test_scripted_edge_testers_show_their_simulated_autonomy_effect(opened, imported):
     sets = 60
     task = {"lights": 4, "trials": 25, "structures": {"diamond": "A>B A>C B>D C>D"}}

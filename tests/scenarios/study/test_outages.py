@@ -182,6 +182,7 @@ def test_a_folder_and_a_port_have_one_server(start_server, epicycle):
     assert "Nobody has agreed" in epicycle("participants", "data")[2]
 
 
+@pytest.mark.slow
 @needs_unix
 def test_killing_the_server_loses_no_move_that_it_acknowledged(start_server, tmp_path):
     chance = random.Random(1)

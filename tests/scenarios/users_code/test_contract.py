@@ -116,6 +116,7 @@ def test_the_contract_catches(model, message):
         check_model(model)
 
 
+@pytest.mark.slow
 def test_classes_defined_on_the_spot_work_on_several_workers(tmp_path):
     class Local(Sound):
         pass

@@ -117,6 +117,7 @@ def test_an_edit_to_a_module_that_the_model_imports_is_noticed(outside):
         assert answer(scenario) == weight
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("workers", [1, 2])
 def test_two_folders_each_have_their_own_module_of_one_name(outside, workers):
     one, two = write_model(outside / "one", 0.25), write_model(outside / "two", 0.75)

@@ -37,6 +37,7 @@ def test_accuracy_after_one_pull_has_a_closed_form(bandit):
     assert table["difference"][2] == 0
 
 
+@pytest.mark.slow
 def test_it_runs_on_workers_and_gets_the_standard_figures(bandit, tmp_path):
     scenario = load(bandit, {"sweep.seed": [1, 2], "timing.self_paced": True}, subjects=10)
     done = run(scenario, tmp_path / "run", workers=2)
@@ -45,6 +46,7 @@ def test_it_runs_on_workers_and_gets_the_standard_figures(bandit, tmp_path):
     assert_frame_equal(compare(import_data(export(done), tmp_path / "again")), compare(done))
 
 
+@pytest.mark.slow
 def test_a_fit_recovers_the_rate(bandit):
     done = simulate(load(bandit, {"groups.learners.roles": ["autonomous"], "task.trials": 150}))
     fit(done, "bandit:DeltaRule/bandit:Greedy", to="interventions", fix={"choice_gain": 5})
@@ -52,6 +54,7 @@ def test_a_fit_recovers_the_rate(bandit):
     within(4, np.median(rates), 0.2, 1.25 * rates.std() / len(rates) ** 0.5)
 
 
+@pytest.mark.slow
 def test_the_run_is_reported_without_its_module(bandit, tmp_path):
     run(load(bandit, subjects=3), tmp_path / "run")
     (tmp_path / "bandit.py").write_text("raise SystemExit('the module was imported')")
