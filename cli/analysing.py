@@ -2,25 +2,10 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
-from cyclopts import Parameter
-
-from .output import Json, Workers, say, show, show_parts, tell
-from .simulating import overrides
-
-Higher = Annotated[
-    list[str] | None, Parameter(help="A term to add, as in 'told: observer'. May be repeated.")
-]
-Lower = Annotated[list[str] | None, Parameter(help="A term to subtract. May be repeated.")]
-First = Annotated[
-    int | None,
-    Parameter(help="Use only so many of each subject's first answers or, for a score, problems."),
-]
-Last = Annotated[
-    int | None,
-    Parameter(help="Use only so many of each subject's last answers or, for a score, problems."),
-]
+from .options import First, Higher, Json, Last, Lower, Workers, overrides
+from .output import say, show, show_parts, tell
 
 
 def compare(
@@ -39,23 +24,30 @@ def compare(
     from ..analysis.report.tables import not_learned, values_grid
     from ..analysis.task_analysis import measure_of
 
-    opened = analysis.open_run(run)
-    table = analysis.compare(opened, by_structure=by_structure, measure=measure)
-    chosen = measure_of(opened, measure)
-    as_it_is = json or not chosen.by_question or opened.has_people
-    if chosen.of_moves and not json:
+    log = analysis.open_run(run)
+    table = analysis.compare(log, by_structure=by_structure, measure=measure)
+    chosen_measure = measure_of(log, measure)
+    if json:
+        show(table, json)
+        return
+    if chosen_measure.of_moves:
         show(table.rename({"no_learning": "chance"}).drop("accuracy", "brier", strict=False), json)
+    elif chosen_measure.by_question and not log.has_people:
+        show(values_grid(table), json)
     else:
-        show(table if as_it_is else values_grid(table), json)
-    if not chosen.by_question and not json:
-        notes = [] if table["learned"].all() else [not_learned(chosen.of_moves)]
-        if chosen.sign < 0 and table["difference"].count():
-            notes.append(
-                f"A positive difference means that the leader had the lower {chosen.name}."
-            )
-        if notes:
-            print()
-            say(" ".join(notes))
+        show(table, json)
+    if chosen_measure.by_question:
+        return
+    notes = []
+    if not table["learned"].all():
+        notes.append(not_learned(chosen_measure.of_moves))
+    if chosen_measure.sign < 0 and table["difference"].count():
+        notes.append(
+            f"A positive difference means that the leader had the lower {chosen_measure.name}."
+        )
+    if notes:
+        print()
+        say(" ".join(notes))
 
 
 def contrast(
@@ -138,16 +130,16 @@ def trace(
     from .. import analysis
     from ..analysis.measures.tracing import save_timeline
 
-    opened = analysis.open_run(run)
-    which: dict[str, Any] = {"group": group, "subject": subject, "problem": problem}
-    events = analysis.trace(opened, **which, cell=overrides(cell))
-    constant = [key for key in which if events[key].n_unique() == 1]
+    log = analysis.open_run(run)
+    selection: dict[str, Any] = {"group": group, "subject": subject, "problem": problem}
+    events = analysis.trace(log, **selection, cell=overrides(cell))
+    constant_columns = [key for key in selection if events[key].n_unique() == 1]
     if not json:
-        say(", ".join(f"{key} {events[key][0]}" for key in constant))
+        say(", ".join(f"{key} {events[key][0]}" for key in constant_columns))
         print()
-    show(events if json else events.drop(constant), json)
-    figure = analysis.timeline(opened, **which, cell=overrides(cell))
-    tell(f"\nTimeline: {save_timeline(opened, figure)}")
+    show(events if json else events.drop(constant_columns), json)
+    figure = analysis.timeline(log, **selection, cell=overrides(cell))
+    tell(f"\nTimeline: {save_timeline(log, figure)}")
 
 
 def export(

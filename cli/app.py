@@ -22,7 +22,7 @@ STEPS = {  # Of a study, as the help lists them.
     "Collect": ["serve", "participants", "exclude", "erase", "backup", "import"],
     "Analyse": ["compare", "contrast", "score", "trace", "fit", "report", "export"],
 }
-NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+OUT_OF_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 app = App(
     name="epicycle",
@@ -30,43 +30,42 @@ app = App(
     version=lambda: version("epicycle"),
     default_parameter=Parameter(negative=()),
 )
-for number, (step, names) in enumerate(STEPS.items()):
-    group = Group(step, sort_key=number)
-    for order, name in enumerate(names):
-        app.command(COMMANDS[name], name=name, group=group, sort_key=order)
+for step_number, (step, names) in enumerate(STEPS.items()):
+    group = Group(step, sort_key=step_number)
+    for position, name in enumerate(names):
+        app.command(COMMANDS[name], name=name, group=group, sort_key=position)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command, by default the process's. A user's mistake exits 2 with one message."""
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # Whatever the locale, names and rules print.
-    resume = _how_to_resume(replacing=False)
+    advice = _how_to_resume(replacing=False)
     try:
         command, bound, _ = app.parse_args(arguments, exit_on_error=False, print_error=False)
-        resume = _how_to_resume(replacing=bound.arguments.get("replace", False))
+        advice = _how_to_resume(replacing=bound.arguments.get("replace", False))
         if arguments is None and command in COMMANDS.values():
-            _start_quickly()
+            _import_without_garbage_collection()
         command(*bound.args, **bound.kwargs)
     except KeyboardInterrupt:
-        _leave(f"Stopped. {resume}", 130)
-    except BrokenPipeError:
+        _exit_with(f"Stopped. {advice}", 130)
+    except BrokenPipeError:  # Python flushes stdout as it exits, which must not fail again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except CycloptsError as error:
-        _leave(f"error: {error}", 2)
+        _exit_with(f"error: {error}", 2)
     except OSError as error:
-        place = f"{error.filename}: " if error.filename else ""
-        passing = error.errno in NO_ROOM or isinstance(error, ChildProcessError | ConnectionError)
-        _leave(f"error: {place}{error.strerror or error}" + (f". {resume}" if passing else ""), 2)
+        _exit_with(_os_error_message(error, advice), 2)
     except MemoryError:
-        _leave(f"error: out of memory. {resume}", 2)
+        _exit_with(f"error: out of memory. {advice}", 2)
     except Exception as error:
         from ..environments import InputError
 
         if not isinstance(error, InputError):
             raise
-        _leave(f"error: {error}", 2)
+        _exit_with(f"error: {error}", 2)
 
 
-def _start_quickly() -> None:
+def _import_without_garbage_collection() -> None:
     """The garbage collector would spend a quarter of a short command on modules that never die."""
     gc.disable()
     import_module("..scenarios.storage.run", __package__)
@@ -80,6 +79,15 @@ def _how_to_resume(*, replacing: bool) -> str:
     return f"Finished work is kept; give {command} to resume."
 
 
-def _leave(message: str, status: int) -> None:
+def _os_error_message(error: OSError, advice: str) -> str:
+    """The advice on how to resume is added only if a second try could succeed."""
+    place = f"{error.filename}: " if error.filename else ""
+    message = f"error: {place}{error.strerror or error}"
+    if error.errno in OUT_OF_SPACE or isinstance(error, ChildProcessError | ConnectionError):
+        return f"{message}. {advice}"
+    return message
+
+
+def _exit_with(message: str, status: int) -> None:
     print(message, file=sys.stderr)
     raise SystemExit(status)

@@ -2,14 +2,19 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
-from .output import Json, Replace, Scheduler, Workers, say, show, tell
-from .simulating import Changes, overrides
+from .options import Changes, Json, Replace, Scheduler, Workers, overrides
+from .output import say, show, tell
 
-MOST_FAILURES = 10  # That are printed.
+if TYPE_CHECKING:
+    import polars as pl
+
+    from ..analysis.fitting.recovery import Recovery
+
+MAX_FAILURES_SHOWN = 10
 Target = Annotated[
     Literal["judgements", "interventions", "both"],
     Parameter(help="Whether to score what people said, the moves that they chose, or both."),
@@ -73,17 +78,15 @@ def fit(
     from ..analysis.saving import output_folder
     from ..scenarios.storage.outputs import fit_path
 
-    opened, fixed, freed = (
-        analysis.open_run(run),
-        overrides(fix),
-        dict(map(named_bounds, free or ())),
-    )
+    log = analysis.open_run(run)
+    fixed_values = overrides(fix)
+    free_bounds = dict(map(named_bounds, free or ()))
     table = analysis.fit(
-        opened,
+        log,
         models,
         to=to,
-        fix=fixed,
-        free=freed,
+        fix=fixed_values,
+        free=free_bounds,
         pooled=pooled,
         covariates=covariate or (),
         held_out=held_out,
@@ -92,24 +95,27 @@ def fit(
         workers=workers,
         scheduler=scheduler,
     )
-    fits = analysis.fits(opened, name)
+    fits = analysis.fits(log, name)
     if json:
         show(table, json)
     else:
         say(fit_headline(fits))
-        for shown in filter(len, [*narrow_tables(table), fits.population]):
+        for part in filter(len, [*narrow_tables(table), fits.population]):
             print()
-            show(shown, json)
-    failures = failed(fits)
-    for row in failures.head(MOST_FAILURES).iter_rows(named=True):
+            show(part, json)
+    _tell_of_failures(failed(fits))
+    if no_report:
+        tell(f"\nEstimates: {(output_folder(log) / fit_path(name)).parent}")
+    else:
+        tell(f"\nReport: {analysis.report(log, name=name)}")
+
+
+def _tell_of_failures(failures: pl.DataFrame) -> None:
+    for row in failures.head(MAX_FAILURES_SHOWN).iter_rows(named=True):
         who = row.get("participant") or f"{row['group']} {row['subject']} ({row['role']})"
         tell(f"{row['model']} was not fitted to {who}: {row['failure']}")
-    if len(failures) > MOST_FAILURES:
-        tell(f"The estimates' column `failure` has {len(failures) - MOST_FAILURES} more.")
-    if no_report:
-        tell(f"\nEstimates: {(output_folder(opened) / fit_path(name)).parent}")
-    else:
-        tell(f"\nReport: {analysis.report(opened, name=name)}")
+    if len(failures) > MAX_FAILURES_SHOWN:
+        tell(f"The estimates' column `failure` has {len(failures) - MAX_FAILURES_SHOWN} more.")
 
 
 def recover(
@@ -142,14 +148,12 @@ def recover(
         seed: Use this seed.
         subjects: Use this many yoked sets in each group that has no size of its own.
     """
-    import polars as pl
-
     from .. import analysis, scenarios
     from ..analysis.fitting.rivals import named_bounds
 
     loaded = scenarios.load(scenario, overrides(changes, seed=seed, subjects=subjects))
     folder = out or Path("runs", f"{Path(scenario).stem}-recovery")
-    found = analysis.recover(
+    recovery = analysis.recover(
         loaded,
         folder,
         to=to,
@@ -163,26 +167,40 @@ def recover(
         scheduler=scheduler,
         replace=replace,
     )
-    tables = {name: getattr(found, name) for name in ("parameters", "correlations", "models")}
     if json:
-        named = (
-            table.select(pl.lit(name).alias("table"), pl.all())
-            for name, table in tables.items()
-            if len(table)
-        )
-        show(pl.concat(named, how="diagonal"), json)
+        show(_stacked_tables(recovery), json)
     else:
-        say(found.headline)
-        notes = {
-            "models": "How often the subjects of each true model were best fitted by each model:",
-            "parameters": "How well the estimates agree with the true parameters:",
-        }
-        for name, note in notes.items():
-            if len(tables[name]):
-                print()
-                say(note)
-                show(tables[name], json)
-    tell(f"\nReport: {found.page}")
+        _print_recovery(recovery)
+    tell(f"\nReport: {recovery.page}")
+
+
+def _stacked_tables(recovery: Recovery) -> pl.DataFrame:
+    """The rows of a recovery's three tables. The column `table` says where each row is from."""
+    import polars as pl
+
+    tables = {
+        "parameters": recovery.parameters,
+        "correlations": recovery.correlations,
+        "models": recovery.models,
+    }
+    labelled_tables = [
+        table.select(pl.lit(name).alias("table"), pl.all())
+        for name, table in tables.items()
+        if len(table)
+    ]
+    return pl.concat(labelled_tables, how="diagonal")
+
+
+def _print_recovery(recovery: Recovery) -> None:
+    say(recovery.headline)
+    if len(recovery.models):
+        print()
+        say("How often the subjects of each true model were best fitted by each model:")
+        show(recovery.models, json=False)
+    if len(recovery.parameters):
+        print()
+        say("How well the estimates agree with the true parameters:")
+        show(recovery.parameters, json=False)
 
 
 COMMANDS: dict[str, Callable[..., None]] = {

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from .output import Replace, say, show_view, tell
+from .options import Replace
+from .output import say, show_view, tell
 
 
 def import_(*files: Path, out: Path, map: str | None = None, replace: Replace = False) -> None:
@@ -21,10 +22,10 @@ def import_(*files: Path, out: Path, map: str | None = None, replace: Replace = 
 
     run = analysis.import_data(files, out, map=map, replace=replace)
     tell(f"Read {'; '.join(run.manifest['imported'])}.\n")
-    shown = view(run)
-    say(f"The task, as it was understood: {shown.task_in_words()}")
+    run_view = view(run)
+    say(f"The task, as it was understood: {run_view.task_in_words()}")
     print()
-    show_view(shown, False)
+    show_view(run_view, json=False)
     tell(f"\nRun: {out}")
 
 

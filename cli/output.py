@@ -5,21 +5,32 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Annotated
-
-from cyclopts import Parameter
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     import polars as pl
 
     from ..analysis.report.view import View
 
-UNLIMITED = 100_000  # Columns. A wide table runs on past the edge, and keeps every digit.
-BLANK = "\N{BRAILLE PATTERN BLANK}"
-Replace = Annotated[bool, Parameter(help="Delete the run that is in the folder already.")]
-Json = Annotated[bool, Parameter(help="Print only a JSON list of rows.")]
-Workers = Annotated[int | None, Parameter(help="How many cores to use. By default, all.")]
-Scheduler = Annotated[str | None, Parameter(help="The address of a Dask scheduler to use instead.")]
+UNLIMITED_WIDTH = 100_000  # A wide table runs on past the edge, and keeps every digit.
+BLANK = "\N{BRAILLE PATTERN BLANK}"  # It looks like a space, but Rich does not strip it.
+NARROWEST_WRAPPED_COLUMN = 30
+WIDEST_PARAGRAPH = 100
+
+
+@dataclass(frozen=True)
+class Column:
+    heading: str
+    cells: list[str]
+    is_numeric: bool
+    is_in_grid: bool  # The columns that are not in a grid label its rows.
+
+    @property
+    def width(self) -> int:
+        """In characters, with the gap between columns."""
+        lines = [*self.heading.split("\n"), *self.cells]
+        return 2 + max(map(len, lines))
 
 
 def show(table: pl.DataFrame, json: bool, *, wrap: bool = False) -> None:
@@ -30,59 +41,89 @@ def show(table: pl.DataFrame, json: bool, *, wrap: bool = False) -> None:
     if json:
         print(table.write_json())
         return
+    columns = _columns(table)
+    terminal_width = _terminal_width()
+    last_width = None
+    if wrap:
+        remaining_width = terminal_width - _total_width(columns[:-1])
+        last_width = max(remaining_width, NARROWEST_WRAPPED_COLUMN)
+    blocks = _split_into_blocks(columns, terminal_width)
+    print("\n\n".join(_render(block, last_width) for block in blocks))
+
+
+def _columns(table: pl.DataFrame) -> list[Column]:
     from ..analysis.report.tables import formatted
 
     headings, rows, numeric = formatted(table)
-    columns = [[printable(row[n]) for row in rows] for n in range(len(headings))]
-    # A grid's headings end in a space. They are folded to the width of the numbers.
-    cells = [n for n, heading in enumerate(headings) if heading.endswith(" ")]
-    headings = [printable(heading) for heading in headings]
-    for n in cells:
-        room = max(map(len, [*columns[n], *headings[n].split()]))
-        headings[n] = textwrap.fill(headings[n], room)
-    widths = [2 + max(map(len, [*headings[n].split("\n"), *own])) for n, own in enumerate(columns)]
-    room = shutil.get_terminal_size((100, 24)).columns
-    blocks = [labels := [n for n in range(len(headings)) if n not in cells]]
-    for n in cells:
-        if blocks[-1] != labels and sum(widths[k] for k in [*blocks[-1], n]) > room:
-            blocks.append(labels)
-        blocks[-1] = [*blocks[-1], n]
-    last = max(room - sum(widths[:-1]), 30) if wrap else None
-    drawn = (_drawn([(headings[n], columns[n], numeric[n]) for n in own], last) for own in blocks)
-    print("\n\n".join(drawn))
+    columns = []
+    for index, raw_heading in enumerate(headings):
+        heading = printable(raw_heading)
+        cells = [printable(row[index]) for row in rows]
+        # A grid's headings end in a space. They are folded to the width of the numbers.
+        is_in_grid = raw_heading.endswith(" ")
+        if is_in_grid:
+            longest = max(map(len, [*cells, *heading.split()]))
+            heading = textwrap.fill(heading, longest)
+        columns.append(Column(heading, cells, numeric[index], is_in_grid))
+    return columns
 
 
-def _drawn(columns: list[tuple[str, list[str], bool]], last_width: int | None) -> str:
-    """Each column has its heading, its cells, and whether they are numbers."""
+def _split_into_blocks(columns: list[Column], max_width: int) -> list[list[Column]]:
+    """Each block repeats the labels, and has as many of the grid's columns as fit, or else one."""
+    labels = [column for column in columns if not column.is_in_grid]
+    grid_columns = [column for column in columns if column.is_in_grid]
+    blocks = [labels.copy()]
+    for column in grid_columns:
+        has_only_labels = len(blocks[-1]) == len(labels)
+        if has_only_labels or _total_width(blocks[-1]) + column.width <= max_width:
+            blocks[-1].append(column)
+        else:
+            blocks.append([*labels, column])
+    return blocks
+
+
+def _total_width(columns: list[Column]) -> int:
+    return sum(column.width for column in columns)
+
+
+def _terminal_width() -> int:
+    return shutil.get_terminal_size((100, 24)).columns
+
+
+def _render(columns: list[Column], last_width: int | None) -> str:
+    """Columns as aligned text. The last is folded to `last_width`, if that is given."""
     from rich import box
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for heading, _, is_number in columns:
-        table.add_column(Text(heading), justify="right" if is_number else "left")
-    for row in zip(*(cells for _, cells, _ in columns), strict=True):
+    for column in columns:
+        table.add_column(Text(column.heading), justify="right" if column.is_numeric else "left")
+    for row in zip(*(column.cells for column in columns), strict=True):
         # A space that ends a cell keeps its place, so that numbers line up beside marked ones.
         table.add_row(*(Text(re.sub(" $", BLANK, cell)) for cell in row))
-    table.columns[-1].max_width, table.columns[-1].overflow = last_width, "fold"
-    console = Console(width=UNLIMITED)
+    table.columns[-1].max_width = last_width
+    table.columns[-1].overflow = "fold"
+    console = Console(width=UNLIMITED_WIDTH)
     with console.capture() as captured:
         console.print(table)
-    return "\n".join(line.rstrip() for line in captured.get().replace(BLANK, " ").splitlines())
+    lines = captured.get().replace(BLANK, " ").splitlines()
+    return "\n".join(line.rstrip() for line in lines)
 
 
 def show_parts(parts: Iterable[pl.DataFrame], json: bool) -> None:
     """Print a table that may be too long to hold, with tabs between its columns."""
-    written = False
+    has_begun = False
     for part in filter(len, parts):
         if json:
-            print("," if written else "[", part.write_json()[1:-1], sep="", end="")
+            rows_without_brackets = part.write_json()[1:-1]
+            print("," if has_begun else "[", rows_without_brackets, sep="", end="")
         else:
-            print(part.write_csv(separator="\t", include_header=not written), end="")
-        written = True
+            print(part.write_csv(separator="\t", include_header=not has_begun), end="")
+        has_begun = True
     if json:
-        print("]" if written else "[]")
+        print("]" if has_begun else "[]")
 
 
 def show_view(view: View, json: bool) -> None:
@@ -104,15 +145,17 @@ def show_view(view: View, json: bool) -> None:
 
 def say(text: str, indent: str = "") -> None:
     """Print a paragraph of the result."""
-    width = min(shutil.get_terminal_size((100, 24)).columns, 100)
+    width = min(_terminal_width(), WIDEST_PARAGRAPH)
     print(textwrap.fill(printable(text), width, initial_indent=indent, subsequent_indent=indent))
 
 
 def tell(text: str) -> None:
-    """Print a remark that is not part of the result."""
+    """Print to stderr a remark that is not part of the result."""
     print(*map(printable, text.split("\n")), sep="\n", file=sys.stderr)
 
 
 def printable(text: str) -> str:
     """Text with no control characters, which a terminal would obey."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)
+    if text.isprintable():
+        return text
+    return "".join(character if character.isprintable() else " " for character in text)

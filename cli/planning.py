@@ -3,9 +3,19 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from .analysing import First, Higher, Last, Lower
-from .output import Json, Replace, Scheduler, Workers, say, show, tell
-from .simulating import Changes, overrides
+from .options import (
+    Changes,
+    First,
+    Higher,
+    Json,
+    Last,
+    Lower,
+    Replace,
+    Scheduler,
+    Workers,
+    overrides,
+)
+from .output import say, show, tell
 
 
 def flexibility(
@@ -36,21 +46,23 @@ def flexibility(
 
     loaded = scenarios.load(scenario, overrides(changes, seed=seed))
     folder = out or Path("runs", f"{Path(scenario).stem}-flexibility")
-    found = analysis.flexibility(
+    result = analysis.flexibility(
         loaded, folder, threshold=threshold, points=points, workers=workers
     )
     if json:
-        show(found.table, json)
+        show(result.table, json)
     else:
-        say(found.headline)
+        say(result.headline)
         print()
         say("Each number is the share (%) of the space in which the effect is present.")
-        rows = found.table.columns[: found.table.columns.index("effect")]
+        label_columns = result.table.columns[: result.table.columns.index("effect")]
         percent = (100 * pl.col("present")).round().cast(pl.Int64).cast(pl.String)
-        for table in (grid(found.table, rows, pl.col("effect"), percent), found.models):
-            print()
-            show(table, json, wrap=table is found.models)
-    tell(f"\nReport: {found.page}")
+        effects_grid = grid(result.table, label_columns, pl.col("effect"), percent)
+        print()
+        show(effects_grid, json)
+        print()
+        show(result.models, json, wrap=True)
+    tell(f"\nReport: {result.page}")
 
 
 def design(
@@ -76,15 +88,17 @@ def design(
 
     loaded = scenarios.load(scenario, overrides(changes, seed=seed))
     folder = out or Path("runs", f"{Path(scenario).stem}-design")
-    found = analysis.design(loaded, folder, subjects=subjects, workers=workers)
+    result = analysis.design(loaded, folder, subjects=subjects, workers=workers)
     if not json:
-        say(found.headline)
+        say(result.headline)
         print()
-    show(found.table, json)
-    if not json and len(found.pairs) > len(found.table):
+    show(result.table, json)
+    if not json and len(result.pairs) > len(result.table):
         print()
-        show(found.pairs, json)
-    tell(f"\nReport: {found.page}" + (f"\nBest design: {found.best}" if found.best else ""))
+        show(result.pairs, json)
+    tell(f"\nReport: {result.page}")
+    if result.best:
+        tell(f"Best design: {result.best}")
 
 
 def power(
@@ -122,12 +136,15 @@ def power(
     from ..environments import InputError
     from ..scenarios.storage.manifest import MANIFEST
 
-    changed, pilot = overrides(changes, seed=seed), Path(scenario, MANIFEST).is_file()
-    if pilot and (changed or subjects or out):
+    changed_keys = overrides(changes, seed=seed)
+    is_pilot_run = Path(scenario, MANIFEST).is_file()
+    if is_pilot_run and (changed_keys or subjects or out):
         raise InputError(f"{scenario} is a finished run, so it takes no --set, --subjects or --out")
-    found = analysis.power(
-        scenario if pilot else scenarios.load(scenario, changed),
-        out or Path("runs", f"{Path(scenario).stem}-power"),
+    source = scenario if is_pilot_run else scenarios.load(scenario, changed_keys)
+    folder = out or Path("runs", f"{Path(scenario).stem}-power")
+    result = analysis.power(
+        source,
+        folder,
         target=target,
         alpha=alpha,
         higher=higher or (),
@@ -141,10 +158,10 @@ def power(
         replace=replace,
     )
     if not json:
-        say(found.headline)
+        say(result.headline)
         print()
-    show(found.table, json)
-    tell(f"\nReport: {found.page}")
+    show(result.table, json)
+    tell(f"\nReport: {result.page}")
 
 
 COMMANDS: dict[str, Callable[..., None]] = {

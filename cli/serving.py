@@ -7,8 +7,8 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from .output import Json, show, tell
-from .simulating import Changes, overrides
+from .options import Changes, Json, overrides
+from .output import show, tell
 lazy from .. import analysis, scenarios
 lazy from ..environments import InputError
 lazy from ..scenarios.study.roster import roster_csv
@@ -33,7 +33,8 @@ def serve(
         host: The address to listen on. By default, only this machine can connect.
         try_: Store nothing, let anyone play at once, and show them their score.
     """
-    if try_ == (out is not None):
+    stores_data = out is not None
+    if try_ == stores_data:
         raise InputError("give either --out, with a folder for the data, or --try, to store none")
     loaded = scenarios.load(scenario, overrides(changes))
     if out:

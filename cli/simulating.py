@@ -3,19 +3,17 @@
 from collections.abc import Callable
 from itertools import takewhile
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from .output import Json, Scheduler, Workers, say, show, show_view, tell
+from .options import Changes, Json, Scheduler, Workers, overrides
+from .output import say, show, show_view, tell
+
+if TYPE_CHECKING:
+    import polars as pl
 
 HEADINGS = {"task": "Tasks", "policy": "Policies", "scenario": "Bundled scenarios"}
-Changes = Annotated[
-    list[str] | None,
-    Parameter(
-        name="--set", help="Change a key of the scenario, as in task.trials=8. May be repeated."
-    ),
-]
 
 
 def run(
@@ -44,22 +42,21 @@ def run(
         no_report: Do not write report.html.
         replace: Delete the run that is in the folder already.
     """
-
     from .. import analysis, scenarios
     from ..analysis.report.views import view
 
     loaded = scenarios.load(scenario, overrides(changes, seed=seed, subjects=subjects))
     folder = out or Path("runs", Path(scenario).stem)
-    done = scenarios.run(
+    log = scenarios.run(
         loaded, folder, workers=workers, scheduler=scheduler, shard=shard, replace=replace
     )
-    if done is None:
+    if log is None:
         tell(f"Shard {shard} is done. The last shard to end will complete {folder}.")
         if json:
             print("[]")
         return
-    show_view(view(done), json)
-    tell(f"\nRun: {folder}" if no_report else f"\nReport: {analysis.report(done)}")
+    show_view(view(log), json)
+    tell(f"\nRun: {folder}" if no_report else f"\nReport: {analysis.report(log)}")
 
 
 def list_(name: str | None = None, /, *, json: Json = False) -> None:
@@ -70,15 +67,28 @@ def list_(name: str | None = None, /, *, json: Json = False) -> None:
     """
     from ..scenarios import catalogue, parameters
 
-    if name is not None or json:
-        show(catalogue() if name is None else parameters(name), json, wrap=True)
-        return
-    for (kind,), own in catalogue().partition_by("kind", as_dict=True).items():
-        by_task = own.partition_by("tasks", as_dict=True) if kind == "model" else {("",): own}
-        for (tasks,), rows in sorted(by_task.items(), key=lambda part: len(part[0][0])):
-            say(f"Models for {tasks}" if tasks else HEADINGS[kind])
-            show(rows.select("name", "summary"), json, wrap=True)
-            print()
+    if name is not None:
+        show(parameters(name), json, wrap=True)
+    elif json:
+        show(catalogue(), json)
+    else:
+        _print_catalogue(catalogue())
+
+
+def _print_catalogue(catalogue: pl.DataFrame) -> None:
+    """A section for each kind of entry. Models have a section for each set of tasks."""
+    for (kind,), entries in catalogue.partition_by("kind", as_dict=True).items():
+        if kind == "model":
+            for tasks in sorted(entries["tasks"].unique(maintain_order=True), key=len):
+                _print_section(f"Models for {tasks}", entries.filter(tasks=tasks))
+        else:
+            _print_section(HEADINGS[kind], entries)
+
+
+def _print_section(heading: str, entries: pl.DataFrame) -> None:
+    say(heading)
+    show(entries.select("name", "summary"), json=False, wrap=True)
+    print()
 
 
 def new(
@@ -108,10 +118,15 @@ def new(
 
         path = scenarios.new(name, task, source=source, outcomes=outcomes)
         if source:
-            lines = path.read_text("utf-8").splitlines()[1:]
-            for remark in takewhile(lambda line: line.startswith("#"), lines):
-                tell(remark.removeprefix("# "))
+            _tell_conversion_remarks(path)
         print(path)
+
+
+def _tell_conversion_remarks(scenario_file: Path) -> None:
+    """A converted scenario has its remarks as comments, straight after its first line."""
+    lines = scenario_file.read_text("utf-8").splitlines()[1:]
+    for comment in takewhile(lambda line: line.startswith("#"), lines):
+        tell(comment.removeprefix("# "))
 
 
 def replicate(
@@ -132,18 +147,11 @@ def replicate(
     for row in table.iter_rows(named=True):
         say(f"{row['claim']}: {row['verdict'].upper()}")
         say(f"{row['statement']} ({row['source']}; scenario {row['scenario']})", "  ")
-        for what, expected, measured, passed in zip(
-            row["check"], row["expected"], row["measured"], row["passed"], strict=True
-        ):
-            print(f"  {'yes' if passed else 'NO ':3}  {what}: {measured:z.4g}, expected {expected}")
+        checks = zip(row["check"], row["expected"], row["measured"], row["passed"], strict=True)
+        for check, expected, measured, passed in checks:
+            mark = "yes" if passed else "NO "
+            print(f"  {mark}  {check}: {measured:z.4g}, expected {expected}")
         print()
-
-
-def overrides(changes: list[str] | None, **keys: int | None) -> dict[str, object]:
-    from ..scenarios.spec.keys import assignment
-
-    given = {key: value for key, value in keys.items() if value is not None}
-    return dict(map(assignment, changes or ())) | given
 
 
 COMMANDS: dict[str, Callable[..., None]] = {

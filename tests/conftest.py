@@ -32,7 +32,8 @@ def shared():
 @pytest.fixture(scope="session")
 def simulate(tmp_path_factory):
     """Run a scenario in this process, with changes as `load` takes them."""
-    folder, numbers = tmp_path_factory.mktemp("runs"), count()
+    folder = tmp_path_factory.mktemp("runs")
+    numbers = count()
     return lambda scenario, changes=None, **keys: run(
         load(scenario, changes, **keys), folder / str(next(numbers)), workers=1
     )

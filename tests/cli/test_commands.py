@@ -119,7 +119,8 @@ def test_users_names_stay_text(simulate):
         "title": NASTY[0],
     }
     run = simulate(scenario)
-    tags, texts = set(), set()
+    tags = set()
+    texts = set()
 
     class Page(HTMLParser):
         def handle_starttag(self, tag, attributes):

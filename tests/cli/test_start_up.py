@@ -9,12 +9,12 @@ SCRIPT = "import sys; from epicycle.cli import main; main(sys.argv[1:]); print(*
 
 @pytest.mark.parametrize("command", ["list", "compare"])
 def test_short_commands_leave_the_slow_libraries_alone(simulate, command):
-    arguments = [command, str(simulate(lights(3, model="counting")).folder)][
-        : 1 + (command == "compare")
-    ]
-    done = subprocess.run(
+    arguments = [command]
+    if command == "compare":
+        arguments.append(str(simulate(lights(3, model="counting")).folder))
+    process = subprocess.run(
         [sys.executable, "-c", SCRIPT, *arguments], capture_output=True, text=True
     )
-    imported = set(done.stdout.split())
+    imported = set(process.stdout.split())
     assert "polars" in imported
     assert not imported & {"numba", "matplotlib", "networkx", "scipy.stats", "fastapi"}
