@@ -1,1 +1,7 @@
-"""The lights game as people play it in a browser: places, turns, texts, storage and the server."""
+"""The lights game as people play it in a browser.
+
+Start with `game.py`, which takes one player through the screens, and `host.py`, which finds the
+player of each request. `waiting.py` has the queue, and `places.py` assigns arms and roles.
+`serving.py` and `web.py` are the server, and `page/` is what runs in the browser. `schema.py` lays
+out the database, and `tables.py` turns its finished games into the log's tables.
+"""

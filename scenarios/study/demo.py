@@ -22,7 +22,7 @@ LEADERS_TRIAL_SECONDS = 12  # About a person's pace.
 
 
 class DemoHost(Host):
-    """It has a place for anyone, in the arm and role that they ask for, and shows their score."""
+    """A host that gives anyone the arm and role that they ask for, and shows their score."""
 
     def __init__(self, scenario: Scenario, score: Callable[[Database, int], Any]) -> None:
         super().__init__(scenario, connect(None))
@@ -68,7 +68,7 @@ class DemoHost(Host):
 
 
 def _simulated_leader(setup: Setup) -> ConditionLog:
-    """For whoever tries a partner's role."""
+    """The log of a leader for whoever tries a partner's role."""
     task = setup.task
     spaces = (task.rules_of(problem).hypotheses for problem in task.problems)
     is_listed = any(isinstance(space, ListedGraphs) for space in spaces)

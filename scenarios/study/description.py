@@ -71,7 +71,7 @@ def record_change(database: Database, change: Change, revision: int | None, now:
 def describe(
     database: Database, scenario: Scenario, conditions: Sequence[Condition], now: float
 ) -> list[Change]:
-    """Make the database this scenario's. Gives what has changed for people who have come."""
+    """Store the scenario that is being served. Gives its changes, if anyone has joined already."""
     stored = stored_description(database)
     wanted = Description(
         format=FORMAT,
@@ -123,11 +123,12 @@ def _amendments(stored: Description, wanted: Description) -> list[Change]:
 
 def _layout(conditions: Sequence[ConditionRecord]) -> dict[str, list[Any]]:
     """What must stay the same, although no single key of the scenario shows it."""
+    groups = [(condition["cell"], condition["group"]) for condition in conditions]
     return {
-        "its arms or groups, or their order": [(c["cell"], c["group"]) for c in conditions],
-        "the order of its problems": [c.get("problems") for c in conditions],
-        "the run that it follows": [c.get("follows") for c in conditions],
-        "timing.recorded": [c["timing"]["recorded"] for c in conditions],
+        "its arms or groups, or their order": groups,
+        "the order of its problems": [condition.get("problems") for condition in conditions],
+        "the run that it follows": [condition.get("follows") for condition in conditions],
+        "timing.recorded": [condition["timing"]["recorded"] for condition in conditions],
     }
 
 

@@ -24,7 +24,7 @@ from .viewing import Viewing, record_viewing, seconds_shown_to_leader
 # The limits on the seconds for which an observer is shown one of its leader's screens.
 SHORTEST_SCREEN = 0.5
 LONGEST_SCREEN = 60
-EARLY = 0.25  # Seconds by which a browser's timer may be ahead of ours.
+TIMER_TOLERANCE = 0.25  # Seconds by which a browser's timer may be ahead of ours.
 Changes = dict[str, Any]  # To a player's row.
 
 
@@ -47,7 +47,10 @@ class ShuffledQuestion:
 
 
 class Game:
-    """It holds nothing that the database does not, so one is made for each request."""
+    """One player's game. All its state is in the database, so one is made for each request.
+
+    A player's `position` is 0 in the practice, and then counts the real problems from 1.
+    """
 
     def __init__(self, database: Database, setup: Setup, player: Player) -> None:
         self.database = database
@@ -57,8 +60,8 @@ class Game:
     def begin(self) -> None:
         """Give a new player its problems. A yoked set has them all in one random order."""
         practice = self.setup.practice
-        first = drawn_apparatus(practice, practice.problems[0], self._draws(""))
-        for position, problem in enumerate([first, *self._real_problems()]):
+        practice_problem = drawn_apparatus(practice, practice.problems[0], self._draws(""))
+        for position, problem in enumerate([practice_problem, *self._real_problems()]):
             task = self.setup.task if position else practice
             labels = drawn_labels(task, problem["problem"], self._draws("", problem["problem"]))
             where = {"player": self.player.player, "position": position}
@@ -71,7 +74,9 @@ class Game:
             screen["instructions"] = self.setup.instructions
         if name == "check":
             screen["role"] = self._about_role()
-            screen["questions"] = [[asked.text, asked.options] for asked in self._check()]
+            screen["questions"] = [
+                [question.text, question.options] for question in self._check_questions()
+            ]
             screen["again"] = self.player.check_attempts > 0
             screen["attempts_left"] = MAX_CHECK_ATTEMPTS - self.player.check_attempts
         if name in ("start", "move", "outcome"):
@@ -83,7 +88,7 @@ class Game:
     def act(self, action: Action, now: float) -> Player:
         """Go on to the next screen, or raise an InputError. Gives the player as they then are."""
         duration = self._duration()
-        if duration is not None and 0 <= now - self.player.acted < duration - EARLY:
+        if duration is not None and 0 <= now - self.player.acted < duration - TIMER_TOLERANCE:
             raise InputError("the leader has not gone on yet")
         now = max(now, self.player.acted)  # The machine's clock may be put back.
         if duration is not None:  # A screen that ends by itself has no response time.
@@ -91,7 +96,7 @@ class Game:
         changes: Changes
         match self.player.screen:
             case "instructions" | "start":
-                update(self.database, "problems", self._at(), began=now)
+                update(self.database, "problems", self._problem_key(), began=now)
                 changes = {"screen": "move", "trial": 1}
             case "move":
                 changes = self._move(action, now)
@@ -100,13 +105,14 @@ class Game:
             case "practice_result":
                 changes = {"screen": "check"}
             case _:
-                changes = self._mark(action, now)
+                changes = self._mark_check(action, now)
         record_viewing(self.database, self.player, action, now)
         times = {"acted": now, "active": open_seconds(self.database)}
         step = self.player.step + 1
         return change_player(self.database, self.player, **changes, **times, step=step)
 
     def _real_problems(self) -> list[dict[str, Any]]:
+        """The problems after the practice. A partner has its leader's."""
         task = self.setup.task
         if self.player.leader:
             columns = ("problem", "structure", *task.problem_columns)
@@ -119,15 +125,16 @@ class Game:
 
     def _move(self, action: Action, now: float) -> Changes:
         if self._procedure.has_own_outcomes:
-            made = self._own_trial(action)
+            trial = self._run_move(action)
         else:
-            watched = self._leaders_trial()
-            made = {part: watched[part] for part in ("push", "cover", "announced", "lit")}
+            leaders_trial = self._leaders_trial()
+            trial = {part: leaders_trial[part] for part in ("push", "cover", "announced", "lit")}
         times = {"began": self.player.acted, "moved": now, "move_rt": action.rt}
-        insert(self.database, "trials", **self._at(), trial=self.player.trial, **made, **times)
+        where = self._problem_key() | {"trial": self.player.trial}
+        insert(self.database, "trials", **where, **trial, **times)
         return {"screen": "outcome"}
 
-    def _own_trial(self, action: Action) -> dict[str, str | None]:
+    def _run_move(self, action: Action) -> dict[str, str | None]:
         """Check a move that the player made, and run it."""
         puzzle = self._puzzle()
         push = puzzle.lights(action.push)
@@ -149,6 +156,7 @@ class Game:
         return {"push": push, "cover": cover, "announced": announced, "lit": lit}
 
     def _answer(self, action: Action, now: float, *, is_timed: bool) -> Changes:
+        """Store the answer that ends a trial, and decide which screen comes next."""
         puzzle = self._puzzle()
         trial = self.player.trial
         limits = self._limits(puzzle)
@@ -159,8 +167,8 @@ class Game:
             raise InputError("an answer is needed")
         if action.stop and not (self._procedure.chooses and limits.may_stop(trial)):
             raise InputError("there are more trials to come")
-        given = {"answer": answer, "answer_rt": action.rt, "ended": now}
-        update(self.database, "trials", self._at() | {"trial": trial}, **given)
+        response = {"answer": answer, "answer_rt": action.rt, "ended": now}
+        update(self.database, "trials", self._problem_key() | {"trial": trial}, **response)
         if not (limits.must_stop(trial) or action.stop):
             return {"screen": "move", "trial": trial + 1}
         if not self.player.position:
@@ -169,15 +177,16 @@ class Game:
             return {"screen": "start", "position": self.player.position + 1}
         return {"screen": "done", "status": Status.FINISHED, "completed": True, "ended": now}
 
-    def _mark(self, action: Action, now: float) -> Changes:
+    def _mark_check(self, action: Action, now: float) -> Changes:
+        """Mark an attempt at the check of understanding."""
         changes = {"check_attempts": self.player.check_attempts + 1}
-        if action.choices == [question.right for question in self._check()]:
+        if action.choices == [question.right for question in self._check_questions()]:
             return changes | {"screen": "start", "position": 1}
         if changes["check_attempts"] == MAX_CHECK_ATTEMPTS:
             return changes | {"status": Status.FAILED_CHECK, "ended": now}
         return changes
 
-    def _check(self) -> list[ShuffledQuestion]:
+    def _check_questions(self) -> list[ShuffledQuestion]:
         draws = self._draws(self.player.role)
         shuffled = []
         for question in questions(self.setup.wording.texts, self.setup.task, self.player.role):
@@ -194,8 +203,8 @@ class Game:
         puzzle = self._puzzle()
         trial = self.player.trial
         limits = self._limits(puzzle)
-        made = self._trials(self.player.player)
-        answers = [row["answer"] for row in made if row["answer"] is not None]
+        trials = self._trials(self.player.player)
+        answers = [row["answer"] for row in trials if row["answer"] is not None]
         rules = self.setup.instructions
         if self.player.position:
             rules += "\n\n" + self._about_role()
@@ -208,7 +217,7 @@ class Game:
             "rules": rules,
         }
         if self.player.screen == "outcome":
-            screen |= puzzle.shown_trial(made[-1], "push", "cover", "lit")
+            screen |= puzzle.shown_trial(trials[-1], "push", "cover", "lit")
             return screen | {"asks": self._asks(limits), "last": limits.must_stop(trial)}
         if self._procedure.chooses:
             return screen | {"announces": puzzle.task.announce}
@@ -253,12 +262,13 @@ class Game:
         timing = self.setup.condition.scenario.timing
         return PROCEDURES[self.player.role].keeps_leaders_pace(timing)
 
-    def _at(self) -> dict[str, Any]:
+    def _problem_key(self) -> dict[str, Any]:
+        """The columns that pick out the player's present problem in the database."""
         return {"player": self.player.player, "position": self.player.position}
 
     def _puzzle(self) -> Puzzle:
         task = self.setup.task if self.player.position else self.setup.practice
-        return Puzzle(task, select(self.database, "problems", **self._at())[0])
+        return Puzzle(task, select(self.database, "problems", **self._problem_key())[0])
 
     def _problem_count(self) -> int:
         query = "SELECT max(position) FROM problems WHERE player = ?"

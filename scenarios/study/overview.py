@@ -30,7 +30,9 @@ class Waiter:
 
 def progress_page(host: Host) -> str:
     with host.transaction():
-        queued = [p for status in IN_QUEUE for p in find_players(host.database, status=status)]
+        queued = [
+            player for status in IN_QUEUE for player in find_players(host.database, status=status)
+        ]
         queued.sort(key=lambda player: player.player)
         return TEMPLATES.get_template("progress.html.jinja").render(
             title=host.scenario.title,

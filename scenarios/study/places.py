@@ -80,10 +80,12 @@ def draw_place(
     options = [option for option in vacancies(database, conditions) if option.count]
     if not options:
         return None
-    least = min(option.share_taken for option in options)
-    emptiest = [option for option in options if option.share_taken == least]
-    places = emptiest[int(draws.integers("condition", len(emptiest)).item())].on_offer
-    return places[int(draws.integers("place", len(places)).item())]
+    least_share = min(option.share_taken for option in options)
+    emptiest = [option for option in options if option.share_taken == least_share]
+    condition_index = int(draws.integers("condition", len(emptiest)).item())
+    places = emptiest[condition_index].on_offer
+    place_index = int(draws.integers("place", len(places)).item())
+    return places[place_index]
 
 
 def progress(database: Database, conditions: Sequence[ConditionRecord]) -> list[Progress]:
@@ -126,4 +128,5 @@ def _vacancies(database: Database, number: int, condition: ConditionRecord) -> V
     led_by_people = range(1, condition["subjects"] + 1) if LEADER in roles else ()
     leaderless = sorted(set(led_by_people) - taken[LEADER])
     people = sum(len(taken[role]) for role in roles)
-    return Vacancies(number, partners, leaderless, people / condition["subjects"] / len(roles))
+    share_taken = people / condition["subjects"] / len(roles)
+    return Vacancies(number, partners, leaderless, share_taken)

@@ -1,4 +1,4 @@
-"""One player's problem, and the passage between its own names and those on the screen."""
+"""One player's problem, and how the scenario's names for its lights map to those on screen."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import compress
@@ -21,7 +21,10 @@ Arrow = tuple[str, str]
 
 
 class Puzzle:
-    """`row` is the problem's in the database. All that comes in or goes out has shown names."""
+    """A problem as one player sees it, from its `row` in the database.
+
+    The scenario and the log know the lights by their names. The player knows them by their labels.
+    """
 
     def __init__(self, task: Lights, row: Mapping[str, Any]) -> None:
         self.task = task
@@ -31,7 +34,7 @@ class Puzzle:
         self.names = {label: name for name, label in self.labels.items()}
 
     def view(self) -> dict[str, Any]:
-        """What a player may know of it."""
+        """What a player may know of the problem."""
         rules = self.rules
         candidates = None
         if isinstance(rules.hypotheses, ListedGraphs):
@@ -48,7 +51,7 @@ class Puzzle:
     def shown_trial(self, trial: Mapping[str, Any], *parts: str) -> dict[str, Any]:
         """Some of `push`, `cover` and `lit`, and what was announced."""
         arrows = self.shown_arrows(trial["announced"] or "")
-        lights = {part: sorted(self.labels[n] for n in trial[part].split()) for part in parts}
+        lights = {part: sorted(self.labels[name] for name in trial[part].split()) for part in parts}
         return lights | {"announced": arrows[0] if arrows else None}
 
     def shown_arrows(self, graph: str) -> list[Arrow]:
@@ -67,7 +70,8 @@ class Puzzle:
     def graph(self, arrows: Sequence[Arrow]) -> str:
         """An answer as the log writes it."""
         edges = set(map(self.edge, arrows))
-        graph = self.rules.reported_graphs(np.isin(self.rules.questions, list(edges))[None] * 1.0)
+        is_reported = np.isin(self.rules.questions, list(edges))
+        graph = self.rules.reported_graphs(is_reported[None] * 1.0)
         if not self.rules.hypotheses.allows(graph).all():
             raise InputError("that answer is not one of the possible graphs")
         return describe(graph[0], self.rules.names)

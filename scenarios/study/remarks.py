@@ -6,7 +6,7 @@ from .host import Host
 from .places import LEADER, played_roles
 from .texts import BEFORE_A_PLACE, default_texts, differing_texts
 
-MOST_NAMED = 8  # Of the texts that a translation lacks.
+MAX_TEXTS_NAMED = 8  # Of those that a translation lacks.
 
 
 def remarks(host: Host) -> Iterator[str]:
@@ -56,5 +56,7 @@ def _on_untranslated_texts(host: Host) -> Iterator[str]:
     translations = [texts for texts in replacements if texts.get("language", "en")[:2] != "en"]
     lacking = [key for key in default_texts() if any(key not in texts for texts in translations)]
     if lacking:
-        more = f", and {len(lacking) - MOST_NAMED} more" if len(lacking) > MOST_NAMED else ""
-        yield f"These texts are still in English: {', '.join(lacking[:MOST_NAMED])}{more}."
+        named = ", ".join(lacking[:MAX_TEXTS_NAMED])
+        unnamed_count = len(lacking) - MAX_TEXTS_NAMED
+        more = f", and {unnamed_count} more" if unnamed_count > 0 else ""
+        yield f"These texts are still in English: {named}{more}."

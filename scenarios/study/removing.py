@@ -77,7 +77,6 @@ def _release_partners(database: Database, leader: Player) -> list[Player]:
 
 def _remove(database: Database, player: Player, status: Status) -> Player:
     now = time.time()
-    record_change(
-        database, Change(f"participant {player.player}", player.status, status), None, now
-    )
+    change = Change(f"participant {player.player}", player.status, status)
+    record_change(database, change, revision=None, now=now)
     return change_player(database, player, status=status, ended=player.ended or now)

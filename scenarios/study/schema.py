@@ -73,10 +73,10 @@ FROM old_players
 
 def bring_up_to_date(database: sqlite3.Connection) -> None:
     """Give a new database its tables, or migrate an older one, all at once or not at all."""
-    (found,) = database.execute("PRAGMA user_version").fetchone()
-    if found > FORMAT:
+    (stored_format,) = database.execute("PRAGMA user_version").fetchone()
+    if stored_format > FORMAT:
         raise InputError("this study was served by a newer Epicycle; upgrade to open it")
-    if found == FORMAT:
+    if stored_format == FORMAT:
         return
     # This fails if another program has the file open, as a server of format 1 would.
     database.execute("PRAGMA journal_mode=DELETE")

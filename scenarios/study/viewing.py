@@ -1,4 +1,4 @@
-"""The record of how long each screen was before a player's eyes, as their browser reports it."""
+"""The record of how long each screen was visible to a player, as their browser reports it."""
 
 from typing import Annotated, Literal
 

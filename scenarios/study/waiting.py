@@ -17,7 +17,7 @@ from .places import LEADER, played_roles, progress, vacancies
 from .players import IN_QUEUE, Player, Status, one_of
 
 MAX_OPEN_GAMES = 1000
-# A browser may let a page in the background speak only once a minute, so both exceed that.
+# A browser may let a page in the background send a request only once a minute, so both exceed that.
 ANSWER_SECONDS = 120  # For which a place is kept for someone who has been called.
 SILENT_SECONDS = 90  # After which a page is taken to be closed, and is passed over.
 
@@ -47,8 +47,8 @@ class Queue:
         self._game_seconds = game_seconds
         # Pages ask every few seconds, which is too often to store. After a restart, every page
         # counts as just heard from.
-        self._opened = open_seconds(database)
-        self._heard: dict[int, float] = {}
+        self._clock_at_start = open_seconds(database)
+        self._last_heard: dict[int, float] = {}
         # Both are worked out at each update, for all the pages that ask before the next.
         self._positions: dict[int, int] = {}
         self._waits: list[float] = []
@@ -80,11 +80,11 @@ class Queue:
         return sum(row.wanted - row.finished for row in progress(self._database, self._conditions))
 
     def hear_from(self, player: int) -> None:
-        self._heard[player] = open_seconds(self._database)
+        self._last_heard[player] = open_seconds(self._database)
 
     def is_present(self, player: int, clock: float) -> bool:
         """Whether someone's page seems to be open, at a reading of the study's clock."""
-        return clock - self._heard.get(player, self._opened) <= SILENT_SECONDS
+        return clock - self._last_heard.get(player, self._clock_at_start) <= SILENT_SECONDS
 
     def prospect(self, player: Player) -> Prospect:
         position = self._positions.get(player.player)
@@ -121,22 +121,22 @@ class Queue:
 
     def _expected_waits(self, unfinished: int, now: float) -> list[float]:
         """The seconds until each of the places that nobody has or is called to should open."""
-        typical = self._typical_game_seconds()
+        game_seconds = self._typical_game_seconds()
         query = "SELECT condition, role, started FROM players WHERE status = ? ORDER BY started"
         games = self._database.execute(query, [Status.PLAYING]).fetchall()
-        spoken_for = len(games) + self._count(Status.CALLED)
+        taken_places = len(games) + self._count(Status.CALLED)
         waits = []
         for game in games:
-            if spoken_for >= MAX_OPEN_GAMES:
-                opened = 1
+            if taken_places >= MAX_OPEN_GAMES:
+                places_opened = 1
             elif game["role"] == LEADER:
-                opened = len(played_roles(self._conditions[game["condition"]])) - 1
+                places_opened = len(played_roles(self._conditions[game["condition"]])) - 1
             else:
-                opened = 0
-            waits += [max(game["started"] + typical - now, 1)] * opened
-        coming = max(unfinished - spoken_for, 0)
+                places_opened = 0
+            waits += [max(game["started"] + game_seconds - now, 1)] * places_opened
+        places_to_open = max(unfinished - taken_places, 0)
         # The others open when games that have not yet begun are over.
-        return (waits + [typical] * coming)[:coming]
+        return (waits + [game_seconds] * places_to_open)[:places_to_open]
 
     def _typical_game_seconds(self) -> float:
         """The median, since a game that spanned an outage may have lasted for days."""

@@ -231,7 +231,7 @@ def test_scripted_edge_testers_show_their_simulated_autonomy_effect(opened, impo
     assert played["low"] > 0
 
 
-def test_each_arm_reads_its_own_texts_and_a_newcomer_reads_none_of_them(opened):
+def test_each_arm_reads_its_texts_and_a_newcomer_reads_none_of_them(opened):
     arms = {
         name: {"study.texts.run": name, "study.texts.consent_heading": "Hello"}
         for name in ("gain", "loss")

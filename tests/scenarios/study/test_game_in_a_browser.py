@@ -176,7 +176,7 @@ def test_a_phone_is_kept_awake_in_the_queue_and_the_game_but_no_longer(browser, 
     assert (tab.state, tab.page.evaluate("locks.size")) == ("done", 0)
 
 
-def test_each_arm_is_shown_its_own_texts(browser, opened, port_of):
+def test_each_arm_is_shown_its_texts(browser, opened, port_of):
     arms = {
         name: {"study.texts.run": f"Run for {name}", "study.texts.done": f"This was {name}."}
         for name in ("gain", "loss")
