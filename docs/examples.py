@@ -13,10 +13,15 @@ from epicycle.scenarios import load
 FENCE = re.compile(r'^```(\w+)(?: title="([^"]+)")?\n(.*?)^```', re.M | re.S)
 # A picture named RUN.FIGURE.svg is that figure of the run that the page's examples make.
 PICTURE = re.compile(r"\]\((?:\.\./|docs/)?figures/([\w-]+)\.([\w-]+)\.svg\)")
+# Commands that need a cluster, or that wait for players.
+TESTED_ELSEWHERE = re.compile(r"\$|--scheduler| serve ")
 
 
 def run_examples(page, command):
-    """`command` is given the arguments of each line that begins with `epicycle`."""
+    """Run a page's blocks of code in order. A block with a title is saved as that file instead.
+
+    `command` is given the arguments of each line that begins with `epicycle`.
+    """
     namespace = {"__name__": "example"}
     for language, title, text in FENCE.findall(page.read_text("utf-8")):
         if title:
@@ -27,25 +32,29 @@ def run_examples(page, command):
             tables = tomllib.loads(text)
             assert "groups" not in tables or load(tables).groups
         elif language == "sh":
-            for line in text.splitlines():
-                # Those that need a cluster, or that wait for players, have tests of their own.
-                if line.startswith("epicycle ") and not re.search(r"\$|--scheduler| serve ", line):
-                    command(shlex.split(line, comments=True)[1:])
+            run_commands(text, command)
+
+
+def run_commands(script, command):
+    for line in script.splitlines():
+        if line.startswith("epicycle ") and not TESTED_ELSEWHERE.search(line):
+            command(shlex.split(line, comments=True)[1:])
 
 
 def pictures(page):
     """Each picture on a page, with where its examples leave the figure."""
-    found = PICTURE.findall(page.read_text("utf-8"))
-    return {f"{run}.{name}.svg": Path("runs", run, "figures", f"{name}.svg") for run, name in found}
+    matches = PICTURE.findall(page.read_text("utf-8"))
+    return {
+        f"{run}.{name}.svg": Path("runs", run, "figures", f"{name}.svg") for run, name in matches
+    }
 
 
 def run_notebook(path, folder):
     """Run a notebook in a folder, with a kernel of its own. Gives it with its results."""
     notebook = nbformat.read(path, 4)
-    NotebookClient(
-        notebook, resources={"metadata": {"path": folder}}, record_timing=False
-    ).execute()
+    resources = {"metadata": {"path": folder}}
+    NotebookClient(notebook, resources=resources, record_timing=False).execute()
     for cell in notebook.cells:
         if "outputs" in cell:  # Lines of progress would differ every time.
-            cell.outputs = [own for own in cell.outputs if own.get("name") != "stderr"]
+            cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
     return notebook

@@ -32,11 +32,16 @@ BLOCK = re.compile(r"(<!-- generated: (.+?) -->\n).*?(<!-- end -->)", re.S)
 
 def table(headings, rows):
     lines = [headings, ["---"] * len(headings), *rows]
-    cells = ([str(cell).replace("|", "\\|") for cell in line] for line in lines)
-    return "".join(f"| {' | '.join(line)} |\n" for line in cells)
+    return "".join(map(table_line, lines))
+
+
+def table_line(cells):
+    escaped_cells = [str(cell).replace("|", "\\|") for cell in cells]
+    return f"| {' | '.join(escaped_cells)} |\n"
 
 
 def code(text):
+    """Mark a name or a value as code, but not the words that stand in for a default."""
     return f"`{text}`" if text and text not in ("required", "the task's") else text
 
 
@@ -45,110 +50,132 @@ def key_table(model):
     return table(["Key", "Default", "Meaning"], rows)
 
 
-def settings_table(settings, defaults=None):
-    rows = [
-        (code(name), code(default), allowed, " to ".join(f"{end:g}" for end in bounds), meaning)
-        for name, default, allowed, meaning in described(settings, defaults)
-        for bounds in [getattr(settings[name], "fit", None) or ()]
-    ]
+def settings_table(settings):
+    rows = []
+    for name, default, allowed, meaning in described(settings):
+        fit_bounds = getattr(settings[name], "fit", None) or ()
+        fit_range = " to ".join(f"{bound:g}" for bound in fit_bounds)
+        rows.append((code(name), code(default), allowed, fit_range, meaning))
     return table(["Parameter", "Default", "Allowed", "Fitted", "Meaning"], rows) if rows else ""
 
 
-def parameters():
-    common = {
+def shared_settings():
+    """The parameters that belong to no one model or policy, by the headings of their tables."""
+    task_with_places = tasks()["conditioning"](designs={"any": ["A+/B-"]}, places={"A": 0, "B": 1})
+    by_heading = {
         "Every subject": Traits.settings(),
         "A leader who chooses": MixedChoice.settings(),
         "Answers in the lights and the aliens": YesOrNo.settings(),
         "Ratings": Rating.settings(),
         "A choice among outcomes": OutcomeChoice.settings(),
-        "Cues with places from 0 to 1": tasks()["conditioning"](
-            designs={"any": ["A+/B-"]}, places={"A": 0, "B": 1}
-        ).subject_settings,
+        "Cues with places from 0 to 1": task_with_places.subject_settings,
     }
-    common |= {
-        f"Beliefs about the {kind}": task.rules_type.rates
-        for kind, task in tasks().items()
-        if task.rules_type.rates
-    }
-    parts = ["## Shared\n"]
-    parts += [f"### {name}\n\n{settings_table(settings)}" for name, settings in common.items()]
-    listed = scenarios.catalogue()
-    for kind, heading, classes in [
-        ("model", "Models", learners()),
-        ("policy", "Policies", policies()),
-    ]:
-        parts.append(f"## {heading}\n")
-        for _, name, served, summary in listed.filter(kind=kind).rows():
-            own = classes[name]
-            facts = [summary, (f"Source: {own.citation}." if own.citation else "")]
-            if kind == "model":
-                defaults = "".join(f", `{key}` {value}" for key, value in own.defaults.items())
-                chooses = f"By default: policy `{own.policy}`{defaults}."
-                facts += [f"For: {served}.", (chooses if "lights" in served else "")]
-                facts.append("It takes the beliefs above." if provides(own, UsesRates) else "")
-            text = " ".join(filter(None, facts))
-            parts.append(
-                f"### {name}\n\n{text}\n\n{settings_table(own.settings())}".rstrip() + "\n"
-            )
-    return "\n".join(parts)
-
-
-def commands():
-    parts = []
-    for name in (name for name in app if not name.startswith("-")):
-        arguments = app[name].assemble_argument_collection(parse_docstring=True)
-        rows = [(code(a.names[0]), " ".join((a.parameter.help or "").split())) for a in arguments]
-        summary = inspect.getdoc(app[name].default_command).partition("\n")[0]
-        parts.append(f"## {name}\n\n{summary}\n\n{table(['Argument', 'Meaning'], rows)}")
-    return "\n".join(parts)
-
-
-def python():
-    parts = []
-    for module in (scenarios, analysis):
-        parts.append(f"## {module.__name__}\n")
-        for name in module.__all__:
-            if inspect.isfunction(function := getattr(module, name)):
-                signature = inspect.signature(function)
-                bare = [p.replace(annotation=p.empty) for p in signature.parameters.values()]
-                plain = signature.replace(parameters=bare, return_annotation=signature.empty)
-                parts.append(f"### {name}\n\n`{name}{plain}`\n\n{inspect.getdoc(function)}\n")
-    return "\n".join(parts)
-
-
-def columns():
-    owners = {"Every task": COLUMNS}
     for kind, task in tasks().items():
-        owners[kind.capitalize()] = task_analysis(task).importer().columns
-    owners["Your own task"] = OwnColumnsImporter.columns
-    rows = [
-        (owner, code(name), text) for owner, own in owners.items() for name, text in own.items()
+        if task.rules_type.rates:
+            by_heading[f"Beliefs about the {kind}"] = task.rules_type.rates
+    return by_heading
+
+
+def model_facts(learner, served_tasks):
+    facts = [f"For: {served_tasks}."]
+    if "lights" in served_tasks:
+        defaults = "".join(f", `{key}` {value}" for key, value in learner.defaults.items())
+        facts.append(f"By default: policy `{learner.policy}`{defaults}.")
+    if provides(learner, UsesRates):
+        facts.append("It takes the beliefs above.")
+    return facts
+
+
+def class_section(name, model_or_policy, summary, further_facts=()):
+    source = f"Source: {model_or_policy.citation}." if model_or_policy.citation else ""
+    paragraph = " ".join(filter(None, [summary, source, *further_facts]))
+    section = f"### {name}\n\n{paragraph}\n\n{settings_table(model_or_policy.settings())}"
+    return section.rstrip() + "\n"
+
+
+def parameter_reference():
+    sections = ["## Shared\n"]
+    for heading, settings in shared_settings().items():
+        sections.append(f"### {heading}\n\n{settings_table(settings)}")
+    catalogue = scenarios.catalogue()
+    sections.append("## Models\n")
+    for _, name, served_tasks, summary in catalogue.filter(kind="model").rows():
+        learner = learners()[name]
+        sections.append(class_section(name, learner, summary, model_facts(learner, served_tasks)))
+    sections.append("## Policies\n")
+    for _, name, _, summary in catalogue.filter(kind="policy").rows():
+        sections.append(class_section(name, policies()[name], summary))
+    return "\n".join(sections)
+
+
+def command_reference():
+    command_names = [name for name in app if not name.startswith("-")]
+    sections = []
+    for name in command_names:
+        rows = []
+        for argument in app[name].assemble_argument_collection(parse_docstring=True):
+            help_text = argument.parameter.help or ""
+            rows.append((code(argument.names[0]), " ".join(help_text.split())))
+        summary = inspect.getdoc(app[name].default_command).partition("\n")[0]
+        sections.append(f"## {name}\n\n{summary}\n\n{table(['Argument', 'Meaning'], rows)}")
+    return "\n".join(sections)
+
+
+def signature_without_types(function):
+    signature = inspect.signature(function)
+    parameters = [
+        parameter.replace(annotation=parameter.empty) for parameter in signature.parameters.values()
     ]
+    return signature.replace(parameters=parameters, return_annotation=signature.empty)
+
+
+def function_reference():
+    sections = []
+    for module in (scenarios, analysis):
+        sections.append(f"## {module.__name__}\n")
+        for name in module.__all__:
+            member = getattr(module, name)
+            if inspect.isfunction(member):
+                signature = signature_without_types(member)
+                sections.append(f"### {name}\n\n`{name}{signature}`\n\n{inspect.getdoc(member)}\n")
+    return "\n".join(sections)
+
+
+def importable_columns():
+    columns_by_task = {"Every task": COLUMNS}
+    for kind, task in tasks().items():
+        columns_by_task[kind.capitalize()] = task_analysis(task).importer().columns
+    columns_by_task["Your own task"] = OwnColumnsImporter.columns
+    rows = []
+    for task_name, columns in columns_by_task.items():
+        rows += [(task_name, code(name), meaning) for name, meaning in columns.items()]
     return table(["For", "Column", "Holds"], rows)
 
 
 def ledger():
-    parts = []
+    sections = []
     for row in analysis.replicate().iter_rows(named=True):
         checks = zip(row["check"], row["expected"], row["measured"], row["passed"], strict=True)
         rows = [
-            (what, hope, f"{value:z.4g}", "yes" if ok else "**no**")
-            for what, hope, value, ok in checks
+            (check, expected, f"{measured:z.4g}", "yes" if passed else "**no**")
+            for check, expected, measured, passed in checks
         ]
-        parts.append(
+        sections.append(
             f"### {row['claim']}: {row['verdict']}\n\n{row['statement']} "
             f"({row['source']}; scenario `{row['scenario']}`)\n\n"
             + table(["Check", "Expected", "Measured", "Passes"], rows)
         )
-    return "\n".join(parts)
+    return "\n".join(sections)
 
 
-def bundled():
-    rows = scenarios.catalogue().filter(kind="scenario").rows()
-    return table(["Name", "Task", "Asks"], [(code(name), *rest) for _, name, *rest in rows])
+def bundled_scenarios():
+    entries = scenarios.catalogue().filter(kind="scenario").rows()
+    rows = [(code(name), task, title) for _, name, task, title in entries]
+    return table(["Name", "Task", "Asks"], rows)
 
 
-TABLES = {
+# What makes the text of each generated block, by the name that a page gives it.
+GENERATORS = {
     "scenario": lambda: key_table(Scenario),
     "group": lambda: key_table(Group),
     "timing": lambda: key_table(Timing),
@@ -157,43 +184,65 @@ TABLES = {
     "search": lambda: key_table(Search),
     "map": lambda: key_table(Map),
     **{f"task {kind}": lambda task=task: key_table(task) for kind, task in tasks().items()},
-    **{make.__name__: make for make in (parameters, commands, python, columns, ledger, bundled)},
+    "parameters": parameter_reference,
+    "commands": command_reference,
+    "python": function_reference,
+    "columns": importable_columns,
+    "ledger": ledger,
+    "bundled": bundled_scenarios,
 }
 
 
-def filled(text, leave=()):
-    def block(match):
-        return match[0] if match[2] in leave else match[1] + TABLES[match[2]]() + match[3]
+def with_generated_blocks(text, leave=()):
+    """A page's text with each generated block made afresh, except those named in `leave`."""
 
-    return BLOCK.sub(block, text)
+    def regenerate(match):
+        opening, name, closing = match.groups()
+        if name in leave:
+            return match[0]
+        return opening + GENERATORS[name]() + closing
+
+    return BLOCK.sub(regenerate, text)
 
 
-def draw(page):
+def draw_figures(page):
     """Run a page's examples at full size, and keep the figures that it shows."""
     from examples import pictures, run_examples
 
-    if shown := pictures(page):
-        with TemporaryDirectory() as folder, chdir(folder):
-            run_examples(page, main)
-            for name, figure in shown.items():
-                # Its date would make every copy differ from the last.
-                text = re.sub(r"<dc:date>.*</dc:date>", "", figure.read_text("utf-8"))
-                (DOCS / "figures" / name).write_text(text, "utf-8")
+    figures = pictures(page)
+    if not figures:
+        return
+    with TemporaryDirectory() as folder, chdir(folder):
+        run_examples(page, main)
+        for name, figure in figures.items():
+            # Its date would make every copy differ from the last.
+            text = re.sub(r"<dc:date>.*</dc:date>", "", figure.read_text("utf-8"))
+            (DOCS / "figures" / name).write_text(text, "utf-8")
+
+
+def update_pages(pages):
+    for page in pages:
+        page.write_text(with_generated_blocks(page.read_text("utf-8")), "utf-8")
+        draw_figures(page)
+
+
+def update_everything():
+    update_pages([DOCS.parent / "README.md", *DOCS.rglob("*.md")])
+
+    import nbformat
+    from examples import run_notebook
+    from pictures import draw_pictures
+    from screenshots import draw_game
+
+    draw_pictures()
+    draw_game()
+    with TemporaryDirectory() as folder:
+        nbformat.write(run_notebook(DOCS / "study.ipynb", folder), DOCS / "study.ipynb")
 
 
 if __name__ == "__main__":
     (DOCS / "figures").mkdir(exist_ok=True)
-    named = [Path(name).resolve() for name in sys.argv[1:]]
-    for page in named or [DOCS.parent / "README.md", *DOCS.rglob("*.md")]:
-        page.write_text(filled(page.read_text("utf-8")), "utf-8")
-        draw(page)
-    if not named:
-        import nbformat
-        from examples import run_notebook
-        from pictures import draw_pictures
-        from screenshots import draw_game
-
-        draw_pictures()
-        draw_game()
-        with TemporaryDirectory() as folder:
-            nbformat.write(run_notebook(DOCS / "study.ipynb", folder), DOCS / "study.ipynb")
+    if sys.argv[1:]:
+        update_pages([Path(name).resolve() for name in sys.argv[1:]])
+    else:
+        update_everything()

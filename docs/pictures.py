@@ -11,6 +11,7 @@ from epicycle.scenarios import simulate
 FIGURES = Path(__file__).resolve().parent / "figures"
 PLACES = {"A": (-1, 1), "B": (1, 1), "C": (1, -1), "D": (-1, -1)}
 CHAIN = "A>B B>C C>D"
+POINTS_PER_INCH = 72
 
 
 def canvas(width, height):
@@ -26,21 +27,21 @@ def board(ax, x, y, size, push="", cover="", lit="", edges=""):
     """Four lights round a point, `size` inches from it along each axis."""
     places = {name: (x + size * dx, y - size * dy) for name, (dx, dy) in PLACES.items()}
     radius = 0.56 * size
-    for name, (across, down) in places.items():
+    for name, centre in places.items():
         if name in cover:
-            corner = across - radius, down - radius
+            corner = centre[0] - radius, centre[1] - radius
             ax.add_patch(Rectangle(corner, 2 * radius, 2 * radius, color="#444444"))
         else:
-            edge = {"ec": "k", "lw": 2.6} if name in push else {"ec": GREY, "lw": 0.8}
-            ax.add_patch(
-                Circle((across, down), radius, fc="#FFD43B" if name in lit else "w", **edge)
-            )
+            ring = {"ec": "k", "lw": 2.6} if name in push else {"ec": GREY, "lw": 0.8}
+            fill = "#FFD43B" if name in lit else "w"
+            ax.add_patch(Circle(centre, radius, fc=fill, **ring))
         ink = "w" if name in cover else "k"
-        ax.text(across, down, name, ha="center", va="center_baseline", color=ink, size=9)
-    for cause, effect in (edge.split(">") for edge in edges.split()):
-        gap = 72 * radius + 2
-        look = {"arrowstyle": "-|>", "mutation_scale": 10, "shrinkA": gap, "shrinkB": gap}
-        ax.add_patch(FancyArrowPatch(places[cause], places[effect], color="k", **look))
+        ax.text(*centre, name, ha="center", va="center_baseline", color=ink, size=9)
+    gap = POINTS_PER_INCH * radius + 2
+    arrow_style = {"arrowstyle": "-|>", "mutation_scale": 10, "shrinkA": gap, "shrinkB": gap}
+    for edge in edges.split():
+        cause, effect = edge.split(">")
+        ax.add_patch(FancyArrowPatch(places[cause], places[effect], color="k", **arrow_style))
 
 
 @styled
@@ -56,10 +57,10 @@ def apparatus():
             {"push": "A", "cover": "B", "lit": "A"},
         ),
     ]
-    for number, (title, caption, shown) in enumerate(panels):
+    for number, (title, caption, state) in enumerate(panels):
         x = 0.9 + 1.8 * number
         ax.text(x, 0.28, title, ha="center", weight="bold")
-        board(ax, x, 1.08, 0.35, **shown)
+        board(ax, x, 1.08, 0.35, **state)
         ax.text(x, 1.82, caption, ha="center", va="top", size=8.5)
     return figure
 
@@ -84,7 +85,7 @@ def roles():
         trials = events.filter(role=role, event="outcome").select("push", "cover", "lit")
         for number, trial in enumerate(trials.iter_rows(named=True)):
             board(ax, 2.75 + 1.25 * number, y, 0.21, **trial)
-            if not row:
+            if row == 0:
                 ax.text(2.75 + 1.25 * number, 0.26, f"Trial {number + 1}", ha="center")
     key = "A thick ring is a light that was pushed, and a square is one that was covered."
     ax.text(3.6, 3.3, f"{key} Yellow is on.", ha="center", size=8.5)

@@ -14,11 +14,12 @@ DOCS = Path(__file__).resolve().parent
 WIDTH = 360
 HEIGHT = 590
 GAP = 16
+SCALE = 2  # Pixels of the picture for each of the page's.
 
 
-def draw_game():
+def take_screenshots():
     playing = runpy.run_path(str(DOCS.parent / "tests" / "playing.py"))
-    shots = []
+    screenshots = []
     with playing["served"](demo_host("study")) as port, sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
         for role, screen, clicks in [
@@ -29,7 +30,7 @@ def draw_game():
             player = playing["Player"](port).join(role=role).play(screen, puzzle=1, trial=4)
             page = browser.new_page(
                 viewport={"width": WIDTH, "height": HEIGHT},
-                device_scale_factor=2,
+                device_scale_factor=SCALE,
                 reduced_motion="reduce",
             )
             playing["give_key"](page, player.key)
@@ -37,8 +38,17 @@ def draw_game():
             page.wait_for_selector(".board")
             for control in clicks:
                 page.click(control)
-            shots.append(Image.open(BytesIO(page.screenshot())))
-    sheet = Image.new("RGB", (2 * (3 * WIDTH + 4 * GAP), 2 * (HEIGHT + 2 * GAP)), "#dde1ea")
-    for number, shot in enumerate(shots):
-        sheet.paste(shot, (2 * (GAP + number * (WIDTH + GAP)), 2 * GAP))
+            screenshots.append(Image.open(BytesIO(page.screenshot())))
+    return screenshots
+
+
+def draw_game():
+    """Save the screenshots side by side, as one picture."""
+    screenshots = take_screenshots()
+    width = SCALE * (GAP + len(screenshots) * (WIDTH + GAP))
+    height = SCALE * (HEIGHT + 2 * GAP)
+    sheet = Image.new("RGB", (width, height), "#dde1ea")
+    for number, screenshot in enumerate(screenshots):
+        left = GAP + number * (WIDTH + GAP)
+        sheet.paste(screenshot, (SCALE * left, SCALE * GAP))
     sheet.quantize(128).save(DOCS / "figures" / "game.png", optimize=True)

@@ -16,7 +16,7 @@ def name(page):
 
 
 def smaller(arguments):
-    """The same command on a few subjects."""
+    """A command's arguments, changed so that it uses only a few subjects."""
     if arguments[0] in ("run", "recover", "power", "design") and "--subjects" not in arguments:
         # With too few, `power` would find only noise, and draw no curve.
         arguments += ["--subjects", {"design": "8", "power": "100"}.get(arguments[0], "4")]
@@ -47,8 +47,8 @@ def test_every_example_runs_and_draws_the_pages_pictures(page, epicycle, monkeyp
 @pytest.mark.parametrize("page", PAGES, ids=name)
 def test_derived_tables_are_current_and_links_lead_somewhere(page):
     text = page.read_text("utf-8")
-    filled = runpy.run_path(str(ROOT / "docs/generate.py"))["filled"]
-    assert filled(text, leave=["ledger"]) == text, "run `make docs`"
+    with_generated_blocks = runpy.run_path(str(ROOT / "docs/generate.py"))["with_generated_blocks"]
+    assert with_generated_blocks(text, leave=["ledger"]) == text, "run `make docs`"
     for target, anchor in re.findall(r"\]\((?!https?:)([\w./-]*)#?([\w-]*)\)", text):
         linked = page.parent / target if target else page
         headings = re.findall(r"^#+ (.+)", linked.read_text("utf-8", "replace"), re.M)
@@ -59,11 +59,11 @@ def test_derived_tables_are_current_and_links_lead_somewhere(page):
 @pytest.mark.slow
 def test_the_notebook_runs_and_shows_its_tables_and_figures(tmp_path):
     cells = EXAMPLES["run_notebook"](ROOT / "docs/study.ipynb", tmp_path).cells
-    shown = [own.get("data", {}) for cell in cells for own in cell.get("outputs", ())]
-    assert sum("image/svg+xml" in own for own in shown) == 4
-    assert sum("<table" in own.get("text/html", "") for own in shown) == 5
+    displays = [output.get("data", {}) for cell in cells for output in cell.get("outputs", ())]
+    assert sum("image/svg+xml" in display for display in displays) == 4
+    assert sum("<table" in display.get("text/html", "") for display in displays) == 5
 
 
 def test_every_picture_is_shown_on_some_page():
     text = "".join(page.read_text("utf-8") for page in PAGES)
-    assert not [own.name for own in ROOT.glob("docs/figures/*") if f"/{own.name})" not in text]
+    assert not [path.name for path in ROOT.glob("docs/figures/*") if f"/{path.name})" not in text]
