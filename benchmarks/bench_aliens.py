@@ -10,6 +10,7 @@ from epicycle.scenarios import load
 
 
 def rates(model):
+    """The speed of a small and a large run of each task, or blanks if the model cannot do it."""
     for bundled, block in [("population", "common_cause"), ("zapping", "chain_ABC")]:
         task = load(bundled).task.model_dump(exclude_unset=True) | {"blocks": [block]}
         scenario = {"task": task, "groups": {"timed": {"model": model}}}
@@ -18,12 +19,13 @@ def rates(model):
         except InputError:
             yield from ("", "")
         else:
-            yield from (whole_run(scenario | {"subjects": n}) for n in (100, 10_000))
+            for subjects in (100, 10_000):
+                yield whole_run(scenario | {"subjects": subjects})
 
 
 def main():
-    able = sorted(name for name, learner in learners().items() if serves(learner, Aliens))
+    models = sorted(name for name, learner in learners().items() if serves(learner, Aliens))
     headings = ["Model", "Watching, 100", "10,000", "Zapping, 100", "10,000"]
-    rows = ((model, *rates(model)) for model in able)
+    rows = ((model, *rates(model)) for model in models)
     table("Every learner of the aliens, in subject-trials per CPU second", headings, rows)
     print("\nEach has its own policy. A blank means that the model cannot do that task.")

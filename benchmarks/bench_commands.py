@@ -12,15 +12,17 @@ SCENARIOS = [("autonomy", 10), ("autonomy", 200), ("zapping", 200)]
 
 
 def timings(folder, name, subjects):
-    out, scenario = folder / f"{name}-{subjects}", load(name, subjects=subjects)
+    out = folder / f"{name}-{subjects}"
+    scenario = load(name, subjects=subjects)
     options = "--subjects", subjects, "--out", out, "--workers", 1, "--no-report"
     for arguments, function in [
         (("run", name, *options), lambda: run(scenario, out, workers=1, replace=True)),
         (("compare", out), lambda: analysis.compare(out)),
         (("report", out), lambda: analysis.report(out)),
     ]:
-        used = command(*arguments)
-        yield name, subjects, arguments[0], used.cpu_seconds, used.megabytes, cpu_seconds(function)
+        usage = command(*arguments)
+        python_seconds = cpu_seconds(function)
+        yield name, subjects, arguments[0], usage.cpu_seconds, usage.megabytes, python_seconds
 
 
 def main():

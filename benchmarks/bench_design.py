@@ -11,18 +11,19 @@ from epicycle.analysis.ledger.designing import POINT_PRIORS, named_by_bic
 from epicycle.scenarios import load, simulate
 
 
-def searched(name):
+def search_row(name):
     with TemporaryDirectory() as folder:
-        used = command("design", name, "--out", folder, "--workers", 1)
+        usage = command("design", name, "--out", folder, "--workers", 1)
         best = load(Path(folder, "best.toml"), seed=77)
         accuracy = design(best, workers=1).table["accuracy"].item()
-    by_bic = ""
+    bic_accuracy = ""
     if name == "melinscak_bach":
-        by_bic = named_by_bic(simulate(load(best, POINT_PRIORS, subjects=512)))[0]
+        log = simulate(load(best, POINT_PRIORS, subjects=512))
+        bic_accuracy = named_by_bic(log)[0]
     phases = json.dumps(best.task.designs["best"])
-    return f"`{name}`", used.cpu_seconds, used.megabytes, accuracy, by_bic, f"`{phases}`"
+    return f"`{name}`", usage.cpu_seconds, usage.megabytes, accuracy, bic_accuracy, f"`{phases}`"
 
 
 def main():
     headings = ["Scenario", "CPU s", "Peak MB", "Accuracy", "By their BIC", "Best design"]
-    table("`design` with a search of 400", headings, map(searched, ["search", "melinscak_bach"]))
+    table("`design` with a search of 400", headings, map(search_row, ["search", "melinscak_bach"]))

@@ -1,6 +1,7 @@
 """Whether the time of each way of planning and analysing grows faster than its input."""
 
-from functools import partial
+from collections.abc import Callable
+from dataclasses import dataclass
 from tempfile import TemporaryDirectory
 
 from bench_lights import DIAMOND, scenario
@@ -22,58 +23,73 @@ RATED = {
 }
 
 
+@dataclass(frozen=True)
+class Case:
+    name: str
+    usual_size: int
+    work: Callable  # It is given what `prepare` returns, or else the size.
+    prepare: Callable | None = None  # It is given the size, and is not timed.
+
+    def seconds(self, size):
+        argument = self.prepare(size) if self.prepare else size
+        return cpu_seconds(lambda: self.work(argument))
+
+
 def cases(root):
-    """Each has a name, a usual size, and a function that gets the work ready for a size."""
+    """The work to time, which writes its files under the folder `root`."""
 
-    def lights(size):
-        return run(scenario(size, DIAMOND, **YOKED), f"{root}/lights{size}", workers=1)
+    def lights_run(subjects):
+        return run(scenario(subjects, DIAMOND, **YOKED), f"{root}/lights{subjects}", workers=1)
 
-    def on(made, work):
-        return lambda size: partial(work, made(size))
+    def exported_folder(subjects):
+        return analysis.export(lights_run(subjects))[0].parent
 
-    def sized(size):
-        return size
+    def ratings_run(subjects):
+        return simulate(load(RATED, subjects=subjects))
 
-    def exported(size):
-        return analysis.export(lights(size))[0].parent
+    def simulate_lights(subjects):
+        simulate(scenario(subjects, DIAMOND, **YOKED))
 
-    def fitted(made):
-        return analysis.fit(made, "rescorla_wagner", pooled=True, workers=1)
+    def contrast(log):
+        analysis.contrast(log, higher="follower", lower="observer")
 
-    terms = {"higher": "follower", "lower": "observer"}
-    planned = f"{root}/planned"
+    def score(log):
+        analysis.score(log, workers=1)
+
+    def import_data(folder):
+        analysis.import_data(folder, f"{folder}-run")
+
+    def pooled_fit(log):
+        analysis.fit(log, "rescorla_wagner", pooled=True, workers=1)
+
+    def design(subjects):
+        analysis.design("rivals", f"{root}/planned", subjects=subjects, workers=1)
+
+    def flexibility(points):
+        battery = load("battery", DELTA_RULE)
+        analysis.flexibility(battery, f"{root}/planned", points=points, workers=1)
+
     return [
-        ("simulate", 2000, on(sized, lambda n: simulate(scenario(n, DIAMOND, **YOKED)))),
-        ("contrast", 2000, on(lights, lambda made: analysis.contrast(made, **terms))),
-        ("score", 2000, on(lights, lambda made: analysis.score(made, workers=1))),
-        ("power", 2000, on(lights, analysis.power)),
-        ("import_data", 2000, on(exported, lambda csv: analysis.import_data(csv, f"{csv}-run"))),
-        ("fit, pooled", 50, on(lambda n: simulate(load(RATED, subjects=n)), fitted)),
-        (
-            "design",
-            200,
-            on(sized, lambda n: analysis.design("rivals", planned, subjects=n, workers=1)),
-        ),
-        (
-            "flexibility",
-            1024,
-            on(
-                sized,
-                lambda n: analysis.flexibility(
-                    load("battery", DELTA_RULE), planned, points=n, workers=1
-                ),
-            ),
-        ),
+        Case("simulate", 2000, simulate_lights),
+        Case("contrast", 2000, contrast, prepare=lights_run),
+        Case("score", 2000, score, prepare=lights_run),
+        Case("power", 2000, analysis.power, prepare=lights_run),
+        Case("import_data", 2000, import_data, prepare=exported_folder),
+        Case("fit, pooled", 50, pooled_fit, prepare=ratings_run),
+        Case("design", 200, design),
+        Case("flexibility", 1024, flexibility),
     ]
 
 
-def row(name, size, ready):
-    ready(size // 10)()  # Start-up is not counted.
-    usual, large = (cpu_seconds(ready(own)) for own in (size, 10 * size))
-    return f"`{name}`", f"{size:,}", usual, large, large / usual
+def row(case):
+    case.seconds(case.usual_size // 10)  # Start-up is not counted.
+    usual_seconds = case.seconds(case.usual_size)
+    tenfold_seconds = case.seconds(10 * case.usual_size)
+    ratio = tenfold_seconds / usual_seconds
+    return f"`{case.name}`", f"{case.usual_size:,}", usual_seconds, tenfold_seconds, ratio
 
 
 def main():
     headings = ["Function", "Subjects or points", "CPU s", "With ten times as many", "Ratio"]
     with TemporaryDirectory() as root:
-        table("Growth of planning and analysis", headings, (row(*own) for own in cases(root)))
+        table("Growth of planning and analysis", headings, map(row, cases(root)))

@@ -18,7 +18,7 @@ STRUCTURES = {
     "loop": "A>B B>C C>D D>A",
 }
 DIAMOND = {"diamond": STRUCTURES["diamond"]}
-SECONDS = 0.3  # A run that would take longer is cut into shards, as far as its parts allow.
+SHARD_SECONDS = 0.3  # A run that would take longer is cut into shards, as far as its parts allow.
 
 
 def scenario(subjects, structures=STRUCTURES, trials=25, **group):
@@ -26,53 +26,61 @@ def scenario(subjects, structures=STRUCTURES, trials=25, **group):
     return {"subjects": subjects, "log": "events", "task": task, "groups": {"timed": group}}
 
 
-def ideal():
+def exact_inference():
     with threadpool_limits(1):
-        bare = max(plain_numpy.lights() for _ in range(2))
-    known = whole_run(scenario(6000, model="bayes"), repeats=2)
-    unknown = whole_run(scenario(200, model="bayes", params={"reliability": "unknown"}))
+        bare_rate = max(plain_numpy.lights() for _ in range(2))
+    known_rate = whole_run(scenario(6000, model="bayes"), repeats=2)
+    unknown_rate = whole_run(scenario(200, model="bayes", params={"reliability": "unknown"}))
     rows = [
-        ("plain_numpy.py: a bare loop, no log", bare, 1.0),
-        ("memo-lang: a compiled loop, no log", *memo_lang(bare)),
-        ("Epicycle: 6,000 subjects, events on disk", known, known / bare),
-        ("Epicycle: reliability unknown, 200 subjects", unknown, unknown / bare),
+        ("plain_numpy.py: a bare loop, no log", bare_rate, 1.0),
+        ("memo-lang: a compiled loop, no log", *memo_lang(bare_rate)),
+        ("Epicycle: 6,000 subjects, events on disk", known_rate, known_rate / bare_rate),
+        ("Epicycle: reliability unknown, 200 subjects", unknown_rate, unknown_rate / bare_rate),
     ]
     table("Exact inference with information gain", ["", "Subject-trials per CPU s", "Ratio"], rows)
 
 
-def memo_lang(bare):
+def memo_lang(bare_rate):
     if not find_spec("memo"):
         return "skipped: it is not installed", ""
     import peer_memo
 
     rate = peer_memo.lights()
-    return rate, rate / bare
+    return rate, rate / bare_rate
+
+
+def pairings():
+    """Each learner under the random policy, and each policy with a learner that it suits."""
+    models = {name: learner for name, learner in learners().items() if serves(learner, Lights)}
+    pairs = {(model, "random") for model in models} | {("neurath", "edge_focus")}
+    by_preference = ("bayes", "edge_tester", *models)
+    for policy_name, policy in policies().items():
+        suited_model = next(model for model in by_preference if policy.suits(models[model]))
+        pairs.add((suited_model, policy_name))
+    return sorted(pairs)
+
+
+def rates(model, policy):
+    """The speed of a small and a large run, first paced and then self-paced."""
+    params = {"script": ["push A", "push B cover C"]} if policy == "script" else {}
+    for self_paced in (False, True):
+        group = {"model": model, "policy": policy, "params": params}
+        group["timing"] = {"self_paced": self_paced}
+        small_rate = whole_run(scenario(100, DIAMOND, **group))
+        yield small_rate
+        expected_seconds = 10_000 * 25 / small_rate
+        shards = ceil(expected_seconds / SHARD_SECONDS)
+        yield whole_run(scenario(10_000, DIAMOND, **group), shard=f"1/{shards}")
 
 
 def every_pairing():
-    """Each learner under the random policy, and each policy with a learner that it suits."""
-    able = {name: learner for name, learner in learners().items() if serves(learner, Lights)}
-    pairs = {(name, "random") for name in able} | {("neurath", "edge_focus")}
-    for name, policy in policies().items():
-        pairs.add((next(m for m in ("bayes", "edge_tester", *able) if policy.suits(able[m])), name))
-
-    def rates(model, policy):
-        params = {"script": ["push A", "push B cover C"]} if policy == "script" else {}
-        for self_paced in (False, True):
-            group = {"model": model, "policy": policy, "params": params}
-            group["timing"] = {"self_paced": self_paced}
-            small, large = (scenario(n, DIAMOND, **group) for n in (100, 10_000))
-            yield (rate := whole_run(small))
-            yield whole_run(large, shard=f"1/{ceil(10_000 * 25 / rate / SECONDS)}")
-
+    title = "Every learner and policy of the lights, in subject-trials per CPU second"
     headings = ["Model", "Policy", "Paced, 100", "10,000", "Self-paced, 100", "10,000"]
-    rows = ((*pair, *rates(*pair)) for pair in sorted(pairs))
-    table(
-        "Every learner and policy of the lights, in subject-trials per CPU second", headings, rows
-    )
+    rows = ((model, policy, *rates(model, policy)) for model, policy in pairings())
+    table(title, headings, rows)
     print("\nSubjects make 25 trials. Of a slow run of 10,000 subjects, one shard is timed.")
 
 
 def main():
-    ideal()
+    exact_inference()
     every_pairing()

@@ -19,10 +19,13 @@ def nuts(data):
     from numpyro import distributions as dist
     from numpyro.infer import MCMC, NUTS
 
-    mean, sd = data.ratings.mean(), data.ratings.std()
+    mean = data.ratings.mean()
+    sd = data.ratings.std()
+    # The bounds of the parameters, in the order of BOUNDED.
     low = jnp.array([0, -1, mean - 15 * sd, 0, sd / 1000])
     high = jnp.array([1, 1, mean + 15 * sd, 30 * sd, 5 * sd])
-    cues, outcomes = jax.nn.one_hot(data.cues.T, 2), jnp.array(data.outcomes.T, float)
+    cues = jax.nn.one_hot(data.cues.T, 2)
+    outcomes = jnp.array(data.outcomes.T, float)
 
     def model():
         mu = numpyro.sample("mu", dist.Normal(0, 1.5).expand([5]))
@@ -32,11 +35,14 @@ def nuts(data):
         numpyro.deterministic("means", low + (high - low) * ndtr(mu))
         rate, start, intercept, slope, noise = (low + (high - low) * ndtr(z)).T
 
-        def trial(weights, shown):
-            value = (weights * shown[0]).sum(1)
-            return weights + (rate * (shown[1] - value))[:, None] * shown[0], value
+        def delta_rule(weights, trial):
+            cue, outcome = trial
+            value = (weights * cue).sum(1)
+            change = rate * (outcome - value)
+            return weights + change[:, None] * cue, value
 
-        values = jax.lax.scan(trial, jnp.stack([start, start], 1), (cues, outcomes))[1]
+        initial_weights = jnp.stack([start, start], 1)
+        _, values = jax.lax.scan(delta_rule, initial_weights, (cues, outcomes))
         numpyro.sample(
             "ratings", dist.Normal(intercept + slope * values, noise), obs=data.ratings.T
         )
@@ -54,32 +60,43 @@ def nuts(data):
         sampler.run(jax.random.key(0))
         jax.block_until_ready(sampler.get_samples())
 
-    return cpu_seconds(work), np.asarray(sampler.get_samples(group_by_chain=True)["means"])
+    seconds = cpu_seconds(work)
+    return seconds, np.asarray(sampler.get_samples(group_by_chain=True)["means"])
+
+
+def interval_text(estimate, low, high):
+    return f"{estimate:.4f} [{low:.4f}, {high:.4f}]"
+
+
+def mean_rows(our_means, nuts_draws):
+    """Each population mean by both methods. `nuts_draws` is (chains, draws, parameters)."""
+    from numpyro.diagnostics import effective_sample_size
+
+    for name, draws in zip(BOUNDED, nuts_draws.transpose(2, 0, 1), strict=True):
+        ours = our_means.filter(parameter=name).select("estimate", "low", "high").row(0)
+        theirs = np.quantile(draws, [0.5, 0.025, 0.975])
+        # The standard error of a median is 1.25 times that of a mean.
+        error = 1.25 * draws.std() / effective_sample_size(draws) ** 0.5
+        yield f"`{name}`", interval_text(*ours), interval_text(*theirs), f"{error:.4f}"
 
 
 def main():
     with TemporaryDirectory() as folder:
-        fit(study(1, 4, 12).imported(f"{folder}/small"), "rescorla_wagner", pooled=True, workers=1)
+        small_run = study(1, 4, 12).imported(f"{folder}/small")
+        fit(small_run, "rescorla_wagner", pooled=True, workers=1)  # Start-up is not counted.
         data = study(0, 100, 60)
         run = data.imported(f"{folder}/run")
-        ours = cpu_seconds(lambda: fit(run, "rescorla_wagner", pooled=True, workers=1))
+        our_seconds = cpu_seconds(lambda: fit(run, "rescorla_wagner", pooled=True, workers=1))
         means = fits(run).population.filter(model="rescorla_wagner", term="mean")
     title = "A pooled fit of `rescorla_wagner` to 100 people, with 60 ratings each"
     if not find_spec("numpyro"):
-        table(title, ["", "CPU s"], [("Epicycle", ours), ("NumPyro is not installed", "")])
+        table(title, ["", "CPU s"], [("Epicycle", our_seconds), ("NumPyro is not installed", "")])
         return
-    from numpyro.diagnostics import effective_sample_size
-
-    theirs, draws = nuts(data)
-    rows = [("NumPyro's NUTS", theirs, 1.0), ("Epicycle, with its baseline", ours, theirs / ours)]
+    nuts_seconds, nuts_draws = nuts(data)
+    rows = [
+        ("NumPyro's NUTS", nuts_seconds, 1.0),
+        ("Epicycle, with its baseline", our_seconds, nuts_seconds / our_seconds),
+    ]
     table(title, ["", "CPU s", "Ratio"], rows)
-    rows = []
-    for name, own in zip(BOUNDED, draws.transpose(2, 0, 1), strict=True):
-        found = means.filter(parameter=name).select("estimate", "low", "high").row(0)
-        error = 1.25 * own.std() / effective_sample_size(own) ** 0.5
-        texts = (
-            "{:.4f} [{:.4f}, {:.4f}]".format(*each)
-            for each in (found, np.quantile(own, [0.5, 0.025, 0.975]))
-        )
-        rows.append((f"`{name}`", *texts, f"{error:.4f}"))
-    table("Its population means", ["", "Epicycle", "NUTS", "Monte Carlo error of NUTS"], rows)
+    headings = ["", "Epicycle", "NUTS", "Monte Carlo error of NUTS"]
+    table("Its population means", headings, mean_rows(means, nuts_draws))

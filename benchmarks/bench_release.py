@@ -11,30 +11,34 @@ from pathlib import Path
 import workloads
 from harness import table
 
-LONGEST = 300  # Seconds that the other version is given for one piece of work.
+TIMEOUT = 300  # Seconds that the other version is given for one piece of work.
 
 
-def timed(python, name):
-    """CPU seconds and, for a fit, the summed negative log likelihood."""
+def measure(python, name):
+    """A workload's CPU seconds and, for a fit, its summed negative log likelihood as text."""
     line = [python, Path(workloads.__file__), name]
-    done = subprocess.run(line, stdout=subprocess.PIPE, check=True, timeout=LONGEST)
-    seconds, *nll = map(float, done.stdout.split())
-    return seconds, "".join(f"{own:.2f}" for own in nll)
+    process = subprocess.run(line, stdout=subprocess.PIPE, check=True, timeout=TIMEOUT)
+    seconds, *nll = map(float, process.stdout.split())
+    return seconds, f"{nll[0]:.2f}" if nll else ""
 
 
-def row(name, other):
-    ours, nll = timed(sys.executable, name)
+def row(name, other_python):
+    our_seconds, our_nll = measure(sys.executable, name)
     try:
-        theirs, their_nll = timed(other, name)
+        their_seconds, their_nll = measure(other_python, name)
     except subprocess.TimeoutExpired:
-        return name, ours, f"over {LONGEST}", f"over {LONGEST / ours:.0f}", nll, ""
-    return name, ours, theirs, theirs / ours, nll, their_nll
+        least_ratio = TIMEOUT / our_seconds
+        return name, our_seconds, f"over {TIMEOUT}", f"over {least_ratio:.0f}", our_nll, ""
+    return name, our_seconds, their_seconds, their_seconds / our_seconds, our_nll, their_nll
 
 
 def main():
-    if not (other := os.environ.get("EPICYCLE_OTHER")):
+    other_python = os.environ.get("EPICYCLE_OTHER")
+    if not other_python:
         print("\nThe comparison with another version is skipped: EPICYCLE_OTHER is not set.")
         return
-    names = [*workloads.RUNS, *(workloads.FITS if "EPICYCLE_DATA" in os.environ else ())]
+    names = list(workloads.RUNS)
+    if "EPICYCLE_DATA" in os.environ:
+        names += workloads.FITS
     headings = ["Work", "CPU s", "The other's", "Ratio", "NLL", "The other's"]
-    table("Beside another version", headings, (row(name, other) for name in names))
+    table("Beside another version", headings, (row(name, other_python) for name in names))

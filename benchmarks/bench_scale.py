@@ -18,7 +18,7 @@ CHEAP = {**YOKED, "groups.timed.model": "simple_endorser", "task.trials": 8}
 UNKNOWN = {"groups.timed.params.reliability": "unknown"}
 FIVE = {"task.lights": 5, "task.hypotheses": "acyclic", "task.pushes": "any", "task.covers": "any"}
 FIVE |= {"task.trials": 5}
-HUNGRY = {
+MEMORY_CASES = {  # The number of subjects, and the changes to the scenario.
     "bayes": (5000, {}),
     "bayes, beliefs logged": (3000, {"log": "beliefs"}),
     "bayes, reliability unknown": (200, UNKNOWN),
@@ -30,35 +30,43 @@ HUNGRY = {
 
 
 def run(folder, subjects, *options, **changes):
-    where = folder / "scenario.toml", "--out", folder / "run", "--replace"
-    return command("run", *where, "--subjects", subjects, *options, **changes)
+    paths = folder / "scenario.toml", "--out", folder / "run"
+    return command("run", *paths, "--replace", "--subjects", subjects, *options, **changes)
 
 
 def workers(folder):
-    one, two = (run(folder, 40_000, "--no-report", "--workers", n, **UNKNOWN) for n in (1, 2))
-    rows = [(1, one.seconds, 1.0), (2, two.seconds, one.seconds / two.seconds)]
+    serial = run(folder, 40_000, "--no-report", "--workers", 1, **UNKNOWN)
+    parallel = run(folder, 40_000, "--no-report", "--workers", 2, **UNKNOWN)
+    rows = [(1, serial.seconds, 1.0), (2, parallel.seconds, serial.seconds / parallel.seconds)]
     title = "Workers: bayes with an unknown reliability, 40,000 subjects, start-up included"
     table(title, ["Workers", "Seconds by the clock", "Speed-up"], rows)
 
 
 def growth(folder):
     def row(subjects):
-        used = run(folder, subjects, "--workers", 1, **CHEAP)
-        log = sum(path.stat().st_size for path in folder.glob("run/*/*.parquet"))
-        page = (folder / "run" / "report.html").stat().st_size
-        return f"{subjects:,}", used.cpu_seconds, used.megabytes, log / 1e6, page / 1e3
+        usage = run(folder, subjects, "--workers", 1, **CHEAP)
+        log_bytes = sum(path.stat().st_size for path in folder.glob("run/*/*.parquet"))
+        report_bytes = (folder / "run" / "report.html").stat().st_size
+        return (
+            f"{subjects:,}",
+            usage.cpu_seconds,
+            usage.megabytes,
+            log_bytes / 1e6,
+            report_bytes / 1e3,
+        )
 
-    few, many = row(100_000), row(1_000_000)
-    ratios = "Ratio", *(b / a for a, b in zip(few[1:], many[1:], strict=True))
+    small_row = row(100_000)
+    large_row = row(1_000_000)
+    ratios = [large / small for small, large in zip(small_row[1:], large_row[1:], strict=True)]
     headings = ["Yoked sets", "CPU s", "Peak MB", "Log, MB", "Report, kB"]
     title = "Growth: simple_endorser in three roles, 8 trials, with the report"
-    table(title, headings, [few, many, ratios])
+    table(title, headings, [small_row, large_row, ("Ratio", *ratios)])
 
 
 def memory(folder):
     rows = (
         (name, subjects, run(folder, subjects, "--no-report", "--workers", 1, **changes).megabytes)
-        for name, (subjects, changes) in HUNGRY.items()
+        for name, (subjects, changes) in MEMORY_CASES.items()
     )
     table("The memory of one process", ["Model", "Subjects", "Peak MB"], rows)
     print("\nFive lights means the 29,281 acyclic graphs, with any pushes and covers.")
@@ -66,7 +74,8 @@ def memory(folder):
 
 def main():
     with TemporaryDirectory() as name:
-        (folder := Path(name)).joinpath("scenario.toml").write_text(SCENARIO)
+        folder = Path(name)
+        (folder / "scenario.toml").write_text(SCENARIO)
         memory(folder)
         growth(folder)
         workers(folder)

@@ -16,15 +16,18 @@ playing = runpy.run_path(str(Path(__file__).parents[1] / "tests" / "playing.py")
 SECONDS = 15
 
 
-async def play(port: int, thinking: float, waits: list[float]) -> None:
-    """One player, who takes `thinking` seconds on average over each screen."""
+async def play(port: int, thinking_seconds: float, waits: list[float]) -> None:
+    """One player, who takes `thinking_seconds` on average over each screen.
+
+    The seconds that each reply takes are added to `waits`.
+    """
     player = playing["Player"](port)
     end = time.perf_counter() + SECONDS
     reader, writer = await asyncio.open_connection("127.0.0.1", port)
     path = "join"
     body = {"id": secrets.token_hex(6)}
     while time.perf_counter() < end and player.screen.get("screen") != "done":
-        await asyncio.sleep(random.uniform(0, 2 * thinking))
+        await asyncio.sleep(random.uniform(0, 2 * thinking_seconds))
         data = json.dumps(body)
         start = time.perf_counter()
         writer.write(
@@ -40,26 +43,26 @@ async def play(port: int, thinking: float, waits: list[float]) -> None:
     writer.close()
 
 
-async def together(port: int, players: int, thinking: float) -> list[float]:
+async def play_together(port: int, players: int, thinking_seconds: float) -> list[float]:
     waits: list[float] = []
-    await asyncio.gather(*(play(port, thinking, waits) for _ in range(players)))
+    await asyncio.gather(*(play(port, thinking_seconds, waits) for _ in range(players)))
     return waits
 
 
-def measured(players: int, thinking: float) -> tuple[object, ...]:
+def row(players: int, thinking_seconds: float) -> tuple[object, ...]:
     with TemporaryDirectory() as folder:
         process, port = playing["server_process"]("study", "--out", folder, "--set=subjects=1000")
         with process:
             try:
                 playing["Player"](port).request("welcome")
-                waits = asyncio.run(together(port, players, thinking))
+                waits = asyncio.run(play_together(port, players, thinking_seconds))
             finally:
                 process.kill()
-    median, most = 1000 * np.quantile(waits, [0.5, 0.95])
-    return players, thinking, len(waits) / SECONDS, float(median), float(most)
+    median, percentile_95 = 1000 * np.quantile(waits, [0.5, 0.95])
+    return players, thinking_seconds, len(waits) / SECONDS, float(median), float(percentile_95)
 
 
 def main() -> None:
     headings = ["Players", "Seconds a screen", "Answers a second", "Median (ms)", "95% within (ms)"]
     loads = [(200, 1.0), (200, 0.3), (900, 2.0), (200, 0.0)]
-    table("The bundled study", headings, (measured(*load) for load in loads))
+    table("The bundled study", headings, (row(*load) for load in loads))

@@ -37,10 +37,10 @@ def command(*arguments: object, **changes: object) -> Usage:
     """What an `epicycle` command takes in a new process. `changes` are set in its scenario."""
     settings = [f"--set={key}={value}" for key, value in changes.items()]
     line = [sys.executable, "-m", "epicycle.cli", *map(str, arguments), *settings]
-    done = subprocess.run([sys.executable, "-c", WATCHER, *line], capture_output=True, text=True)
-    if done.returncode:
-        raise RuntimeError(done.stderr)
-    return Usage(*json.loads(done.stdout))
+    process = subprocess.run([sys.executable, "-c", WATCHER, *line], capture_output=True, text=True)
+    if process.returncode:
+        raise RuntimeError(process.stderr)
+    return Usage(*json.loads(process.stdout))
 
 
 def cpu_seconds(work: Callable[[], object], repeats: int = 1) -> float:
@@ -60,16 +60,19 @@ def whole_run(scenario: Mapping[str, Any], repeats: int = 1, shard: str = "1/1")
         run(load(scenario, subjects=2), f"{root}/small", workers=1)  # Start-up is not counted.
         folders = (f"{root}/{repeat}" for repeat in range(repeats))
         seconds = cpu_seconds(lambda: run(scenario, next(folders), workers=1, shard=shard), repeats)
-        return pl.read_parquet(f"{root}/0/problems", columns=["trials"])["trials"].sum() / seconds
+        problems = pl.read_parquet(f"{root}/0/problems", columns=["trials"])
+        return problems["trials"].sum() / seconds
 
 
 def table(title: str, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print a Markdown table, each row as soon as it is ready."""
     print(f"\n### {title}\n\n| {' | '.join(headings)} |\n|{'---|' * len(headings)}")
     for row in rows:
-        print(f"| {' | '.join(map(_shown, row))} |", flush=True)
+        print(f"| {' | '.join(map(_cell_text, row))} |", flush=True)
 
 
-def _shown(value: object) -> str:
+def _cell_text(value: object) -> str:
     if not isinstance(value, float):
         return str(value)
-    return f"{float(f'{value:.3g}'):,.0f}" if value >= 100 else f"{value:.3g}"
+    three_digits = f"{value:.3g}"
+    return f"{float(three_digits):,.0f}" if value >= 100 else three_digits

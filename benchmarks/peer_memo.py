@@ -13,9 +13,13 @@ from memo import memo
 jax.config.update("jax_enable_x64", True)  # Its rivals work in double precision too.
 
 TABLE, ACTION_OF = plain_numpy._lights_table(0.8)
-GRAPHS, ACTIONS, OUTCOMES = jnp.arange(4096), jnp.arange(16), jnp.arange(8)
+GRAPHS = jnp.arange(4096)
+ACTIONS = jnp.arange(16)
+OUTCOMES = jnp.arange(8)
+# TABLE has rows only for the outcomes that can happen. Zeros bring every action's up to eight.
 _padded = np.zeros((16, 8, 4096))
-_padded[ACTION_OF, np.arange(80) - np.searchsorted(ACTION_OF, ACTION_OF)] = TABLE
+_outcome_of = np.arange(80) - np.searchsorted(ACTION_OF, ACTION_OF)
+_padded[ACTION_OF, _outcome_of] = TABLE
 CHANCES = jnp.asarray(_padded)
 # Worked out beforehand, this is three times as fast as a joint entropy on every trial.
 SURPRISALS = -jnp.log(jnp.where(CHANCES > 0, CHANCES, 1))
@@ -45,22 +49,30 @@ def information[a: ACTIONS](belief: ...):
 
 
 def _subject(graph, keys):
+    """One subject's final belief. It has a trial for each of the random `keys`."""
+
     def trial(belief, key):
-        tie, luck = jax.random.split(key)
-        action = jnp.argmax(information(belief) + 1e-9 * jax.random.uniform(tie, (16,)))
-        belief *= CHANCES[action, jax.random.choice(luck, 8, p=CHANCES[action, :, graph])]
+        tie_key, outcome_key = jax.random.split(key)
+        action = jnp.argmax(information(belief) + 1e-9 * jax.random.uniform(tie_key, (16,)))
+        outcome = jax.random.choice(outcome_key, 8, p=CHANCES[action, :, graph])
+        belief *= CHANCES[action, outcome]
         return belief / belief.sum(), None
 
     return jax.lax.scan(trial, jnp.full(4096, 1 / 4096), keys)[0]
 
 
+def _graph_number(structure):
+    """The number of a graph such as "AB BC", which has one bit for each possible edge."""
+    edges = [("ABCD".index(cause), "ABCD".index(effect)) for cause, effect in structure.split()]
+    return sum(1 << plain_numpy.EDGES.index(edge) for edge in edges)
+
+
 def lights(subjects=32, trials=25):
     """Subject-trials per CPU second, with compiling left out."""
     # memo gives nats. The first push is worth 1.381462 bits.
-    first = information(jnp.full(4096, 1 / 4096)).max() / np.log(2)
-    assert abs(first - 1.381462) < 1e-6
-    edges = [[(ord(x) - 65, ord(y) - 65) for x, y in s.split()] for s in plain_numpy.STRUCTURES]
-    graphs = np.resize([sum(1 << plain_numpy.EDGES.index(e) for e in s) for s in edges], subjects)
+    first_push_bits = information(jnp.full(4096, 1 / 4096)).max() / np.log(2)
+    assert abs(first_push_bits - 1.381462) < 1e-6
+    graphs = np.resize(list(map(_graph_number, plain_numpy.STRUCTURES)), subjects)
     keys = jax.random.split(jax.random.key(0), (subjects, trials))
     population = jax.jit(jax.vmap(_subject)).lower(graphs, keys).compile()
     start = time.process_time()

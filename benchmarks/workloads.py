@@ -6,6 +6,7 @@ Fits need EPICYCLE_DATA, a folder with kruschke2009_highlighting.txt and bramley
 import os
 import sys
 import time
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,59 +15,91 @@ from threadpoolctl import threadpool_limits
 from epicycle.analysis import fit, fits, import_data
 from epicycle.scenarios import load, run
 
-FOUR = {"kind": "lights", "structures": {"kite": "A>B A>C B>C C>D", "ring": "A>B B>C C>A D>A"}}
-TEN = {"kind": "lights", "lights": 10, "pushes": "any", "covers": "any"}
-PAIRS = {"kind": "conditioning", "designs": {"d": ["!30AB+/40BC-/30AC+@0.5", "#B/#AC"]}}
-KRUSCHKE = "kruschke2009_highlighting.txt", "kruschke"
-BRAMLEY = "bramley2017_exp1.csv", "bramley"
-
-RUNS = {
-    "accuracy_gain": (FOUR, 300, {"model": "bayes", "policy": "accuracy_gain"}),
-    "probability_gain": (FOUR, 300, {"model": "bayes", "policy": "probability_gain"}),
-    "strategy_bayes": (FOUR, 200, {"model": "strategy_bayes", "policy": "random"}),
-    "unknown_reliability": (FOUR, 300, {"model": "bayes", "params": {"reliability": "unknown"}}),
-    "information_gain": (FOUR, 8000, {"model": "bayes"}),
-    "ten_lights": (
-        TEN | {"structures": {"s": "A>B B>C"}},
-        2,
-        {"model": "neurath", "roles": ["autonomous", "follower"]},
-    ),
-    "globally_bayesian": (PAIRS, 400, {"model": "globally_bayesian"}),
-    "jump_kalman": (PAIRS, 2000, {"model": "jump_kalman"}),
+FOUR_LIGHTS = {
+    "kind": "lights",
+    "structures": {"kite": "A>B A>C B>C C>D", "ring": "A>B B>C C>A D>A"},
 }
-FITS = {  # The data, how many of the participants, the model, and what it is fitted to.
-    "fit_locally_bayesian": (KRUSCHKE, 1, "locally_bayesian", "judgements"),
-    "fit_neurath": (BRAMLEY, 12, "neurath", "judgements"),
-    "fit_forgetful_bayes": (BRAMLEY, 24, "forgetful_bayes", "judgements"),
-    "fit_interventions": (BRAMLEY, 24, "bayes", "interventions"),
+TEN_LIGHTS = {
+    "kind": "lights",
+    "lights": 10,
+    "pushes": "any",
+    "covers": "any",
+    "structures": {"s": "A>B B>C"},
 }
+CUE_PAIRS = {"kind": "conditioning", "designs": {"d": ["!30AB+/40BC-/30AC+@0.5", "#B/#AC"]}}
+DATA_FILES = {"kruschke": "kruschke2009_highlighting.txt", "bramley": "bramley2017_exp1.csv"}
 
 
-def timed(work):
+def cpu_seconds(work):
     with threadpool_limits(1):
         start = time.process_time()
         work()
         return time.process_time() - start
 
 
-def simulated(folder, task, subjects, group):
-    scenario = {"subjects": subjects, "task": task, "groups": {"g": group}}
-    run(load(scenario, {"subjects": 1}), folder / "small", workers=1)  # Start-up is not counted.
-    return [timed(lambda: run(scenario, folder / "run", workers=1))]
+@dataclass(frozen=True)
+class Simulation:
+    task: dict
+    subjects: int
+    group: dict
+
+    def measure(self, folder):
+        """Gives the CPU seconds, as the only item of a list."""
+        scenario = {"subjects": self.subjects, "task": self.task, "groups": {"g": self.group}}
+        # Start-up is not counted.
+        run(load(scenario, {"subjects": 1}), folder / "small", workers=1)
+        return [cpu_seconds(lambda: run(scenario, folder / "run", workers=1))]
 
 
-def fitted(folder, data, people, model, to):
-    """Also gives the summed negative log likelihood."""
-    header, *rows = Path(os.environ["EPICYCLE_DATA"], data[0]).read_text().splitlines()
-    first = [row for row in rows if int(row.replace(",", " ").split()[0]) <= people]
-    (folder / data[0]).write_text("\n".join([header, *first]))
-    imported = import_data(folder / data[0], folder / "run", map=data[1])
-    seconds = timed(lambda: fit(imported, model, to=to, workers=1))
-    estimates = fits(imported).estimates
-    return seconds, estimates.filter(estimates["model"].str.starts_with(model))["nll"].sum()
+@dataclass(frozen=True)
+class Fit:
+    map_name: str  # A key of DATA_FILES.
+    participants: int  # Only the first so many are fitted.
+    model: str
+    to: str
 
+    def measure(self, folder):
+        """Gives the CPU seconds and the summed negative log likelihood."""
+        file_name = DATA_FILES[self.map_name]
+        header, *rows = Path(os.environ["EPICYCLE_DATA"], file_name).read_text().splitlines()
+        first_rows = [row for row in rows if participant_number(row) <= self.participants]
+        (folder / file_name).write_text("\n".join([header, *first_rows]))
+        log = import_data(folder / file_name, folder / "run", map=self.map_name)
+        seconds = cpu_seconds(lambda: fit(log, self.model, to=self.to, workers=1))
+        estimates = fits(log).estimates
+        of_the_model = estimates["model"].str.starts_with(self.model)
+        return [seconds, estimates.filter(of_the_model)["nll"].sum()]
+
+
+def participant_number(row):
+    """The first field of a row, whose fields may be parted by commas or by white space."""
+    return int(row.replace(",", " ").split()[0])
+
+
+RUNS = {
+    "accuracy_gain": Simulation(FOUR_LIGHTS, 300, {"model": "bayes", "policy": "accuracy_gain"}),
+    "probability_gain": Simulation(
+        FOUR_LIGHTS, 300, {"model": "bayes", "policy": "probability_gain"}
+    ),
+    "strategy_bayes": Simulation(FOUR_LIGHTS, 200, {"model": "strategy_bayes", "policy": "random"}),
+    "unknown_reliability": Simulation(
+        FOUR_LIGHTS, 300, {"model": "bayes", "params": {"reliability": "unknown"}}
+    ),
+    "information_gain": Simulation(FOUR_LIGHTS, 8000, {"model": "bayes"}),
+    "ten_lights": Simulation(
+        TEN_LIGHTS, 2, {"model": "neurath", "roles": ["autonomous", "follower"]}
+    ),
+    "globally_bayesian": Simulation(CUE_PAIRS, 400, {"model": "globally_bayesian"}),
+    "jump_kalman": Simulation(CUE_PAIRS, 2000, {"model": "jump_kalman"}),
+}
+FITS = {
+    "fit_locally_bayesian": Fit("kruschke", 1, "locally_bayesian", "judgements"),
+    "fit_neurath": Fit("bramley", 12, "neurath", "judgements"),
+    "fit_forgetful_bayes": Fit("bramley", 24, "forgetful_bayes", "judgements"),
+    "fit_interventions": Fit("bramley", 24, "bayes", "interventions"),
+}
 
 if __name__ == "__main__":
+    workload = (RUNS | FITS)[sys.argv[1]]
     with TemporaryDirectory() as scratch:
-        work, settings = (simulated, RUNS) if sys.argv[1] in RUNS else (fitted, FITS)
-        print(*work(Path(scratch), *settings[sys.argv[1]]))
+        print(*workload.measure(Path(scratch)))
