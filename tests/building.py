@@ -27,7 +27,8 @@ def lights(subjects=20, task=None, log="events", **group):
 def session(scenario):
     """The leaders of a scenario's first problem, outside any experiment."""
     condition = plan(load(scenario))[0]
-    task, spec = condition.scenario.task, condition.role_specs[0]
+    task = condition.scenario.task
+    spec = condition.role_specs[0]
     numbers = np.arange(1, condition.subjects + 1)
     apparatus = task.apparatus(task.problems[0], condition.draws(numbers, ""))
     draws = condition.draws(numbers, spec.role)

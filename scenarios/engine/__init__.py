@@ -1,1 +1,18 @@
-"""Taking subjects through an experiment, and recording what happens."""
+"""Taking simulated subjects through an experiment, and recording what happens.
+
+Start at `session.py`, which has the steps of one problem, and `roles.py`, which puts them in order.
+`cohort.py` joins a session to the apparatus, the clocks and the log. `experiment.py` is the way in.
+
+These words are used throughout:
+
+- A cohort is some subjects who are simulated together. Its arrays have a row for each subject.
+- The apparatus knows the truth of a problem, and turns a move into a trial's outcome.
+- A leader chooses its moves. Its partners are yoked to it: a follower repeats the moves, and an
+  observer watches them. A leader and its partners are a yoked set, and share a subject number.
+- A move, also called an intervention or a choice, is what a subject does on a trial.
+- Timing is individual if thinking takes time, so that each subject needs a separate clock.
+- A probe puts some questions to the subjects between trials.
+- A response's habits, such as repeating oneself, depend on its precedent: the previous answer.
+- `Draws` gives random numbers that depend only on the subject, the trial and a named purpose.
+- `TIE` is the tolerance within which two times count as equal.
+"""

@@ -14,7 +14,7 @@ import simpy
 from ...environments import TIE, Bools
 from .session import Times
 
-Steps = Generator[simpy.Event, Any]
+Process = Generator[simpy.Event, Any]
 
 
 class Clock:
@@ -22,33 +22,39 @@ class Clock:
 
     def __init__(self) -> None:
         self.env = simpy.Environment(0.0)
-        self.times: list[float] = []  # When a trial ended, its pauses ended, and the next began.
-        self.interrupted = False
-        self._end: simpy.Event | None = None
-        self._pauses: Sequence[float] = ()
-        self._busy_until = 0.0
+        self.interrupted = False  # Whether the latest trial was cut short.
+        self._times: list[float] = []  # What `advance` will return.
+        self._trial_end: simpy.Event | None = None  # The event that the process is waiting for.
+        self._pauses: Sequence[float] = ()  # The seconds of each pause after the present trial.
+        self._busy_until = 0.0  # When the present trial will end, unless it is interrupted.
 
     def advance(self, seconds: float, pauses: Sequence[float]) -> list[float]:
-        """Spend this long on a trial, go through its pauses, and run on to the next trial."""
-        end, self._end, self._pauses = self._end, None, pauses
-        if end is not None:  # There is none before the first trial.
-            # The process is already waiting, so a timeout takes over its place in the event.
-            self.env.timeout(seconds).callbacks = end.callbacks
+        """Spend this long on a trial, go through its pauses, and run on to the next trial.
+
+        Gives the time at which the trial ended, then the end of each pause, then the next start.
+        """
+        trial_end = self._trial_end
+        self._trial_end = None
+        self._pauses = pauses
+        if trial_end is not None:  # There is none before the first trial.
+            # The process is already waiting on `trial_end`. Make a timeout wake it instead.
+            self.env.timeout(seconds).callbacks = trial_end.callbacks
             self._busy_until = self.env.now + seconds
         step = self.env.step
-        while self._end is None:
+        while self._trial_end is None:  # Until the process calls `_begin_trial`.
             step()
-        return self.times
+        return self._times
 
-    def _trial(self) -> simpy.Event:
-        self.times.append(self.env.now)
-        self._end = simpy.Event(self.env)
-        return self._end
+    def _begin_trial(self) -> simpy.Event:
+        """Note that a trial starts now. Gives the event of its end, which `advance` schedules."""
+        self._times.append(self.env.now)
+        self._trial_end = simpy.Event(self.env)
+        return self._trial_end
 
-    def _pause(self) -> Steps:
+    def _wait_through_pauses(self) -> Process:
         for seconds in self._pauses:
             yield self.env.timeout(seconds)
-            self.times.append(self.env.now)
+            self._times.append(self.env.now)
 
 
 class LeaderClock(Clock):
@@ -58,55 +64,60 @@ class LeaderClock(Clock):
         super().__init__()
         self.env.process(self._lead(trial_seconds, deadline))
 
-    def _lead(self, trial_seconds: float, deadline: float | None) -> Steps:
-        env, due = self.env, 0.0
+    def _lead(self, trial_seconds: float, deadline: float | None) -> Process:
+        env = self.env
+        earliest_start = 0.0
         while True:
-            self.times = [env.now]
+            self._times = [env.now]
             if self._pauses:
-                yield from self._pause()
-            if due > env.now + TIE:
-                yield env.timeout(due - env.now)
+                yield from self._wait_through_pauses()
+            if earliest_start > env.now + TIE:
+                yield env.timeout(earliest_start - env.now)
             if deadline is not None:
-                due = env.now + trial_seconds + deadline
-            yield self._trial()
+                earliest_start = env.now + trial_seconds + deadline
+            yield self._begin_trial()
 
 
 class PartnerClock(Clock):
-    """Takes a leader's turns from a queue. A follower lets them pile up; an observer must look."""
+    """Takes a leader's turns from a queue, as they arrive at the leader's start times.
 
-    def __init__(self, starts: Sequence[float], *, observer: bool) -> None:
+    If it is `interruptible`, a turn that arrives cuts the present trial short. If not, turns wait.
+    """
+
+    def __init__(self, leader_starts: Sequence[float], *, interruptible: bool) -> None:
         super().__init__()
         self._turns = simpy.Store(self.env)
         self._process = self.env.process(self._follow())
-        self.env.process(self._pass_on(starts, observer))
+        self.env.process(self._deliver_turns(leader_starts, interruptible))
 
-    def _follow(self) -> Steps:
+    def _follow(self) -> Process:
         env = self.env
         while True:
-            self.times = [env.now]
+            self._times = [env.now]
             if self._pauses:
-                yield from self._pause()
+                yield from self._wait_through_pauses()
             yield self._turns.get()
             try:
-                yield self._trial()
+                yield self._begin_trial()
                 self.interrupted = False
             except simpy.Interrupt:
-                self.interrupted, self._busy_until = True, 0.0
+                self.interrupted = True
+                self._busy_until = 0.0
 
-    def _pass_on(self, starts: Sequence[float], observer: bool) -> Steps:
+    def _deliver_turns(self, leader_starts: Sequence[float], interruptible: bool) -> Process:
         env = self.env
-        for start in starts:
+        for start in leader_starts:
             if start > env.now:
                 yield env.timeout(start - env.now)
             self._turns.put(start)
-            if observer and self._busy_until > start + TIE:
+            if interruptible and self._busy_until > start + TIE:
                 self._process.interrupt()
         self._turns.put(None)  # So that the partner does not wait for ever after the last trial.
 
 
 @dataclass(frozen=True)
 class TrialTimes:
-    """What the clocks say of one trial."""
+    """When one trial ended, who was cut short, and the times from then to the next trial."""
 
     end: Times
     interrupted: Bools | bool
@@ -121,19 +132,28 @@ class CohortClocks:
         self._clocks = clocks
 
     def advance(self, seconds: Times, pauses: Sequence[float], playing: Bools) -> TrialTimes:
-        """Run the clocks of those who are playing. The others' times read as 0."""
+        """End the present trial after `seconds`, and run on through `pauses` to the next.
+
+        Only the clocks of those who are `playing` run. The others' times read as 0.
+        """
         if len(self._clocks) == 1:
             (clock,) = self._clocks
             length = seconds if isinstance(seconds, float) else seconds.item()
-            end, *pause_ends, start = clock.advance(length, pauses)
-            return TrialTimes(end, clock.interrupted, pause_ends, start)
+            end, *pause_ends, next_start = clock.advance(length, pauses)
+            return TrialTimes(end, clock.interrupted, pause_ends, next_start)
         rows = np.flatnonzero(playing)
         clocks = [self._clocks[row] for row in rows.tolist()]
         lengths = np.broadcast_to(seconds, playing.shape)[rows].tolist()
-        flat: list[float] = []
+        flat_times: list[float] = []
         for clock, length in zip(clocks, lengths, strict=True):
-            flat += clock.advance(length, pauses)
-        times, interrupted = np.zeros((len(pauses) + 2, len(playing))), np.zeros_like(playing)
-        times[:, rows] = np.reshape(flat, (len(rows), -1)).T
+            flat_times += clock.advance(length, pauses)
+        times = np.zeros((len(pauses) + 2, len(playing)))  # A column for each subject.
+        times[:, rows] = np.reshape(flat_times, (len(rows), -1)).T
+        interrupted = np.zeros_like(playing)
         interrupted[rows] = [clock.interrupted for clock in clocks]
-        return TrialTimes(times[0], interrupted, list(times[1:-1]), times[-1])
+        return TrialTimes(
+            end=times[0],
+            interrupted=interrupted,
+            pause_ends=list(times[1:-1]),
+            next_start=times[-1],
+        )

@@ -1,17 +1,16 @@
 """The subjects of one role who are simulated together, and what happens to them on a trial."""
 
 from functools import reduce
-from typing import Any
 
 import numpy as np
 
-from ...environments import TIE, Apparatus, Bools, Floats, InputError, Ints, Trial
+from ...environments import TIE, Apparatus, Array, Bools, Floats, InputError, Ints, Trial
 from ...environments.abilities import TRUE_VALUE, HasTrueValues, pauses_after, steps_after
 from ...environments.responses import Discrete
 from ...environments.support.protocols import has
 from ..spec.scenario import Scenario
 from .clocks import CohortClocks, TrialTimes
-from .record import EVERYONE, Record
+from .record import EVERYONE, Record, Rows
 from .session import Session, Times
 
 
@@ -24,105 +23,139 @@ class Cohort:
     def __init__(
         self, scenario: Scenario, session: Session, apparatus: Apparatus, record: Record
     ) -> None:
-        self.scenario, self.session = scenario, session
-        self.apparatus, self.record = apparatus, record
-        self.playing = np.ones(len(session), bool)
-        self._rows: Any = EVERYONE  # Those playing, as an index.
+        self.scenario = scenario
+        self.session = session
+        self.apparatus = apparatus
+        self.record = record
+        self.playing = np.ones(len(session), bool)  # Who has not yet stopped.
+        self._playing_rows: Rows = EVERYONE  # `playing` as an index, which is quicker as a slice.
         self._logs_events = scenario.log != "judgements"
-        self._pauses_over = 0  # Of those that follow the present trial.
-        self._operations: Floats | float = 0.0
-        self._memory = session.learner.memory()
+        self._logs_beliefs = scenario.log == "beliefs"  # If so, all is asked after every trial.
+        self._pauses_finished = 0  # Of those that follow the present trial.
+        self._total_operations: Floats | float = 0.0
+        self._peak_memory = session.learner.memory()
 
     def start(self, clocks: CohortClocks) -> None:
-        """Go through whatever comes before the first trial."""
+        """Go through any probes and pauses that come before the first trial."""
         self._clocks = clocks
-        self._run_probes_and_pauses(self._advance(0.0))
+        times = self._advance_clocks(0.0)
+        self._run_probes_and_pauses(times)
 
     def begin_trial(self, playing: Bools, announced: Ints | None = None) -> Times:
-        """Let those who do not play on stop, and the rest wait for their trial. Gives its start."""
-        if playing is not self.playing and (stopping := self.playing & ~playing).any():
-            self.stop(stopping)
-            self._rows = playing
-        self.playing, session = playing, self.session
-        self._log("wait", self._start > session.clock + TIE, session.clock)
+        """Stop those who are no longer `playing`, and bring the rest to their next trial.
+
+        `announced` is the question that each one's leader is testing. Gives the trial's start.
+        """
+        if playing is not self.playing:
+            stopping = self.playing & ~playing
+            if stopping.any():
+                self.stop(stopping)
+                self._playing_rows = playing
+        self.playing = playing
+        session = self.session
+        must_wait = self._trial_start > session.clock + TIE
+        self._log_event("wait", must_wait, session.clock)
         session.begin_trial(announced)
-        session.sync_clock(self._start)
-        return self._start
+        session.sync_clock(self._trial_start)
+        return self._trial_start
 
     def present(self, trial: Trial, announced: Ints | None) -> None:
-        """Watch a trial and think about it. Whoever is cut short learns nothing from it."""
-        session, deadline = self.session, self.scenario.timing.deadline
+        """Show a trial, let the subjects think and learn, and run the probes and pauses after it.
+
+        Whoever is inattentive, runs out of time or is interrupted learns nothing from it.
+        """
+        session = self.session
         if self._logs_events:
-            self.record.outcome(session.draws, self._rows, self._start, trial, announced)
-        if (absent := session.inattentive()) is not None:
-            self._log("inattention", absent, self._start)
-            trial = trial.missed_by(absent)
+            self.record.outcome(
+                session.draws, self._playing_rows, self._trial_start, trial, announced
+            )
+        inattentive = session.inattentive()
+        if inattentive is not None:
+            self._log_event("inattention", inattentive, self._trial_start)
+            trial = trial.missed_by(inattentive)
+
         operations = session.learner.operations(trial)
-        self._operations = self._operations + operations
+        self._total_operations = self._total_operations + operations
         if self.scenario.timing.individual:
-            thinking, late = self._thinking(operations), np.zeros_like(self.playing)
-            if deadline is not None:
-                late = thinking > deadline + TIE
-                thinking = np.where(late, deadline, thinking)
-            times = self._advance(self.scenario.task.trial_seconds + thinking)
-            self._log("interrupted", times.interrupted, times.end)
-            self._log("timeout", late & np.logical_not(times.interrupted), times.end)
-            if (lost := late | times.interrupted).any():
-                trial = trial.missed_by(lost)
+            times, cut_short = self._spend_thinking_time(operations)
+            if cut_short.any():
+                trial = trial.missed_by(cut_short)
         else:
-            times = self._advance(self.scenario.task.trial_seconds)
-        is_reported = self.scenario.log == "beliefs"
-        for event, who in session.observe(trial, times.end, is_reported=is_reported):
-            self._log(event, who, times.end)
-        self._memory = np.maximum(self._memory, session.learner.memory())
+            times = self._advance_clocks(self.scenario.task.trial_seconds)
+
+        for event, who in session.observe(trial, times.end, is_reported=self._logs_beliefs):
+            self._log_event(event, who, times.end)
+        self._peak_memory = np.maximum(self._peak_memory, session.learner.memory())
         session.sync_clock(times.end)
         self._run_probes_and_pauses(times)
 
     def stop(self, who: Bools) -> None:
         """Take some subjects' final answers, and log the problem that they met."""
         session = self.session
-        if not self.apparatus.probes and self.scenario.log != "beliefs":
+        if not self.apparatus.probes and not self._logs_beliefs:  # Else they have been asked.
             self._ask(who)
         self.record.problem(
             session.draws,
             who,
             **self.apparatus.columns(),
             seconds=session.clock,
-            operations=np.true_divide(self._operations, max(session.trial, 1)),
-            memory=np.asarray(self._memory, float),
+            operations=np.true_divide(self._total_operations, max(session.trial, 1)),
+            memory=np.asarray(self._peak_memory, float),
         )
 
-    def _advance(self, seconds: Times) -> TrialTimes:
+    def _advance_clocks(self, trial_seconds: Times) -> TrialTimes:
+        """Run the clocks to the start of the next trial. No time passes for the learner yet."""
         pauses = pauses_after(self.apparatus, self.session.trial)
-        times = self._clocks.advance(seconds, pauses, self.playing)
-        self._start = times.next_start
+        times = self._clocks.advance(trial_seconds, pauses, self.playing)
+        self._trial_start = times.next_start
         return times
 
-    def _thinking(self, operations: Floats | float) -> Floats:
-        timing, session = self.scenario.timing, self.session
-        seconds = operations * timing.operation_seconds / session.traits.speed
+    def _spend_thinking_time(self, operations: Floats | float) -> tuple[TrialTimes, Bools]:
+        """Advance each clock by a trial and its thinking. Gives the times and who was cut short."""
+        deadline = self.scenario.timing.deadline
+        thinking_seconds = self._thinking_seconds(operations)
+        timed_out = np.zeros_like(self.playing)
+        if deadline is not None:
+            timed_out = thinking_seconds > deadline + TIE
+            thinking_seconds = np.where(timed_out, deadline, thinking_seconds)
+        times = self._advance_clocks(self.scenario.task.trial_seconds + thinking_seconds)
+        self._log_event("interrupted", times.interrupted, times.end)
+        self._log_event("timeout", timed_out & np.logical_not(times.interrupted), times.end)
+        return times, timed_out | times.interrupted
+
+    def _thinking_seconds(self, operations: Floats | float) -> Floats:
+        """How long each subject needs for its operations, times log-normal noise with mean 1."""
+        timing = self.scenario.timing
+        seconds = operations * timing.operation_seconds / self.session.traits.speed
         if timing.noise:
-            seconds *= np.exp(timing.noise * session.draws.normal("thinking") - timing.noise**2 / 2)
+            standard_normal = self.session.draws.normal("thinking")
+            seconds *= np.exp(timing.noise * standard_normal - timing.noise**2 / 2)
         return seconds
 
     def _run_probes_and_pauses(self, times: TrialTimes) -> None:
-        session, pause_ends = self.session, iter(times.pause_ends)
+        """Take the steps between two trials: a probe is a mask of questions, a pause is seconds."""
+        session = self.session
+        pause_ends = iter(times.pause_ends)
         steps = steps_after(self.apparatus, session.trial)
-        self._pauses_over = 0
-        if self.scenario.log == "beliefs":
+        self._pauses_finished = 0
+        if self._logs_beliefs:
             probes = [step for step in steps if isinstance(step, np.ndarray)]
-            self._ask(self._rows, ~reduce(np.logical_or, probes) if probes else None)
-            self.record.state(session.draws, self._rows, session.learner.state())
-        for repeat, step in enumerate(steps):
+            unprobed = ~reduce(np.logical_or, probes) if probes else None
+            self._ask(self._playing_rows, unprobed)
+            self.record.state(session.draws, self._playing_rows, session.learner.state())
+        for step_number, step in enumerate(steps):
             if isinstance(step, np.ndarray):
-                self._ask(self._rows, step, repeat)
+                self._ask(self._playing_rows, step, repeat=step_number)
             else:
-                self._log("pause", True, session.clock)
+                self._log_event("pause", True, session.clock)
                 session.sync_clock(next(pause_ends))
-                self._pauses_over += 1
+                self._pauses_finished += 1
 
-    def _ask(self, rows: Any, asked: Bools | None = None, repeat: int = 0) -> None:
-        """Put some questions, or by default all, to some rows."""
+    def _ask(self, rows: Rows, asked: Bools | None = None, repeat: int = 0) -> None:
+        """Put the questions that `asked` marks, or all, to some subjects, and log the answers.
+
+        Each value of `repeat` gives the responses fresh noise within one trial.
+        """
         session = self.session
         if not session.rules.questions:
             return
@@ -130,25 +163,36 @@ class Cohort:
         session.check(values)
         if asked is not None:
             asked = np.broadcast_to(asked, values.shape)
-        if (answerable := session.answerable) is not None:
-            asked = np.broadcast_to(
-                answerable if asked is None else asked & answerable, values.shape
-            )
-        responses = session.respond(values, repeat, self._open_to_habits(rows, asked))
+        answerable = session.answerable
+        if answerable is not None:
+            asked = answerable if asked is None else asked & answerable
+            asked = np.broadcast_to(asked, values.shape)
+        responses = session.respond(values, repeat, self._habit_mask(rows, asked))
+        columns = self._judgement_columns(values, responses)
+        self.record.judgement(session.draws, rows, session.clock, asked, **columns)
+
+    def _judgement_columns(self, values: Floats, responses: Array) -> dict[str, Array]:
+        """The learner's values and its responses, with the right answers if the task has any."""
         columns = {"value": values, "response": responses}
-        if isinstance(session.response, Discrete):
+        response_rule = self.session.response
+        if isinstance(response_rule, Discrete):
             if self.apparatus.truth is None:
                 raise InputError(
                     "answers are scored in this task, so its apparatus needs a `truth`"
                 )
-            columns["truth"] = truth = np.broadcast_to(self.apparatus.truth, values.shape)
-            columns["correct"] = session.response.score(columns["response"], truth)
+            truth = np.broadcast_to(self.apparatus.truth, values.shape)
+            columns["truth"] = truth
+            columns["correct"] = response_rule.score(responses, truth)
         if has(self.apparatus, HasTrueValues):
-            columns[TRUE_VALUE] = self.apparatus.true_values(self._pauses_over)
-        self.record.judgement(session.draws, rows, session.clock, asked, **columns)
+            columns[TRUE_VALUE] = self.apparatus.true_values(self._pauses_finished)
+        return columns
 
-    def _open_to_habits(self, rows: Any, asked: Bools | None) -> Bools | bool:
-        """The answers that are really given. No person is tested before the first trial."""
+    def _habit_mask(self, rows: Rows, asked: Bools | None) -> Bools | bool:
+        """Which answers are swayed by earlier ones, and sway later ones.
+
+        Responses are drawn for every subject and question, but only those really asked count.
+        Nor does a discrete answer before the first trial, which no person would be asked for.
+        """
         session = self.session
         is_pretest = session.trial == 0 and isinstance(session.response, Discrete)
         if is_pretest or not session.response.has_habits:
@@ -157,6 +201,6 @@ class Cohort:
         answering[rows] = True
         return answering if asked is None else answering & asked
 
-    def _log(self, event: str, who: Bools | bool, time: Times) -> None:
+    def _log_event(self, event: str, who: Bools | bool, time: Times) -> None:
         if self._logs_events and np.count_nonzero(who):
             self.record.event(self.session.draws, self.playing & who, time, event)

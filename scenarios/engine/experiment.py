@@ -1,7 +1,6 @@
 """Running one part of a scenario: its cohorts through every problem, and the tables that result."""
 
-from collections import defaultdict, deque
-from collections.abc import Mapping
+from collections import defaultdict
 
 import numpy as np
 import polars as pl
@@ -11,7 +10,7 @@ from ...environments import Apparatus, Ints
 from ...environments.abilities import restored
 from ...environments.precedent import Precedent
 from ...environments.support.parameters import Params, take_params
-from ..spec.plan import Condition, Part
+from ..spec.plan import Part
 from ..spec.role_spec import with_true_rates
 from ..storage.schema import Tables, assemble
 from .cohort import Cohort
@@ -24,114 +23,145 @@ from .session import Session
 
 
 def simulate_part(part: Part) -> Tables:
-    """The tables of one part."""
-    condition, subjects = part.condition, np.array(part.subjects)
-    scenario, task = condition.scenario, condition.scenario.task
-    recorded = RecordedLeaders(condition.leaders, part.subjects) if condition.leaders else None
-    frames: dict[str, list[pl.DataFrame]] = defaultdict(list)
-    for table, frame in (recorded.tables(scenario.log) if recorded else {}).items():
-        frames[table].append(frame)
+    """Take some yoked sets of one condition through every problem. Gives their log."""
+    return _PartSimulation(part).run()
 
-    params: dict[str, Params] = {}
-    for spec in condition.role_specs:
-        params[spec.role] = drawn = spec.draw(condition.draws(subjects, spec.role))
-        numbers = {name: value for name, value in drawn.items() if isinstance(value, np.ndarray)}
-        logged = {name: numbers[name] for name in part.columns["subjects"] if name in numbers}
-        frame = pl.DataFrame({"subject": subjects, **logged})
-        frames["subjects"].append(_with_text(frame, role=spec.role, model=label(spec.learner)))
 
-    precedents = _Precedents(part.subjects)
-    for order, problem in enumerate(condition.problems, 1):
-        met, orders = (
-            recorded.met(problem) if recorded else (subjects, np.full(len(subjects), order))
-        )
-        if not len(met):
-            continue
-        records: dict[str, Record] = {}
-        with report_model_errors(condition.own_code):
-            for start in range(0, len(met), condition.cohort):
-                cohort = met[start : start + condition.cohort]
-                theirs = {
-                    role: take_params(own, cohort - subjects[0]) for role, own in params.items()
-                }
-                _run_cohort(condition, problem, cohort, theirs, records, recorded, precedents)
-            for role, record in records.items():
+class _PartSimulation:
+    """What lasts from one problem of a part to the next: parameters, precedents and the log."""
+
+    def __init__(self, part: Part) -> None:
+        self._part = part
+        self._condition = part.condition
+        self._subjects = np.array(part.subjects)
+        self._precedents = _Precedents(part.subjects)
+        self._params_by_role: dict[str, Params] = {}
+        self._frames_by_table: dict[str, list[pl.DataFrame]] = defaultdict(list)
+        self._recorded_leaders: RecordedLeaders | None = None
+        if part.condition.leaders:  # They come from a finished run, and are not simulated.
+            self._recorded_leaders = RecordedLeaders(part.condition.leaders, part.subjects)
+
+    def run(self) -> Tables:
+        condition = self._condition
+        if self._recorded_leaders:
+            for table, frame in self._recorded_leaders.tables(condition.scenario.log).items():
+                self._frames_by_table[table].append(frame)
+        self._draw_parameters()
+        for order, problem in enumerate(condition.problems, 1):
+            self._run_problem(problem, order)
+        labels = {**condition.cell, "group": condition.group}
+        return assemble(self._frames_by_table, labels, condition.scenario.task, self._part.columns)
+
+    def _draw_parameters(self) -> None:
+        """Draw each subject's parameters in each role, and log them in the subjects table."""
+        for spec in self._condition.role_specs:
+            params = spec.draw(self._condition.draws(self._subjects, spec.role))
+            self._params_by_role[spec.role] = params
+            columns = {
+                name: params[name]
+                for name in self._part.columns["subjects"]
+                if isinstance(params.get(name), np.ndarray)
+            }
+            frame = pl.DataFrame({"subject": self._subjects, **columns})
+            frame = _with_constant_columns(frame, role=spec.role, model=label(spec.learner))
+            self._frames_by_table["subjects"].append(frame)
+
+    def _run_problem(self, problem: str, order: int) -> None:
+        """Run and log one problem, a cohort at a time. `order` is its place among the problems."""
+        if self._recorded_leaders:  # Each may have met other problems, in another order.
+            subjects, orders = self._recorded_leaders.subjects_and_orders(problem)
+        else:
+            subjects = self._subjects
+            orders = np.full(len(subjects), order)
+        if not len(subjects):
+            return
+        cohort_size = self._condition.cohort
+        records_by_role: dict[str, Record] = {}
+        with report_model_errors(self._condition.own_code):
+            for start in range(0, len(subjects), cohort_size):
+                self._run_cohort(problem, subjects[start : start + cohort_size], records_by_role)
+            for role, record in records_by_role.items():
                 tables = record.tables()
                 tables["problems"].hstack([pl.Series("order", orders)], in_place=True)
                 for table, frame in tables.items():
-                    frames[table].append(_with_text(frame, role=role, problem=problem))
-    return assemble(frames, {**condition.cell, "group": condition.group}, task, part.columns)
+                    labelled = _with_constant_columns(frame, role=role, problem=problem)
+                    self._frames_by_table[table].append(labelled)
 
+    def _run_cohort(self, problem: str, subjects: Ints, records_by_role: dict[str, Record]) -> None:
+        """Some yoked sets on one problem. Influence runs one way, so the leaders can go first."""
+        condition = self._condition
+        scenario = condition.scenario
+        leaders_apparatus = self._new_apparatus(problem, subjects)
+        rules = leaders_apparatus.rules
+        if self._recorded_leaders:
+            turns = self._recorded_leaders.turns(problem, subjects, leaders_apparatus, scenario)
+        for spec in condition.role_specs:
+            apparatus = leaders_apparatus
+            if spec.role == "follower":
+                # The leaders' apparatus may have changed as it ran, so a follower gets a new one.
+                apparatus = self._new_apparatus(problem, subjects)
+            params = take_params(self._params_by_role[spec.role], subjects - self._subjects[0])
+            params = with_true_rates(params, apparatus.true_rates)
+            draws = condition.draws(subjects, spec.role, problem)
+            session = Session(spec, rules, params, draws, apparatus.max_trials)
+            self._precedents.load_into(session)
+            if spec.role not in records_by_role:
+                questions_per_response = scenario.task.response.questions_per_response(rules)
+                records_by_role[spec.role] = Record(rules, questions_per_response)
 
-def _run_cohort(
-    condition: Condition,
-    problem: str,
-    subjects: Ints,
-    params: Mapping[str, Params],
-    records: dict[str, Record],
-    recorded: RecordedLeaders | None,
-    precedents: _Precedents,
-) -> None:
-    """Some yoked sets on one problem. Influence runs one way, so the leaders can go first."""
-    scenario, task = condition.scenario, condition.scenario.task
+            cohort = Cohort(scenario, session, apparatus, records_by_role[spec.role])
+            procedure = PROCEDURES[spec.role]
+            if not procedure.chooses:
+                follow(cohort, turns, procedure)
+            elif len(condition.role_specs) > 1:
+                turns = list(lead(cohort, condition.most_trials))
+            else:
+                for _ in lead(cohort, condition.most_trials):
+                    pass  # With no partners, the turns need not be kept.
+            self._precedents.save_from(session)
 
-    def set_up() -> Apparatus:
-        if recorded:
-            return restored(task, recorded.problems(problem, subjects))
-        return task.apparatus(problem, condition.draws(subjects, "", problem))
-
-    leaders_apparatus = set_up()
-    rules = leaders_apparatus.rules
-    if recorded:
-        turns = recorded.turns(problem, subjects, leaders_apparatus, scenario)
-    for spec in condition.role_specs:
-        # An apparatus may change as it runs, and a follower's must start as its leader's did.
-        apparatus = set_up() if spec.role == "follower" else leaders_apparatus
-        role_params = with_true_rates(params[spec.role], apparatus.true_rates)
-        draws = condition.draws(subjects, spec.role, problem)
-        session = Session(spec, rules, role_params, draws, apparatus.max_trials)
-        precedents.hand_to(session)
-        if spec.role not in records:
-            records[spec.role] = Record(rules, task.response.questions_per_response(rules))
-        cohort = Cohort(scenario, session, apparatus, records[spec.role])
-        if not PROCEDURES[spec.role].chooses:
-            follow(cohort, turns, PROCEDURES[spec.role])
-        elif len(params) > 1:
-            turns = list(lead(cohort, condition.most_trials))
-        else:
-            deque(lead(cohort, condition.most_trials), maxlen=0)  # Nobody needs the turns.
-        precedents.keep_from(session)
+    def _new_apparatus(self, problem: str, subjects: Ints) -> Apparatus:
+        """The apparatus of some yoked sets, before its first trial. It is the same at each call."""
+        task = self._condition.scenario.task
+        if self._recorded_leaders:
+            return restored(task, self._recorded_leaders.problem_rows(problem, subjects))
+        return task.apparatus(problem, self._condition.draws(subjects, role="", problem=problem))
 
 
 class _Precedents:
-    """Carries each subject's habits of answering from one problem to the next."""
+    """Carries each subject's last answer and count of answers from one problem to the next."""
 
     def __init__(self, subjects: range) -> None:
         self._subjects = subjects
         self._by_role: dict[str, Precedent] = {}
 
-    def hand_to(self, session: Session) -> None:
+    def load_into(self, session: Session) -> None:
+        """Start a new session from its subjects' precedents, if its response uses them."""
         response = session.response
         if not (response.spans_problems and response.has_habits):
             return
-        if session.spec.role not in self._by_role:
+        role = session.spec.role
+        if role not in self._by_role:
             blank = response.blank_answer(session.rules)
-            self._by_role[session.spec.role] = Precedent.at_start(blank, len(self._subjects))
-        response.precedent = self._by_role[session.spec.role].take(self._rows(session))
+            self._by_role[role] = Precedent.at_start(blank, len(self._subjects))
+        response.precedent = self._by_role[role].take(self._rows(session))
 
-    def keep_from(self, session: Session) -> None:
-        kept = self._by_role.get(session.spec.role)
-        if kept:
-            kept.last[self._rows(session)] = session.response.precedent.last
-            kept.number[self._rows(session)] = session.response.precedent.number
+    def save_from(self, session: Session) -> None:
+        """Keep the precedents with which a session ended."""
+        saved = self._by_role.get(session.spec.role)
+        if saved:
+            rows = self._rows(session)
+            saved.last[rows] = session.response.precedent.last
+            saved.number[rows] = session.response.precedent.number
 
     def _rows(self, session: Session) -> Ints:
+        """The places of a session's subjects among those of the part."""
         return session.draws.subjects - self._subjects.start
 
 
-def _with_text(frame: pl.DataFrame, **texts: str) -> pl.DataFrame:
+def _with_constant_columns(frame: pl.DataFrame, **texts: str) -> pl.DataFrame:
     """A frame with further columns, each of which has one text throughout."""
-    columns = (
+    columns = [
         pl.Series(name, [text]).new_from_index(0, len(frame)) for name, text in texts.items()
-    )
-    return frame.hstack(list(columns))
+    ]
+    return frame.hstack(columns)

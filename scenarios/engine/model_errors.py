@@ -20,10 +20,12 @@ def report_model_errors(models: Sequence[type]) -> Iterator[None]:
             error = error.__cause__ or error
         if isinstance(error, InputError):
             raise error from error.__cause__
-        modules = {model.__module__: model for model in models}
-        for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
-            if model := modules.get(frame.f_globals.get("__name__", "")):
+        models_by_module = {model.__module__: model for model in models}
+        innermost_first = reversed(list(traceback.walk_tb(error.__traceback__)))
+        for frame, line in innermost_first:
+            model = models_by_module.get(frame.f_globals.get("__name__", ""))
+            if model:
                 place = f"{frame.f_code.co_filename}, line {line}, in {frame.f_code.co_name}"
-                what = f"{type(error).__name__}: {error}"
-                raise ModelError(f"{label(model)} failed at {place}: {what}") from error
+                reason = f"{type(error).__name__}: {error}"
+                raise ModelError(f"{label(model)} failed at {place}: {reason}") from error
         raise

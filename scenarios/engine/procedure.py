@@ -35,16 +35,16 @@ class TrialLimits:
     fewest: int
     most: int
 
-    def may_stop(self, done: int) -> bool:
-        return done >= self.fewest
+    def may_stop(self, trials_done: int) -> bool:
+        return trials_done >= self.fewest
 
-    def must_stop(self, done: int) -> bool:
-        return done >= self.most
+    def must_stop(self, trials_done: int) -> bool:
+        return trials_done >= self.most
 
-    def asks(self, done: int, *, every_trial: bool) -> bool:
-        """Whether the answer after so many trials is wanted, since it may be the last."""
-        return every_trial or self.may_stop(done)
+    def asks(self, trials_done: int, *, every_trial: bool) -> bool:
+        """Whether to ask for an answer now: on `every_trial`, or else if this may be the last."""
+        return every_trial or self.may_stop(trials_done)
 
-    def after_leader(self, made: int) -> TrialLimits:
-        """Those of a person whose leader made so many trials."""
-        return TrialLimits(min(self.fewest, made), made)
+    def after_leader(self, leader_trials: int) -> TrialLimits:
+        """The limits of a partner, who can make no more trials than its leader made."""
+        return TrialLimits(min(self.fewest, leader_trials), leader_trials)

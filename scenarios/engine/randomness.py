@@ -10,13 +10,15 @@ from ..spec.role_spec import RoleSpec
 
 
 class Randomness(Enum):
+    """What a model uses random numbers for, while it learns."""
+
     NONE = auto()
     NUMERICAL = auto()  # Its random numbers only approximate an integral.
     HIDDEN = auto()  # They are events in the subject's mind, which the data do not show.
 
 
 def declared_randomness(spec: RoleSpec, *, may_be_inattentive: bool = False) -> Randomness | None:
-    """What is known without running the model, or None if nothing is."""
+    """A model's randomness as far as it is known without running it, or else None."""
     if may_be_inattentive or spec.values["inattention"]:
         return Randomness.HIDDEN
     return Randomness.NUMERICAL if provides(spec.learner, Approximates) else None
@@ -29,24 +31,29 @@ def randomness(
     *,
     may_be_inattentive: bool = False,
 ) -> Randomness:
-    """Unless the model declares it, take it through its trials and see if it asks for a number."""
+    """What a model uses random numbers for.
+
+    Unless it declares that, `go_through_trials` runs it on draws that raise if they are used.
+    """
     declared = declared_randomness(spec, may_be_inattentive=may_be_inattentive)
     if declared:
         return declared
     try:
-        go_through_trials(_RefusedDraws(subjects))
-    except _AskedError:
+        go_through_trials(_ForbiddenDraws(subjects))
+    except _RandomNumberRequestedError:
         return Randomness.HIDDEN
     return Randomness.NONE
 
 
-class _AskedError(Exception):
+class _RandomNumberRequestedError(Exception):
     pass
 
 
-class _RefusedDraws(Draws):
+class _ForbiddenDraws(Draws):
+    """Random numbers that raise an error when any is asked for."""
+
     def uniform(self, purpose: str, *shape: int, yoked: bool = False) -> Floats:
-        raise _AskedError
+        raise _RandomNumberRequestedError
 
     def again(self, time: int) -> Draws:
-        raise _AskedError
+        raise _RandomNumberRequestedError

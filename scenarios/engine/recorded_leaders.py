@@ -12,59 +12,72 @@ from .roles import Turn
 
 
 class RecordedLeaders:
-    """What some leaders did."""
+    """The log of the leaders with some subject numbers, read from a finished run."""
 
     def __init__(self, source: Leaders, subjects: range) -> None:
-        theirs = pl.col("subject").is_between(subjects[0], subjects[-1])
-        theirs &= pl.col("role") == source.role
-        self._tables = {t: source.log.scan(t).filter(theirs).collect() for t in TABLES}
+        is_wanted = pl.col("subject").is_between(subjects[0], subjects[-1])
+        is_wanted &= pl.col("role") == source.role
+        self._tables = {
+            table: source.log.scan(table).filter(is_wanted).collect() for table in TABLES
+        }
         outcomes = self._tables["events"].filter(event="outcome").sort("subject", "trial")
-        self._outcomes = outcomes.partition_by("problem", as_dict=True)
-        self._problems = (
-            self._tables["problems"].sort("subject").partition_by("problem", as_dict=True)
-        )
+        self._outcomes_by_problem = outcomes.partition_by("problem", as_dict=True)
+        problems = self._tables["problems"].sort("subject")
+        self._rows_by_problem = problems.partition_by("problem", as_dict=True)
 
-    def tables(self, log: str) -> dict[str, pl.DataFrame]:
-        """The leaders' own rows, so that the new run can be compared without the old."""
+    def tables(self, log_level: str) -> dict[str, pl.DataFrame]:
+        """The leaders' rows to copy into the new run, so that it does not need the old one."""
         tables = dict(self._tables)
-        if log != "beliefs":
-            last = pl.col("trial") == pl.max("trial").over("subject", "problem")
-            tables["judgements"] = tables["judgements"].filter(last)
+        if log_level != "beliefs":
+            is_last_trial = pl.col("trial") == pl.max("trial").over("subject", "problem")
+            tables["judgements"] = tables["judgements"].filter(is_last_trial)
             del tables["beliefs"]
-        if log == "judgements":
+        if log_level == "judgements":
             del tables["events"]
         return tables
 
-    def met(self, problem: str) -> tuple[Ints, Ints]:
+    def subjects_and_orders(self, problem: str) -> tuple[Ints, Ints]:
         """The leaders who met a problem, and its place in each one's order."""
-        rows = self._problems.get((problem,), self._tables["problems"].clear())
+        rows = self._rows_by_problem.get((problem,), self._tables["problems"].clear())
         return rows["subject"].to_numpy(), rows["order"].to_numpy()
 
-    def problems(self, problem: str, subjects: Ints) -> pl.DataFrame:
-        return _between(self._problems[(problem,)], subjects)
+    def problem_rows(self, problem: str, subjects: Ints) -> pl.DataFrame:
+        """Some leaders' rows of the problems table, which describe their apparatus."""
+        return _rows_of_subjects(self._rows_by_problem[(problem,)], subjects)
 
     def turns(
         self, problem: str, subjects: Ints, apparatus: Apparatus, scenario: Scenario
     ) -> list[Turn]:
-        """Those who have stopped repeat their last turn, unlogged.
+        """A turn for each trial that any of these leaders made on a problem.
 
+        A leader who has stopped repeats its last trial, and is marked as not playing.
         Without individual timing, the turns come at the task's own pace, even those of people.
         """
-        outcomes = _between(self._outcomes[(problem,)], subjects)
+        outcomes = _rows_of_subjects(self._outcomes_by_problem[(problem,)], subjects)
         choices, trials = apparatus.rules.read(outcomes)
-        said = announcements(outcomes, apparatus.rules) if announces(scenario.task) else None
-        _, first, made = np.unique(outcomes["subject"], return_index=True, return_counts=True)
-        turns, logged, paced = [], outcomes["time"].to_numpy(), 0.0
-        for done in range(made.max()):
-            rows = first + np.minimum(done, made - 1)
-            paced += sum(pauses_after(apparatus, done))
-            start = logged[rows] if scenario.timing.individual else paced
-            announced = None if said is None else said[rows]
-            turns.append(Turn(start, made > done, choices[rows], trials.take(rows), announced))
-            paced += scenario.task.trial_seconds
+        announced = announcements(outcomes, apparatus.rules) if announces(scenario.task) else None
+        _, first_rows, trial_counts = np.unique(
+            outcomes["subject"], return_index=True, return_counts=True
+        )
+        logged_starts = outcomes["time"].to_numpy()
+        scheduled_start = 0.0
+        turns = []
+        for trials_done in range(trial_counts.max()):
+            rows = first_rows + np.minimum(trials_done, trial_counts - 1)
+            scheduled_start += sum(pauses_after(apparatus, trials_done))
+            turn = Turn(
+                start=logged_starts[rows] if scenario.timing.individual else scheduled_start,
+                playing=trial_counts > trials_done,
+                choice=choices[rows],
+                trial=trials.take(rows),
+                announced=None if announced is None else announced[rows],
+            )
+            turns.append(turn)
+            scheduled_start += scenario.task.trial_seconds
         return turns
 
 
-def _between(frame: pl.DataFrame, subjects: Ints) -> pl.DataFrame:
+def _rows_of_subjects(frame: pl.DataFrame, subjects: Ints) -> pl.DataFrame:
+    """The rows from the first of `subjects` to the last, in a frame that is sorted by subject."""
     start, stop = np.searchsorted(frame["subject"].to_numpy(), [subjects[0], subjects[-1] + 1])
     return frame[int(start) : int(stop)]

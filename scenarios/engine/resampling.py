@@ -1,8 +1,8 @@
 """Copying an object with only some of its subjects, whatever class it is.
 
-An array whose first axis is as long as the cohort may be one of subjects, or may just happen to
-have that length. So the object is set beside two samples of its kind, with two subjects and with
-three. Whatever follows their sizes belongs to the subjects, and the rest is shared.
+An axis that is as long as the cohort may run over subjects, or may just happen to have that length.
+So the object is compared with two samples of its kind, which have two subjects and three. An axis
+runs over subjects if its lengths in the samples are 2 and 3.
 """
 
 from collections import deque
@@ -20,126 +20,157 @@ from ...agents.capabilities import SharedByCohort
 from ...environments import Array, InputError, Ints
 
 ABSENT = object()  # What a sample has in place of an attribute or an item that it lacks.
-CODE = (type, FunctionType, BuiltinFunctionType, ModuleType, np.ufunc)
-SINGLE_VALUES = (NoneType, Number, str, bytes, np.generic, np.dtype, Enum, PurePath, slice)
-SEQUENCES = (list, tuple, deque)
+CODE_TYPES = (type, FunctionType, BuiltinFunctionType, ModuleType, np.ufunc)
+IMMUTABLE_TYPES = (NoneType, Number, str, bytes, np.generic, np.dtype, Enum, PurePath, slice)
+SEQUENCE_TYPES = (list, tuple, deque)
 
 
 class UncopyableError(InputError):
-    """An attribute holds something of which the part that is each subject's cannot be told."""
+    """An attribute holds something that cannot be divided among the subjects."""
 
 
 def resample(
-    value: Any, subjects: int, rows: Ints, samples: tuple[Any, Any], replaced: dict[int, Any]
+    value: Any,
+    subject_count: int,
+    rows: Ints,
+    samples: tuple[Any, Any],
+    replacements: dict[int, Any],
 ) -> Any:
-    """`value` with only these rows of its subjects. `replaced` gives, by id, parts made already."""
-    return _Resampler(subjects, rows, dict(replaced)).take(value, *samples)
+    """A copy of `value` that has only these `rows` of its subjects.
+
+    `samples` are objects like it, with two subjects and with three. `replacements` gives, by the
+    `id` of a part of `value`, what the copy is to have in its place.
+    """
+    return _Resampler(subject_count, rows, dict(replacements)).take(value, *samples)
 
 
 class _Resampler:
-    """Each method takes a value, and its counterparts in the samples of `two` and of `three`."""
+    """Walks through an object and its two samples in step.
 
-    def __init__(self, subjects: int, rows: Ints, done: dict[int, Any]) -> None:
-        self.subjects = subjects
+    Each method takes a value, and its counterparts in the samples with two and with three subjects.
+    """
+
+    def __init__(self, subject_count: int, rows: Ints, copies_by_id: dict[int, Any]) -> None:
+        self.subject_count = subject_count
         self.rows = rows
-        self.done = done
-        self.attribute = ""  # The one that is being copied, for a message.
+        self.copies_by_id = copies_by_id
+        self.attribute_name = ""  # Of the attribute that is being copied, for a message.
 
-    def take(self, value: Any, two: Any, three: Any) -> Any:
-        if type(value) is type(two) is type(three) is int:
-            return len(self.rows) if self._counts_subjects(value, two, three) else value
-        if value is two or isinstance(value, (*CODE, SharedByCohort)):
+    def take(self, value: Any, in_two: Any, in_three: Any) -> Any:
+        """The value for the chosen rows: itself if it can be shared, and otherwise a copy."""
+        if type(value) is type(in_two) is type(in_three) is int:
+            return len(self.rows) if self._is_subject_count(value, in_two, in_three) else value
+        if value is in_two or isinstance(value, (*CODE_TYPES, SharedByCohort)):
             return value
         # Two names for one array must still be names for one array.
-        if id(value) not in self.done:
-            self.done[id(value)] = self._copy(value, two, three)
-        return self.done[id(value)]
+        if id(value) not in self.copies_by_id:
+            self.copies_by_id[id(value)] = self._copy(value, in_two, in_three)
+        return self.copies_by_id[id(value)]
 
-    def _copy(self, value: Any, two: Any, three: Any) -> Any:
+    def _copy(self, value: Any, in_two: Any, in_three: Any) -> Any:
         if isinstance(value, np.ndarray):
-            return self._array(value, two, three)
-        if isinstance(value, SINGLE_VALUES):
+            return self._copy_array(value, in_two, in_three)
+        if isinstance(value, IMMUTABLE_TYPES):
             return value
-        if isinstance(value, SEQUENCES):
-            return self._sequence(value, two, three)
+        if isinstance(value, SEQUENCE_TYPES):
+            return self._copy_sequence(value, in_two, in_three)
         if isinstance(value, dict):
-            return self._mapping(value, two, three)
+            return self._copy_dict(value, in_two, in_three)
         if isinstance(value, MethodType):
-            owners = (getattr(method, "__self__", ABSENT) for method in (value, two, three))
-            return MethodType(value.__func__, self.take(*owners))
-        if isinstance(value, set | frozenset | range) and value == two == three:
+            methods = (value, in_two, in_three)
+            instances = (getattr(method, "__self__", ABSENT) for method in methods)
+            return MethodType(value.__func__, self.take(*instances))
+        if isinstance(value, set | frozenset | range) and value == in_two == in_three:
             return copy(value)
         if hasattr(value, "__dict__"):
-            return self._object(value, two, three)
+            return self._copy_object(value, in_two, in_three)
         raise UncopyableError(
-            f"{self.attribute} holds a {type(value).__name__}, which cannot be copied for some of "
-            "the subjects; keep it in arrays with a row for each subject, or in lists, deques or "
-            "dictionaries of them"
+            f"{self.attribute_name} holds a {type(value).__name__}, which cannot be copied for "
+            "some of the subjects; keep it in arrays with a row for each subject, or in lists, "
+            "deques or dictionaries of them"
         )
 
-    def _array(self, value: Array, two: Any, three: Any) -> Array:
-        if isinstance(two, np.ndarray) and isinstance(three, np.ndarray):
-            if all(map(_is_row_numbers, (value, two, three), (self.subjects, 2, 3), strict=True)):
+    def _copy_array(self, value: Array, in_two: Any, in_three: Any) -> Array:
+        """Take the rows along the subjects' axis. If the samples cannot tell it, try the first."""
+        if isinstance(in_two, np.ndarray) and isinstance(in_three, np.ndarray):
+            if (
+                _is_row_numbers(value, self.subject_count)
+                and _is_row_numbers(in_two, 2)
+                and _is_row_numbers(in_three, 3)
+            ):
                 return np.arange(len(self.rows))
-            for axis, lengths in enumerate(zip(value.shape, two.shape, three.shape, strict=False)):
-                if self._counts_subjects(*lengths):
-                    return self._along(axis, value)
+            lengths_by_axis = zip(value.shape, in_two.shape, in_three.shape, strict=False)
+            for axis, lengths in enumerate(lengths_by_axis):
+                if self._is_subject_count(*lengths):
+                    return self._take_rows(axis, value)
             # The samples' subjects may be so alike that they keep one row for all.
-            if value.shape == two.shape == three.shape or (value.ndim == 1 and two.size == 1):
+            has_fixed_shape = value.shape == in_two.shape == in_three.shape
+            if has_fixed_shape or (value.ndim == 1 and in_two.size == 1):
                 return value.copy()
-        return self._along(0, value) if value.shape[:1] == (self.subjects,) else value.copy()
+        if value.shape[:1] == (self.subject_count,):
+            return self._take_rows(0, value)
+        return value.copy()
 
-    def _along(self, axis: int, value: Array) -> Array:
-        taken = value.take(self.rows, axis)
+    def _take_rows(self, axis: int, value: Array) -> Array:
+        result = value.take(self.rows, axis)
         if value.dtype == object:  # Repeats of a subject must not share what it holds.
-            for place, item in np.ndenumerate(taken):
-                taken[place] = deepcopy(item)
-        return taken
+            for index, item in np.ndenumerate(result):
+                result[index] = deepcopy(item)
+        return result
 
-    def _sequence(self, value: Any, two: Any, three: Any) -> Any:
-        two, three = (sample if isinstance(sample, SEQUENCES) else () for sample in (two, three))
-        if self._counts_subjects(len(value), len(two), len(three)):
+    def _copy_sequence(self, value: Any, in_two: Any, in_three: Any) -> Any:
+        in_two = in_two if isinstance(in_two, SEQUENCE_TYPES) else ()
+        in_three = in_three if isinstance(in_three, SEQUENCE_TYPES) else ()
+        if self._is_subject_count(len(value), len(in_two), len(in_three)):
             items = [deepcopy(value[row]) for row in self.rows]
         else:
             items = [
-                self.take(item, _nth(two, place), _nth(three, place))
-                for place, item in enumerate(value)
+                self.take(item, _counterpart(in_two, index), _counterpart(in_three, index))
+                for index, item in enumerate(value)
             ]
         if isinstance(value, deque):
             return deque(items, value.maxlen)
-        return value._make(items) if hasattr(value, "_make") else type(value)(items)
+        is_named_tuple = hasattr(value, "_make")
+        return value._make(items) if is_named_tuple else type(value)(items)
 
-    def _mapping(self, value: dict[Any, Any], two: Any, three: Any) -> dict[Any, Any]:
-        two, three = (sample if isinstance(sample, dict) else {} for sample in (two, three))
-        taken = copy(value)
+    def _copy_dict(self, value: dict[Any, Any], in_two: Any, in_three: Any) -> dict[Any, Any]:
+        in_two = in_two if isinstance(in_two, dict) else {}
+        in_three = in_three if isinstance(in_three, dict) else {}
+        result = copy(value)
         for key, item in value.items():
-            taken[key] = self.take(item, two.get(key, ABSENT), three.get(key, ABSENT))
-        return taken
+            result[key] = self.take(item, in_two.get(key, ABSENT), in_three.get(key, ABSENT))
+        return result
 
-    def _object(self, value: Any, two: Any, three: Any) -> Any:
-        taken = self.done[id(value)] = copy(value)
-        of_two, of_three = (getattr(sample, "__dict__", {}) for sample in (two, three))
-        outer_attribute = self.attribute
+    def _copy_object(self, value: Any, in_two: Any, in_three: Any) -> Any:
+        result = copy(value)
+        self.copies_by_id[id(value)] = result  # Now, in case an attribute refers back to it.
+        attributes_in_two = getattr(in_two, "__dict__", {})
+        attributes_in_three = getattr(in_three, "__dict__", {})
+        outer_name = self.attribute_name
         for name, item in vars(value).items():
             is_cache = isinstance(getattr(type(value), name, None), cached_property)
-            if is_cache and name not in of_two:  # It will be worked out again.
-                del vars(taken)[name]
+            if is_cache and name not in attributes_in_two:  # It will be worked out again.
+                del vars(result)[name]
                 continue
-            self.attribute = f"{type(value).__name__}.{name}"
-            vars(taken)[name] = self.take(
-                item, of_two.get(name, ABSENT), of_three.get(name, ABSENT)
+            self.attribute_name = f"{type(value).__name__}.{name}"
+            vars(result)[name] = self.take(
+                item, attributes_in_two.get(name, ABSENT), attributes_in_three.get(name, ABSENT)
             )
-        self.attribute = outer_attribute
-        return taken
+        self.attribute_name = outer_name
+        return result
 
-    def _counts_subjects(self, *numbers: int) -> bool:
-        return numbers == (self.subjects, 2, 3)
-
-
-def _is_row_numbers(array: Array, subjects: int) -> bool:
-    return array.dtype.kind == "i" and np.array_equal(array, np.arange(subjects))
+    def _is_subject_count(self, *numbers: int) -> bool:
+        """Whether a number, in the value and then in each sample, is the number of subjects."""
+        return numbers == (self.subject_count, 2, 3)
 
 
-def _nth(items: Any, place: int) -> Any:
-    """A list that has grown since the samples were made is taken to hold more of the same."""
-    return items[min(place, len(items) - 1)] if items else ABSENT
+def _is_row_numbers(array: Array, subject_count: int) -> bool:
+    """Whether an array is 0, 1, 2 and so on, with an entry for each subject."""
+    return array.dtype.kind == "i" and np.array_equal(array, np.arange(subject_count))
+
+
+def _counterpart(sample_items: Any, index: int) -> Any:
+    """A sample's item at an index. Past its end, the last stands for any that were added since."""
+    if not sample_items:
+        return ABSENT
+    return sample_items[min(index, len(sample_items) - 1)]

@@ -30,20 +30,33 @@ Times = Floats | float  # In seconds: one for each subject, or the same for all.
 class Session:
     """Some subjects of one model, who choose, see a trial, let time pass and are asked.
 
-    Whoever has the steps calls these methods in their order. A choice or an answer is either drawn
-    (`choose`, `respond`) or scored (`chances_of`, and the response's `log_likelihood`).
+    A simulation or a fit calls these methods in order. A simulation draws each choice and answer
+    (`choose`, `respond`). A fit scores them (`chances_of`, and the response's `log_likelihood`).
+
+    Some learners have further abilities, each of which is a Protocol:
+
+    - `DrawsQuestion`: on each trial it draws one question to test, and chooses its move for that.
+    - `ConditionsOnReport`: it holds one hypothesis, and goes on from whichever it last reported.
+    - `SumsOverSkips`: where a report is missing, it sums over the hypotheses that it may have held.
+    - `Abstains`: it has no answer to some questions.
+    - `AnswersSelectively`: it can save time by answering only some questions.
+    - `Rescales`: its values must be mapped to the scale of the responses.
     """
 
     def __init__(
         self, spec: RoleSpec, rules: Rules, params: Params, draws: Draws, horizon: int
     ) -> None:
-        self.spec, self.rules, self.params, self.draws = spec, rules, params, draws
+        """`horizon` is the most trials that the problem can have."""
+        self.spec = spec
+        self.rules = rules
+        self.params = params
+        self.draws = draws
         self.learner = spec.learner(rules, params, draws, horizon)
-        self.choice = spec.choice(rules, params, draws)
-        self.response = spec.response(params, rules)
-        self.traits = Traits(params)
+        self.choice = spec.choice(rules, params, draws)  # Picks moves. None unless they lead.
+        self.response = spec.response(params, rules)  # Turns the learner's values into answers.
+        self.traits = Traits(params)  # Speed and inattention.
         self.clock: Times = 0.0  # How far time has passed for the learner.
-        self._latest: Trial | None = None
+        self._latest_trial: Trial | None = None
 
     def __len__(self) -> int:
         return len(self.draws)
@@ -54,15 +67,20 @@ class Session:
         return self.draws.trial
 
     def begin_trial(self, announced: Ints | None = None) -> None:
-        """A learner that has a question takes up the one that was `announced`, unless it is -1."""
+        """Count a new trial.
+
+        A learner that draws questions takes up the one that its leader `announced`, unless that
+        is -1.
+        """
         self.draws.trial += 1
-        if provides(self.spec.learner, DrawsQuestion):
-            chances = None
-            if announced is not None:
-                chances = normalised(
-                    np.equal.outer(announced, range(len(announcement_names(self.rules))))
-                )
-            cast(DrawsQuestion, self.learner).question_chances = chances
+        if not provides(self.spec.learner, DrawsQuestion):
+            return
+        question_chances = None
+        if announced is not None:
+            question_count = len(announcement_names(self.rules))
+            is_announced = np.equal.outer(announced, range(question_count))
+            question_chances = normalised(is_announced)  # A row with none becomes uniform.
+        cast(DrawsQuestion, self.learner).question_chances = question_chances
 
     def announce(self) -> Ints | None:
         """What each subject is testing on this trial, or None if the model has no question."""
@@ -77,7 +95,9 @@ class Session:
             if seconds > TIE:
                 self.learner.elapse(np.full(len(self), seconds))
                 self.clock = time
-        elif (behind := seconds > TIE).any():
+            return
+        behind = seconds > TIE
+        if behind.any():
             self.learner.elapse(seconds * behind)
             self.clock = np.where(behind, time, self.clock)
 
@@ -86,24 +106,30 @@ class Session:
         return self.choice.choose(self.learner) if self.choice else np.zeros(len(self), int)
 
     def chances_of(self, chosen: Ints) -> Floats:
-        """The chance of each intervention, for someone who cannot see the subjects' own draws.
+        """The chance of each intervention, as (subjects, interventions), for scoring choices.
 
-        What was `chosen`, or -1, is evidence of the question that a learner drew for this trial.
+        If the learner draws a question to test, that is summed out. Its chances are then updated
+        by Bayes' rule from the intervention that was `chosen`, which is -1 where none was.
         """
         assert self.choice
         if not provides(self.spec.learner, DrawsQuestion):
             return self.choice.marginal(self.learner)
-        learner, each = cast(DrawsQuestion, self.learner), []
-        count, before = len(announcement_names(self.rules)), learner.question_chances
-        for certain in np.eye(count):
-            learner.question_chances = np.tile(certain, (len(self), 1))
-            each.append(self.choice.marginal(self.learner))
-        prior = np.full((len(self), count), 1 / count) if before is None else before
-        joint = np.stack(each, 2) * prior[:, None]
-        evidence = joint[np.arange(len(self)), chosen] * (chosen >= 0)[:, None]
-        learner.question_chances = normalised(
-            np.where(evidence.any(1, keepdims=True), evidence, prior)
-        )
+        learner = cast(DrawsQuestion, self.learner)
+        question_count = len(announcement_names(self.rules))
+        prior = learner.question_chances
+        if prior is None:
+            prior = np.full((len(self), question_count), 1 / question_count)
+
+        chances_given_question = []
+        for one_hot in np.eye(question_count):
+            learner.question_chances = np.tile(one_hot, (len(self), 1))
+            chances_given_question.append(self.choice.marginal(self.learner))
+        # Its axes are (subjects, interventions, questions).
+        joint = np.stack(chances_given_question, 2) * prior[:, None]
+
+        posterior_weights = joint[np.arange(len(self)), chosen] * (chosen >= 0)[:, None]
+        has_evidence = posterior_weights.any(1, keepdims=True)
+        learner.question_chances = normalised(np.where(has_evidence, posterior_weights, prior))
         return np.asarray(joint.sum(2))
 
     def inattentive(self) -> Bools | None:
@@ -115,18 +141,18 @@ class Session:
     def observe(
         self, trial: Trial, end: Times | None = None, *, is_reported: Bools | bool = False
     ) -> list[tuple[str, Bools]]:
-        """Learn from a trial. Gives the events that the learner wants logged.
+        """Learn from a trial. Gives the events that the learner wants logged, with who had each.
 
         A learner that goes on from its report first lets time pass to the trial's `end`, so that
         nothing fades between learning and reporting. `is_reported` marks those who are asked then.
         """
-        self._note(trial)
+        self._remember_trial(trial)
         if has(self.learner, ConditionsOnReport):
             self.sync_clock(self.clock if end is None else end)
-            differs = self._may_lapse or self.response.has_habits
-            differs |= not self.learner.reports_what_it_holds
-            report = partial(self._report, np.reshape(is_reported, (-1, 1)))
-            self.learner.observe_and_report(trial, report if differs else None)
+            report_may_differ = self._may_lapse or self.response.has_habits
+            report_may_differ |= not self.learner.reports_what_it_holds
+            draw_report = partial(self._draw_report, np.reshape(is_reported, (-1, 1)))
+            self.learner.observe_and_report(trial, draw_report if report_may_differ else None)
         else:
             self.learner.observe(trial)
         events = self.learner.events
@@ -136,12 +162,13 @@ class Session:
     def observe_with_report(
         self, trial: Trial, responses: Floats, precedent: Precedent, answered: Bools, skipped: Bools
     ) -> Floats:
-        """Learn from a trial, and go on from what was reported. Gives its log likelihood.
+        """Learn from a trial, and go on from the logged `responses`. Gives their log likelihood.
 
-        `skipped` marks those who gave no report, and whose graph matters later.
+        `answered` marks the subjects who gave a report; the others' log likelihood is 0.
+        `skipped` marks those who gave none, and whose hypothesis matters to a later report.
         """
         assert isinstance(self.response, Discrete)
-        self._note(trial)
+        self._remember_trial(trial)
         if has(self.learner, SumsOverSkips):
             chance = self.learner.condition_across_skips(
                 trial, responses, answered, skipped, self.response
@@ -151,19 +178,21 @@ class Session:
             chance = learner.condition_on_report(trial, responses, answered)
         self.learner.events.clear()
         self.response.precedent = precedent
-        logs = self.response.with_stickiness(np.log(self.response.with_lapses(chance)), responses)
-        return np.where(answered, logs, 0)
+        log_chance = np.log(self.response.with_lapses(chance))
+        log_likelihood = self.response.with_stickiness(log_chance, responses)
+        return np.where(answered, log_likelihood, 0)
 
-    def _note(self, trial: Trial) -> None:
-        self._latest = trial
+    def _remember_trial(self, trial: Trial) -> None:
+        self._latest_trial = trial
         if self.choice:
             self.choice.previous_trial = trial
 
-    def _report(self, asked: Bools) -> Bools:
+    def _draw_report(self, asked: Bools) -> Bools:
         return self.respond(self.learner.answer(), asked=asked)
 
     @cached_property
     def _may_lapse(self) -> bool:
+        """Whether any subject sometimes answers at random."""
         return isinstance(self.response, Discrete) and bool(self.response.lapse.any())
 
     @cached_property
@@ -176,7 +205,8 @@ class Session:
     def values(self) -> Floats:
         """The learner's value for each question, as (subjects, questions)."""
         values = np.array(self.learner.answer(), float)
-        if values.shape != (expected := (len(self), len(self.rules.questions))):
+        expected = (len(self), len(self.rules.questions))
+        if values.shape != expected:
             raise InputError(
                 f"{label(self.spec.learner)} answered with shape {values.shape}, "
                 f"not (subjects, questions) = {expected}"
@@ -184,14 +214,17 @@ class Session:
         return values if self.answerable is None else np.where(self.answerable, values, np.nan)
 
     def reported_values(self, questions: Ints) -> Floats:
-        """Some columns of `values`, on the scale on which the subjects respond."""
+        """The learner's values for some questions, on the scale on which the subjects respond."""
         learner = self.spec.learner
         if provides(learner, AnswersSelectively) and not provides(learner, Rescales):
             return cast(AnswersSelectively, self.learner).answer_only(questions)
         return self.as_reported(self.values()).take(questions, 1)
 
     def check(self, values: Floats) -> None:
-        """Refuse values that the response rule cannot take."""
+        """Refuse values that the response rule cannot take.
+
+        A search over parameters sets `learner.failed`, and then such subjects are only marked.
+        """
         if self.learner.failed is not None and self.answerable is None:
             self.learner.failed |= ~np.isfinite(values).all(1)
             return
@@ -205,7 +238,7 @@ class Session:
     def respond(self, values: Floats, repeat: int = 0, asked: Bools | bool = True) -> Array:
         """What subjects say. Each `repeat` of a question on one trial has noise of its own.
 
-        Habits act only on the questions that are `asked`, and those become precedents.
+        Only the answers that `asked` marks are swayed by earlier ones, and sway later ones.
         """
         draws = self.draws.again(repeat) if repeat else self.draws
         return self.response.respond(self.as_reported(values), draws, asked)
@@ -218,11 +251,13 @@ class Session:
         Whoever takes often can save time by keeping the `samples`.
         """
         rows = np.asarray(rows)
-        fresh = {id(self.draws): self.draws.take(rows)}
-        taken: Session = resample(self, len(self), rows, samples or self.samples(), fresh)
-        return taken
+        replacements = {id(self.draws): self.draws.take(rows)}
+        samples = samples or self.samples()
+        session: Session = resample(self, len(self), rows, samples, replacements)
+        return session
 
     def samples(self) -> tuple[Session, Session]:
+        """Sessions of two and of three subjects, whose shapes show `take` the subjects' axes."""
         return self._sample(2), self._sample(3)
 
     def _sample(self, size: int) -> Session:
@@ -234,10 +269,10 @@ class Session:
         sample = Session(self.spec, self.rules, params, draws, self.learner.horizon)
         if self.learner.failed is not None:
             sample.learner.failed = np.zeros(size, bool)
-        if self._latest is not None:
+        if self._latest_trial is not None:
             sample.begin_trial()
             sample.choose()
-            sample.observe(self._latest.take(rows))
+            sample.observe(self._latest_trial.take(rows))
             sample.sync_clock(np.ones(size))
         sample.values()
         return sample

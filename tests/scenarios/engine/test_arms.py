@@ -21,7 +21,7 @@ def advantage(run, **which):
     return row["difference"], (row["high"] - row["low"]) / 3.92
 
 
-def test_arms_have_subjects_of_their_own_and_a_sweeps_cells_share_theirs():
+def test_arms_have_separate_subjects_and_a_sweeps_cells_share_theirs():
     scenario = lights(5, model="guess", params={"lapse": {"beta": [2, 2]}})
     scenario |= {"arms": {"a": {}, "b": {"task": {"trials": 2}}}}
     run = in_memory(scenario | {"sweep": {"task.reliability": [0.5, 0.9]}})
@@ -80,7 +80,7 @@ def test_a_fit_uses_what_was_announced():
     keys = ["subject", "problem", "trial"]
     edges = told.beliefs.filter(role="observer")
     changes = edges.filter(pl.col("value").diff().over("subject", "problem") != 0).select(keys)
-    known, unknown = (own.join(changes, keys).sort(keys)["value"] for own in losses)
+    known, unknown = (loss.join(changes, keys).sort(keys)["value"] for loss in losses)
     # Only one of the six questions could have changed that edge.
     assert len(changes) > 20
     assert (unknown - known).to_numpy() == pytest.approx(np.log(6))

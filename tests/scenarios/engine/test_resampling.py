@@ -23,20 +23,23 @@ class Awkward(LightsLearner):
     rate = Parameter(0.3, 0, 1, "Step size")
 
     def start(self):
-        self.n, self.rows = self.subjects, np.arange(self.subjects)
+        self.n = self.subjects
+        self.rows = np.arange(self.subjects)
         self.bias = np.linspace(0, 0.01, len(self.rules.questions))
         self.belief = self.alias = np.full((self.n, len(self.rules.questions)), 0.5)
-        self.notebook, self.history = Notebook(self.n), []
+        self.notebook = Notebook(self.n)
+        self.history = []
         self.lists = [[] for _ in range(self.n)]
-        self.countdown, self.step = 15, self.learn
+        self.countdown = 15
+        self.step = self.learn
 
     def observe(self, trial):
         self.countdown -= 1
         self.history.append(trial.lit.sum(1))
         self.notebook.pushes[: trial.push.shape[1]] += trial.push.T
         self.late = np.linspace(0.9, 1, len(self.rules.questions))
-        for own, lit in zip(self.lists, trial.lit, strict=True):
-            own.append(lit.sum())
+        for counts, lit in zip(self.lists, trial.lit, strict=True):
+            counts.append(lit.sum())
         self.step(trial)
 
     def learn(self, trial):
@@ -44,19 +47,19 @@ class Awkward(LightsLearner):
         self.alias += self.rate[:, None] * self.late * (lit - self.alias)
 
     def answer(self):
-        counts = sum(self.history) + self.notebook.pushes[0] + [sum(own) for own in self.lists]
+        counts = sum(self.history) + self.notebook.pushes[0] + [sum(lit) for lit in self.lists]
         return self.belief / 2 + self.bias + (counts + self.countdown).reshape(self.n, 1) / 1000
 
 
-def steps(own, trials):
+def steps(leaders, trials):
     for shown in trials:
-        own.begin_trial()
-        own.observe(shown)
-    return own.values()
+        leaders.begin_trial()
+        leaders.observe(shown)
+    return leaders.values()
 
 
 @given(st.lists(st.integers(0, 11), min_size=1, max_size=14), st.integers(0, 4))
-def test_an_awkward_learner_needs_no_code_of_its_own(rows, before):
+def test_an_awkward_learner_needs_no_special_code(rows, before):
     whole = session(lights(12, model=Awkward, params={"rate": {"beta": [2, 2]}}))
     trials = [trial("A", "", "A", subjects=12) for _ in range(6)]
     for shown, lit in zip(trials, np.random.default_rng(0).random((6, 12, 3)) < 0.5, strict=True):
@@ -81,7 +84,7 @@ def test_the_contract_catches_state_that_cannot_be_taken():
         check_model(Secretive)
 
 
-def test_repeats_of_a_subject_go_their_own_ways():
+def test_repeats_of_a_subject_diverge():
     one = session(lights(1, model="simple_endorser", params={"endorsement": 0.3}))
     many = one.take(np.zeros(4000, int))
     endorsed = steps(many, [trial("A", "", "AB", subjects=4000)])[:, 0]
@@ -90,13 +93,13 @@ def test_repeats_of_a_subject_go_their_own_ways():
 
 
 def test_copies_of_copies_have_independent_uniform_numbers():
-    draws, generator = (
-        Draws(np.arange(1, 11), 1).take(np.arange(10).repeat(500)),
-        np.random.default_rng(0),
-    )
+    draws = Draws(np.arange(1, 11), 1).take(np.arange(10).repeat(500))
+    generator = np.random.default_rng(0)
     for _ in range(5):
-        before, rows = draws.uniform("x"), generator.integers(0, 5000, 5000)
-        draws, first = draws.take(rows), np.unique(rows, return_index=True)[1]
+        before = draws.uniform("x")
+        rows = generator.integers(0, 5000, 5000)
+        draws = draws.take(rows)
+        first = np.unique(rows, return_index=True)[1]
         assert (draws.uniform("x")[first] == before[rows[first]]).all()
     numbers = np.hstack([draws.uniform("x", 3), draws.again(1).uniform("x", 3)])
     assert len(np.unique(numbers)) == numbers.size

@@ -50,7 +50,8 @@ def test_nothing_but_its_address_changes_a_subjects_history(simulate, tmp_path, 
 
 
 def test_the_log_level_changes_nothing_that_is_logged(simulate):
-    full, final = simulate(MIXED), simulate(MIXED, log="judgements")
+    full = simulate(MIXED)
+    final = simulate(MIXED, log="judgements")
     assert_frame_equal(compare(full), compare(final))
     assert_frame_equal(full.events, simulate(MIXED, log="events").events)
     assert final.events.is_empty()
@@ -91,10 +92,11 @@ def test_leaders_go_on_until_confident_and_the_yoked_stop_with_them(simulate):
     assert (counted["len"] == counted["trials"]).all()
 
 
-def test_parameters_are_drawn_for_each_member_and_a_role_may_have_its_own(simulate):
-    params, own = {"endorsement": {"beta": [2, 5]}}, {"params": {"endorsement": 1}}
+def test_parameters_are_drawn_for_each_member_and_a_role_may_override_them(simulate):
+    params = {"endorsement": {"beta": [2, 5]}}
+    override = {"params": {"endorsement": 1}}
     result = simulate(
-        lights(500, model="simple_endorser", roles=YOKED, params=params, observer=own)
+        lights(500, model="simple_endorser", roles=YOKED, params=params, observer=override)
     )
     drawn = result.subjects.pivot("role", index="subject", values="endorsement")
     assert stats.kstest(drawn["follower"], stats.beta(2, 5).cdf).pvalue > 1e-4
@@ -104,8 +106,8 @@ def test_parameters_are_drawn_for_each_member_and_a_role_may_have_its_own(simula
 
 
 def test_a_leaders_way_of_choosing_is_no_assumption_about_the_others(simulate):
-    own = {"params": {"choice_gain": 3}}
-    table = compare(simulate(lights(3, model="bayes", roles=YOKED, autonomous=own)))
+    override = {"params": {"choice_gain": 3}}
+    table = compare(simulate(lights(3, model="bayes", roles=YOKED, autonomous=override)))
     assert table["mechanism"].to_list() == [None, "emergent", "emergent"]
 
 
@@ -144,7 +146,8 @@ def test_following_a_finished_run_equals_following_it_live(simulate, timing):
         6, {"max_trials": 14, "reliability": {"uniform": [0.7, 0.3]}}, "beliefs", model="bayes"
     )
     scenario["groups"]["g"] |= {"timing": timing, "params": {"fading": 0.01}}
-    live, first = simulate(scenario, {"groups.g.roles": YOKED}), simulate(scenario)
+    live = simulate(scenario, {"groups.g.roles": YOKED})
+    first = simulate(scenario)
     group = {"model": "bayes", "roles": YOKED[1:], "follows": {"run": first.folder}}
     group["params"] = {"fading": 0.01}
     later = simulate({"log": "beliefs", "groups": {"g": group}})

@@ -11,7 +11,8 @@ class Ponderer(LightsLearner):
     """Its thinking takes 2, 6, 3 and 4 operations. It counts the trials that it took in."""
 
     def start(self):
-        self.learnt, self.seconds = np.zeros(self.subjects), 0.0
+        self.learnt = np.zeros(self.subjects)
+        self.seconds = 0.0
 
     def observe(self, trial):
         self.learnt += trial.seen
@@ -30,9 +31,11 @@ class Ponderer(LightsLearner):
 
 
 def history(simulate, speeds, **timing):
-    own = {role: {"params": {"speed": speed}} for role, speed in zip(YOKED, speeds, strict=True)}
+    overrides = {
+        role: {"params": {"speed": speed}} for role, speed in zip(YOKED, speeds, strict=True)
+    }
     task = {"trials": 4, "trial_seconds": 1}
-    scenario = lights(1, task, "beliefs", model=Ponderer, roles=YOKED, **own)
+    scenario = lights(1, task, "beliefs", model=Ponderer, roles=YOKED, **overrides)
     run = simulate(scenario, timing={"operation_seconds": 1, **timing})
     events = {
         role: [
