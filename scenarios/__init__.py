@@ -1,4 +1,9 @@
-"""The scenario file, the SimPy experiment and its roles, the runner and the log."""
+"""From a scenario file to a finished run.
+
+`spec` reads the file and plans the work. `engine` simulates it, `execution` shares it among
+processes, and `storage` keeps the log. `contract` checks users' code before it runs, and `study`
+serves an experiment to people. Start at `execution/runner.py`, which calls the rest in order.
+"""
 
 lazy from .contract.checking import check_model
 lazy from .execution.runner import run, simulate

@@ -49,11 +49,12 @@ def parameters(name: str) -> pl.DataFrame:
         rows = list(described({**policies()[name].settings(), **MixedChoice.settings()}))
     elif name in learners() or ":" in name:
         learner = find(name, Learner, [Path.cwd()])
-        found: dict[str, Setting] = {}
+        declared: dict[str, Setting] = {}
         for task in tasks().values():
-            for example in task.examples if serves(learner, task) else ():
-                found |= settings(learner, task.model_validate(example))
-        rows = list(described(found, learner.defaults))
+            if serves(learner, task):
+                for example in task.examples:
+                    declared |= settings(learner, task.model_validate(example))
+        rows = list(described(declared, learner.defaults))
     else:
         raise unknown("task, model or policy", name, [*tasks(), *learners(), *policies()])
     return pl.DataFrame(rows, ["name", "default", "allowed", "meaning"], orient="row")
@@ -94,35 +95,38 @@ def _write(name: str | PathLike[str], text: str) -> Path:
 def described(
     declared: Mapping[str, Setting], defaults: Mapping[str, Any] | None = None
 ) -> Iterator[tuple[str, str, str, str]]:
+    """A row for each parameter: its name, default, allowed values and meaning."""
     for name, setting in declared.items():
         default = (defaults or {}).get(name, setting.default)
-        yield (
-            name,
-            "the task's" if default is None else _shown(default),
-            setting.allowed,
-            setting.meaning,
-        )
+        default_text = "the task's" if default is None else _default_text(default)
+        yield name, default_text, setting.allowed, setting.meaning
 
 
 def keys(table: Any) -> Iterator[tuple[str, str, None, str]]:
     """The keys of one table of a scenario file, each with the text under it in the source."""
-    meanings = {}
-    for owner in (own for own in reversed(table.__mro__) if issubclass(own, Strict)):
-        for statement, following in pairwise(ast.parse(getsource(owner)).body[0].body):  # type: ignore[attr-defined]
-            match statement, following:
-                case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))):
-                    meanings[name] = " ".join(text.split())
+    meanings = _field_docstrings(table)
     for name, field in table.model_fields.items():
         if name in meanings:
-            yield (
-                name,
-                "required" if field.is_required() else _shown(field.default),
-                None,
-                meanings[name],
-            )
+            default_text = "required" if field.is_required() else _default_text(field.default)
+            yield name, default_text, None, meanings[name]
 
 
-def _shown(default: object) -> str:
+def _field_docstrings(table: type) -> dict[str, str]:
+    """The string that follows each field of a class, or of its bases, in the source."""
+    docstrings = {}
+    for base in reversed(table.__mro__):
+        if not issubclass(base, Strict):
+            continue
+        definition = ast.parse(getsource(base)).body[0]
+        assert isinstance(definition, ast.ClassDef)
+        for statement, following in pairwise(definition.body):
+            match statement, following:
+                case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))):
+                    docstrings[name] = " ".join(text.split())
+    return docstrings
+
+
+def _default_text(default: object) -> str:
     if isinstance(default, bool):
         return str(default).lower()
     if isinstance(default, str):
@@ -130,5 +134,5 @@ def _shown(default: object) -> str:
     return f"{default:g}" if isinstance(default, int | float) else ""
 
 
-def _summary(thing: type) -> str:
-    return (getdoc(thing) or "").partition("\n")[0]
+def _summary(documented_class: type) -> str:
+    return (getdoc(documented_class) or "").partition("\n")[0]

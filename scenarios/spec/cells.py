@@ -27,23 +27,33 @@ class Cell:
     scenario: Scenario
 
 
+@dataclass(frozen=True)
+class _SweptValue:
+    key: str
+    value: Any  # As it is set in the scenario.
+    label: Any  # As the key's column shows it.
+
+
 def cells(scenario: Scenario) -> Iterator[Cell]:
+    """Every variant of a scenario. One with no arms or sweep is its only variant."""
     if not (scenario.sweep or scenario.arms):
         yield Cell({}, scenario)
         return
     count = prod(map(len, scenario.sweep.values())) * max(len(scenario.arms), 1)
     if count > MAX_CELLS:
         raise InputError(f"sweep: has {count:,} combinations, and the limit is {MAX_CELLS:,}")
-    axes = [_axis(scenario, key, values) for key, values in scenario.sweep.items()]
-    arms = {name: _arm(scenario, name) for name in scenario.arms} or {"": {}}
+    axes = [_swept_values(scenario, key, values) for key, values in scenario.sweep.items()]
+    arms = {name: _arm_changes(scenario, name) for name in scenario.arms} or {"": {}}
     for combination, (arm, changes) in product(product(*axes), arms.items()):
-        labels = ({ARM: arm} if scenario.arms else {}) | {k: shown for k, _, shown in combination}
+        labels = {ARM: arm} if scenario.arms else {}
+        labels |= {swept.key: swept.label for swept in combination}
+        swept_changes = {swept.key: swept.value for swept in combination}
         with at(place(labels)):
-            swept = {key: value for key, value, _ in combination}
-            yield Cell(labels, changed(scenario, changes | swept))
+            yield Cell(labels, changed(scenario, changes | swept_changes))
 
 
 def place(labels: Mapping[str, Any]) -> str:
+    """The words with which a message says which cell it is about."""
     return "with " + ", ".join(f"{key} = {value}" for key, value in labels.items())
 
 
@@ -56,6 +66,7 @@ def changed(scenario: Scenario, changes: Mapping[str, Any]) -> Scenario:
 
 
 def check_changeable(scenario: Scenario, key: str, verb: str) -> None:
+    """Refuse a key that may not differ between cells. `verb`, such as "swept", is for the error."""
     path = steps(key)
     if path in FIXED_KEYS or path[0] in FIXED_TABLES:
         raise InputError(f"this key cannot be {verb}")
@@ -67,7 +78,7 @@ def check_changeable(scenario: Scenario, key: str, verb: str) -> None:
         raise InputError(f"there is no group {path[1]!r}")
 
 
-def _arm(scenario: Scenario, name: str) -> dict[str, Any]:
+def _arm_changes(scenario: Scenario, name: str) -> dict[str, Any]:
     """An arm's changes. A key of the timing reaches groups that have their own table too."""
     changes: dict[str, Any] = {}
     for key, value in scenario.arms[name].items():
@@ -78,19 +89,23 @@ def _arm(scenario: Scenario, name: str) -> dict[str, Any]:
             check_changeable(scenario, key, "changed by an arm")
             if key in scenario.sweep:
                 raise InputError("this key is swept too; leave it out of the arm or the sweep")
-    timed = [group for group, own in scenario.groups.items() if own.timing]
-    timing = {key: value for key, value in changes.items() if key.startswith("timing.")}
-    return {f'groups."{group}".{k}': v for group in timed for k, v in timing.items()} | changes
+    timing_changes = {key: value for key, value in changes.items() if key.startswith("timing.")}
+    group_changes = {
+        f'groups."{group_name}".{key}': value
+        for group_name, group in scenario.groups.items()
+        if group.timing
+        for key, value in timing_changes.items()
+    }
+    return group_changes | changes
 
 
-def _axis(scenario: Scenario, key: str, values: list[Any]) -> list[tuple[str, Any, Any]]:
-    """A swept key with each of its values, as it is set and as its column shows it."""
+def _swept_values(scenario: Scenario, key: str, values: list[Any]) -> list[_SweptValue]:
     with at(f'sweep."{key}"'):
         check_changeable(scenario, key, "swept")
         column = _column(values)
         if len(set(column)) < len(column):
             raise InputError("a value is listed twice")
-    return [(key, *pair) for pair in zip(values, column, strict=True)]
+    return [_SweptValue(key, value, shown) for value, shown in zip(values, column, strict=True)]
 
 
 def _column(values: list[Any]) -> list[Any]:
@@ -100,5 +115,7 @@ def _column(values: list[Any]) -> list[Any]:
         return values
     if types <= {int, float} and np.isfinite(values).all():
         return [float(value) for value in values]
-    texts = (label(v) if isinstance(v, str | type) else to_json(v).decode() for v in values)
-    return list(texts)
+    return [
+        label(value) if isinstance(value, str | type) else to_json(value).decode()
+        for value in values
+    ]

@@ -57,6 +57,8 @@ class Place:
 
 @dataclass(frozen=True)
 class SignedNames:
+    """A term as it was written: +1 or -1, and the names in its text."""
+
     sign: int
     names: Names
 
@@ -73,7 +75,9 @@ class Contrasts:
 
     def __init__(self, conditions: Sequence[ConditionRecord], tasks: Sequence[Task] = ()) -> None:
         self.conditions = conditions
-        self.tasks = [t for t in tasks if not issubclass(t.response, Discrete | NoResponse)]
+        self.tasks = [
+            task for task in tasks if not issubclass(task.response, Discrete | NoResponse)
+        ]
         self.by_question = bool(self.tasks)
 
     def places(self, covariates: Sequence[str] = ()) -> list[Place]:
@@ -109,18 +113,14 @@ class Contrasts:
         averaged = self._averaged_keys(named)
         same_problems = "problem" in averaged and named.isdisjoint(self.problem_covariates)
         for implied in _subsets(self.implied_keys):
-            options = [_terms(term, places, named | implied, averaged) for term in signed]
-            shared = [labels for labels in options[0] if all(labels in each for each in options)]
-            if shared:
-                return [
-                    Test(
-                        name,
-                        dict(labels),
-                        [terms[labels] for terms in options],
-                        same_problems=same_problems,
-                    )
-                    for labels in shared
-                ]
+            terms_by_labels = [_terms(term, places, named | implied, averaged) for term in signed]
+            tests = []
+            for labels in terms_by_labels[0]:
+                if all(labels in candidates for candidates in terms_by_labels):
+                    terms = [candidates[labels] for candidates in terms_by_labels]
+                    tests.append(Test(name, dict(labels), terms, same_problems=same_problems))
+            if tests:
+                return tests
         raise InputError("no arm, group or role has all of these terms; name one in each term")
 
     def _averaged_keys(self, named: set[str]) -> set[str]:
@@ -145,10 +145,13 @@ class Contrasts:
 
     @cached_property
     def _vocabulary(self) -> Vocabulary:
-        labels = [place.labels for place in self.places()]
-        known = {key: [each[key] for each in labels if each.get(key) is not None] for key in KEYS}
-        meetings = {each[MEETING]: each["problem"] for each in labels}
-        return Vocabulary(known, meetings, self.levels())
+        labels_of_places = [place.labels for place in self.places()]
+        names_by_key = {
+            key: [labels[key] for labels in labels_of_places if labels.get(key) is not None]
+            for key in KEYS
+        }
+        problem_by_meeting = {labels[MEETING]: labels["problem"] for labels in labels_of_places}
+        return Vocabulary(names_by_key, problem_by_meeting, self.levels())
 
 
 def _terms(
@@ -156,25 +159,25 @@ def _terms(
 ) -> dict[Any, Term]:
     """What one term stands for, by the labels that its contrast is repeated over."""
     text = ": ".join(name for key, name in signed.names.items() if key != MEETING)
-    found: dict[Any, Place] = {}
+    matches: dict[Any, Place] = {}
     for place in places:
         if any(place.labels.get(key) != name for key, name in signed.names.items()):
             continue
         labels = {key: value for key, value in place.labels.items() if key not in averaged}
-        repeated = tuple(
+        repeated_over = tuple(
             (key, value)
             for key, value in labels.items()
             if key not in named and (key, value) != ("role", "passive")
         )
-        earlier = found.setdefault(repeated, Place(place.condition, labels)).labels
+        earlier = matches.setdefault(repeated_over, Place(place.condition, labels)).labels
         for key, value in labels.items():
             if value != earlier[key]:
                 raise InputError(
                     f"{text!r} could mean the {key} {earlier[key]!r} or {value!r}; name one"
                 )
-    if not found:
+    if not matches:
         raise InputError(f"nothing in this run is {text!r}")
-    return {repeated: _term(signed, place) for repeated, place in found.items()}
+    return {repeated_over: _term(signed, place) for repeated_over, place in matches.items()}
 
 
 def _term(signed: SignedNames, place: Place) -> Term:

@@ -16,6 +16,7 @@ from .draft import Draft
 from .loading import load
 from .palms import read_palms
 from .plan import plan
+from .scenario import Scenario
 
 MOST_BELIEFS = 20_000_000  # Answers in a log that has every one after every trial.
 
@@ -34,14 +35,18 @@ def convert(file: str | PathLike[str], outcomes: Sequence[str] | None = None) ->
         if not draft.designs:
             raise InputError("has no groups")
         scenario = load(tomllib.loads(_as_toml(draft, path.name, "judgements")))
-    rules = map(scenario.task.rules_of, scenario.task.problems)
-    size = max(len(own.questions) for own in rules) * sum(
-        c.subjects * c.trials for c in plan(scenario)
-    )
-    if size <= MOST_BELIEFS:
+    if _answers_on_every_trial(scenario) <= MOST_BELIEFS:
         return _as_toml(draft, path.name, "beliefs")
     draft.remarks.append('This design is large. For curves over trials, set log = "beliefs".')
     return _as_toml(draft, path.name, "judgements")
+
+
+def _answers_on_every_trial(scenario: Scenario) -> int:
+    """The most answers in a log that has every question after every trial."""
+    task = scenario.task
+    most_questions = max(len(task.rules_of(problem).questions) for problem in task.problems)
+    trials = sum(condition.subjects * condition.trials for condition in plan(scenario))
+    return most_questions * trials
 
 
 def _as_toml(draft: Draft, source: str, log: str) -> str:
@@ -59,5 +64,5 @@ def _as_toml(draft: Draft, source: str, log: str) -> str:
     )
     if draft.arms:
         document["arms"] = draft.arms
-    another = '# [groups.kalman]  # add any model beside it\n# model = "kalman"'
-    return f"{tomlkit.dumps(document)}\n{another}\n"
+    suggestion = '# [groups.kalman]  # add any model beside it\n# model = "kalman"'
+    return f"{tomlkit.dumps(document)}\n{suggestion}\n"

@@ -18,6 +18,8 @@ BYTES_AN_ITEM = 32  # For each question, and for each intervention that is value
 
 @dataclass(frozen=True)
 class SubjectCost:
+    """The log, memory and work that one subject needs on one problem."""
+
     trials: int  # The most that it makes.
     answer_rows: int  # Of the judgements table, if its beliefs are not logged.
     belief_rows: int  # On each trial, if they are.
@@ -39,8 +41,8 @@ def subject_cost(
     """
     apparatus = task.apparatus(problem, set_up)
     rules = apparatus.rules
-    first = with_true_rates(take_params(params, np.zeros(1, int)), apparatus.true_rates)
-    learner = spec.learner(rules, first, draws, apparatus.max_trials)
+    first_params = with_true_rates(take_params(params, np.zeros(1, int)), apparatus.true_rates)
+    learner = spec.learner(rules, first_params, draws, apparatus.max_trials)
     questions = len(rules.questions)
     learner_bytes = learner.bytes_per_subject() + BYTES_AN_ITEM * questions
     if learner_bytes > MAX_SUBJECT_BYTES:
@@ -50,7 +52,7 @@ def subject_cost(
             "or make the task smaller"
         )
     probed = apparatus.probes * task.response.questions_per_response(rules)
-    chooses = spec.choice(rules, first, draws) is not None
+    chooses = spec.choice(rules, first_params, draws) is not None
     return SubjectCost(
         trials=apparatus.max_trials,
         answer_rows=probed or questions,
@@ -62,4 +64,5 @@ def subject_cost(
 
 
 def cohort_size(subject_bytes: float, most: int = COHORT_SUBJECTS) -> int:
+    """How many subjects of this size to simulate together."""
     return int(np.clip(COHORT_BYTES // subject_bytes, 1, most))

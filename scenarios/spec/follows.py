@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ...environments import InputError
+from ...environments import InputError, Task
 from ...environments.abilities import ExtraColumns
 from ...environments.support.errors import at, unknown
 from ..storage.manifest import ARM, RoleRecord
@@ -15,6 +15,8 @@ from .scenario import Follows, Scenario, Timing
 
 @dataclass(frozen=True)
 class Leaders:
+    """The subjects of a finished run to whom a new group is yoked."""
+
     folder: Path
     log: ConditionLog
     identity: str  # It changes if the run is replaced.
@@ -37,25 +39,10 @@ def leaders(
     run = Run(scenario.folder / follows.run)
     if run.log_level == "judgements":
         raise InputError("that run logged no trials; run it with log = 'events'")
-    logs = _named(run, follows, arm)
-    matching = [log for log in logs if log.task == scenario.task]
-    if not matching:
-        other, ours = logs[0].task.model_dump(), scenario.task.model_dump()
-        key = next(key for key in ours if ours[key] != other.get(key))
-        raise InputError(
-            f"that run had task.{key} = {other.get(key)!r}, not {ours[key]!r}; "
-            "leave out [task] to use that run's"
-        )
-    if len(matching) > 1:
-        raise InputError("that run is a sweep with several cells for this task; run one cell")
-    (log,) = matching
+    log = _condition_with_task(_named_conditions(run, follows, arm), scenario.task)
     log.require_rates()
-    for key in sorted(timing.model_fields_set - {"recorded"}) if timing else ():
-        if (ours := getattr(timing, key)) != (theirs := getattr(log.timing, key)):
-            raise InputError(
-                f"that run had timing.{key} = {theirs}, not {ours}; "
-                "leave out the timing to use that run's"
-            )
+    if timing:
+        _check_same_timing(timing, log.timing)
     episodes = log.scan("problems").filter(role=follows.role).select("subject", "problem")
     if "member" in log.episode_keys and episodes.collect().is_duplicated().any():
         raise InputError("a leader in that run has several followers, so none can be picked")
@@ -63,8 +50,36 @@ def leaders(
     return Leaders(run.folder, log, identity, run.extra_columns, follows.role)
 
 
-def _named(run: Run, follows: Follows, arm: str | None) -> list[ConditionLog]:
-    """The conditions of the group and the arm that are followed. `arm` is the partners' own."""
+def _condition_with_task(logs: list[ConditionLog], task: Task) -> ConditionLog:
+    """The only one of some conditions that had this task."""
+    matching = [log for log in logs if log.task == task]
+    if not matching:
+        theirs = logs[0].task.model_dump()
+        ours = task.model_dump()
+        key = next(key for key in ours if ours[key] != theirs.get(key))
+        raise InputError(
+            f"that run had task.{key} = {theirs.get(key)!r}, not {ours[key]!r}; "
+            "leave out [task] to use that run's"
+        )
+    if len(matching) > 1:
+        raise InputError("that run is a sweep with several cells for this task; run one cell")
+    return matching[0]
+
+
+def _check_same_timing(timing: Timing, leaders_timing: Timing) -> None:
+    """Refuse any key, other than `recorded`, that is set to something the leaders did not have."""
+    for key in sorted(timing.model_fields_set - {"recorded"}):
+        ours = getattr(timing, key)
+        theirs = getattr(leaders_timing, key)
+        if ours != theirs:
+            raise InputError(
+                f"that run had timing.{key} = {theirs}, not {ours}; "
+                "leave out the timing to use that run's"
+            )
+
+
+def _named_conditions(run: Run, follows: Follows, arm: str | None) -> list[ConditionLog]:
+    """The conditions of the group and the arm that are followed. `arm` is that of the partners."""
     whom = "leaders" if follows.role == "autonomous" else "followers"
     logs = [log for log in run.conditions if follows.role in log.roles]
     if not logs:

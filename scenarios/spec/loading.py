@@ -37,9 +37,10 @@ def load(source: Source, changes: Mapping[str, Any] | None = None, **keys: Any) 
     if isinstance(source, Scenario):
         if not changes and not _task_was_edited(source):
             return source
-        return _checked({**source.model_dump(exclude_unset=True), "folder": source.folder}, changes)
+        tables = source.model_dump(exclude_unset=True)
+        return _resolved({**tables, "folder": source.folder}, changes)
     if isinstance(source, Mapping):
-        return _checked(source, changes)
+        return _resolved(source, changes)
     path = Path(source)
     if not path.is_file():
         if str(source) not in bundled():
@@ -49,7 +50,7 @@ def load(source: Source, changes: Mapping[str, Any] | None = None, **keys: Any) 
         path = bundled()[str(source)]
     with at(source):
         folder = Path.cwd() if path.parent == BUNDLED else path.resolve().parent
-        return _checked({**read(path), "folder": folder}, changes)
+        return _resolved({**read(path), "folder": folder}, changes)
 
 
 def _task_was_edited(scenario: Scenario) -> bool:
@@ -67,17 +68,22 @@ def read(path: Path) -> dict[str, Any]:
         tables = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"is not valid TOML: {error}") from None
-    first = text.lstrip().partition("\n")[0]
-    return {"title": first.strip("# \t\r") if first.startswith("#") else path.stem, **tables}
+    first_line = text.lstrip().partition("\n")[0]
+    title = first_line.strip("# \t\r") if first_line.startswith("#") else path.stem
+    return {"title": title, **tables}
 
 
-def _checked(data: Mapping[str, Any], changes: Mapping[str, Any]) -> Scenario:
-    if isinstance(sweep := data.get("sweep"), dict):
-        data = {**data, "sweep": {k: v for k, v in flattened(sweep) if k not in changes}}
+def _resolved(data: Mapping[str, Any], changes: Mapping[str, Any]) -> Scenario:
+    """A scenario from its tables and some changes, which is planned once to find any mistake."""
+    if isinstance(data.get("sweep"), dict):
+        still_swept = {
+            key: values for key, values in flattened(data["sweep"]) if key not in changes
+        }
+        data = {**data, "sweep": still_swept}
     for key, value in changes.items():
         data = with_value(data, key, value)
-    if isinstance(sweep := data.get("sweep"), dict):
-        data = {**data, "sweep": dict(flattened(sweep))}
+    if isinstance(data.get("sweep"), dict):  # A change may have added to it.
+        data = {**data, "sweep": dict(flattened(data["sweep"]))}
     scenario = with_fitted_params(validated({**borrowed_task(data), **data}))
     plan(scenario, people=any(group.model == HUMAN for group in scenario.groups.values()))
     return scenario

@@ -53,25 +53,23 @@ SYNONYMS = {"adaptive_type": "model", "betap": "beta", "beta_neg": "betan", "lam
 PER_CUE = ("alpha", "alpha_mack", "alpha_hall", "salience", "habituation")
 NUMBERS = [
     *PER_CUE,
-    *[
-        "beta",
-        "betan",
-        "lamda",
-        "gamma",
-        "thetae",
-        "thetai",
-        "xi_hall",
-        "rho",
-        "nu",
-        "kay",
-        "num_trials",
-    ],
+    "beta",
+    "betan",
+    "lamda",
+    "gamma",
+    "thetae",
+    "thetai",
+    "xi_hall",
+    "rho",
+    "nu",
+    "kay",
+    "num_trials",
 ]
 DRAWING = ("plot_", "should_plot_", "title_suffix", "savefig", "part_stimuli")
 
 
 def palms_model(name: str) -> PalmsModel:
-    """Whatever the case and the punctuation of its name."""
+    """The model that PALMS calls `name`, whatever its case and punctuation."""
     for known, model in MODELS.items():
         if re.findall("[a-z]", known.lower()) == re.findall("[a-z]", name.lower()):
             return model

@@ -43,11 +43,13 @@ def placeholder_group(scenario: Scenario, name: str, *, people: bool) -> Group:
 
 def _check_size(task: Lights, sets: int) -> None:
     spaces = (task.rules_of(problem).hypotheses for problem in task.problems)
-    listed = max((space.count for space in spaces if isinstance(space, ListedGraphs)), default=0)
+    candidates = max(
+        (space.count for space in spaces if isinstance(space, ListedGraphs)), default=0
+    )
     for key, count, most in [
         ("subjects", sets, MAX_SETS),
         ("task.trials", task.max_trials or task.trials, MAX_TRIALS),
-        ("task.hypotheses", listed, MAX_CANDIDATES),
+        ("task.hypotheses", candidates, MAX_CANDIDATES),
     ]:
         if count > most:
             raise InputError(f"{key}: a study may have up to {most:,}, not {count:,}")

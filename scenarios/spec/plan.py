@@ -72,11 +72,14 @@ class Condition:
     def own_code(self) -> list[type]:
         """The classes that do not come with Epicycle."""
         task = self.scenario.task
-        own: list[type] = [] if task.kind in tasks() else [type(task)]
-        return own + [model for spec in self.role_specs for model in spec.own_code]
+        task_classes: list[type] = [] if task.kind in tasks() else [type(task)]
+        return task_classes + [model for spec in self.role_specs for model in spec.own_code]
 
     def draws(self, subjects: Any, role: str, problem: str = "") -> Draws:
-        """Role "" addresses what a yoked set shares, and problem "" what lasts through all."""
+        """The random numbers of some subjects in one role, on one problem.
+
+        The role "" is for what a yoked set shares, and the problem "" for what lasts through all.
+        """
         if role and self.scenario.groups[self.group].twins:
             role = "autonomous"
         arm = [self.cell[ARM]] if ARM in self.cell else []  # A sweep's cells share their numbers.
@@ -145,17 +148,19 @@ def _check_contrasts(scenario: Scenario, conditions: list[Condition]) -> None:
 
 
 def parts(conditions: list[Condition]) -> list[Part]:
-    spans = [
-        (condition, range(first, min(first + condition.part, condition.subjects + 1)))
-        for condition in conditions
-        for first in range(1, condition.subjects + 1, condition.part)
-    ]
+    """Cut the conditions into units of work, numbered through the whole run."""
     columns = extra_columns(conditions)
-    return [Part(number, *span, columns) for number, span in enumerate(spans)]
+    run_parts: list[Part] = []
+    for condition in conditions:
+        subjects = range(1, condition.subjects + 1)
+        for start in range(0, condition.subjects, condition.part):
+            part_subjects = subjects[start : start + condition.part]
+            run_parts.append(Part(len(run_parts), condition, part_subjects, columns))
+    return run_parts
 
 
 def extra_columns(conditions: list[Condition]) -> ExtraColumns:
-    """One for each parameter that the scenario sets, and those of any run that it follows."""
+    """The columns that not every run has: for parameters that are set, tasks and followed runs."""
     parameters: dict[str, ColumnType] = {
         name: "number"
         for condition in conditions
@@ -172,17 +177,18 @@ def _condition(scenario: Scenario, cell: dict[str, Any], name: str, people: bool
     key = f"groups.{name}"
     group = placeholder_group(scenario, name, people=people)
     timing = group.timing or (scenario.timing if "timing" in scenario.model_fields_set else None)
-    spec = role_specs(key, group, scenario.task, [scenario.folder, Path.cwd()])
-    subjects, source = group.subjects or scenario.subjects, None
+    specs = role_specs(key, group, scenario.task, [scenario.folder, Path.cwd()])
+    subjects = group.subjects or scenario.subjects
+    source = None
     if group.follows:
         with at(f"{key}.follows"):
             source = leaders(group.follows, scenario, timing, cell.get(ARM))
-        timing = source.log.timing.model_copy(update=_own_timing(timing))
+        timing = source.log.timing.model_copy(update=_partners_timing(timing))
         subjects = group.subjects or source.subjects
         if subjects > source.subjects:
             raise InputError(f"{key}.subjects: the run has only {source.subjects} leaders")
     scenario = scenario.model_copy(update={"timing": timing or scenario.timing})
-    condition = Condition(scenario, cell, name, subjects, spec, source)
+    condition = Condition(scenario, cell, name, subjects, specs, source)
     with at(key), report_model_errors(condition.own_code):
         return _sized(replace(condition, skipped=_unsuited(condition)))
 
@@ -194,62 +200,86 @@ def _unsuited(condition: Condition) -> dict[str, str]:
     if not (has(task, SkipsProblems) and task.skips_unsuited):
         return reasons
     for problem in condition.problems:
+        other_problems = dict.fromkeys(set(condition.problems) - {problem}, "")
         try:
-            _sized(
-                replace(condition, skipped=dict.fromkeys(set(condition.problems) - {problem}, ""))
-            )
+            _sized(replace(condition, skipped=other_problems))
         except UnsuitedError as error:
             reasons[problem] = str(error).partition(". ")[0]
     return reasons
 
 
-def _own_timing(timing: Timing | None) -> dict[str, bool]:
+def _partners_timing(timing: Timing | None) -> dict[str, bool]:
     """New partners keep their leaders' timing, but may watch a recording or not."""
     return {"recorded": timing.recorded} if timing and "recorded" in timing.model_fields_set else {}
 
 
 def _costs(condition: Condition) -> list[SubjectCost]:
-    """Those of one yoked set: one for each role on each problem."""
+    """The cost of each role on each problem, for one yoked set."""
     task = condition.scenario.task
-    first = np.ones(1, int)
+    first_subject = np.ones(1, int)
     costs = []
     for problem, spec in product(condition.problems, condition.role_specs):
-        set_up = condition.draws(first, "", problem)
-        draws = condition.draws(first, spec.role, problem)
+        set_up = condition.draws(first_subject, "", problem)
+        draws = condition.draws(first_subject, spec.role, problem)
         costs.append(subject_cost(task, problem, spec, spec.draw(draws), set_up, draws))
     return costs
 
 
 def _sized(condition: Condition) -> Condition:
-    """With the sizes of its cohorts and parts."""
+    """A condition with the sizes of its cohorts and parts, and the trials and work of one set."""
     scenario = condition.scenario
     costs = _costs(condition)
-    trials = sum(cost.trials for cost in costs)
-    rows = 1
-    work = 1.0
-    for cost in costs:
-        each_trial = int(scenario.log != "judgements")
-        if scenario.log == "beliefs":
-            each_trial += cost.belief_rows
-        rows += cost.trials * each_trial + cost.answer_rows + 1
-        work += cost.trials * (cost.bytes + cost.choice_work + ROW_WORK * each_trial)
+    trials = max(sum(cost.trials for cost in costs), 1)
+    rows, work = _rows_and_work(costs, scenario.log)
     if rows > MAX_SET_ROWS:
         advice = ', or set log = "events"' if scenario.log == "beliefs" else ""
         raise InputError(
             f"the log of one yoked set would have {rows:,} rows, and the limit is "
             f"{MAX_SET_ROWS:,}; make the task smaller{advice}"
         )
-    largest = max([1.0, *(cost.bytes for cost in costs)])
-    longest = max([1, *(cost.trials for cost in costs)])
-    most = COHORT_CLOCKS if scenario.timing.individual else COHORT_SUBJECTS
-    cohort = cohort_size(largest, min(most, max(COHORT_TRIALS // longest, 1)))
+    largest_cohort = _largest_cohort(costs, scenario.timing)
+    largest_part = _largest_part(rows, trials, work, largest_cohort)
+    part = _even_size(condition.subjects, largest_part)
+    cohort = _even_size(part, largest_cohort)
+    return replace(condition, cohort=cohort, part=part, trials=trials, work=work)
+
+
+def _rows_and_work(costs: list[SubjectCost], log_level: str) -> tuple[int, float]:
+    """The rows in one yoked set's log, and the bytes that its trials go through."""
+    rows = 1
+    work = 1.0
+    for cost in costs:
+        rows_per_trial = int(log_level != "judgements")
+        if log_level == "beliefs":
+            rows_per_trial += cost.belief_rows
+        rows += cost.trials * rows_per_trial + cost.answer_rows + 1
+        work += cost.trials * (cost.bytes + cost.choice_work + ROW_WORK * rows_per_trial)
+    return rows, work
+
+
+def _largest_cohort(costs: list[SubjectCost], timing: Timing) -> int:
+    """The most yoked sets to simulate together."""
+    subject_bytes = max([1.0, *(cost.bytes for cost in costs)])
+    longest_problem = max([1, *(cost.trials for cost in costs)])
+    limit_by_timing = COHORT_CLOCKS if timing.individual else COHORT_SUBJECTS
+    limit_by_trials = max(COHORT_TRIALS // longest_problem, 1)
+    return cohort_size(subject_bytes, min(limit_by_timing, limit_by_trials))
+
+
+def _largest_part(rows: int, trials: int, work: float, cohort: int) -> int:
+    """The most yoked sets in a part, if each has so many rows and trials and so much work."""
     # Half the rows will do, unless that leaves so few subjects that Python's steps take the time.
-    logged = max(PART_ROWS // 2 // rows, min(PART_ROWS // rows, 64))
-    most = max(1, min(logged, PART_TRIALS // max(trials, 1), max(16 * cohort, 64)))
-    most = max(1, min(most, int(PART_WORK // work)))
-    part = ceil(condition.subjects / ceil(condition.subjects / most))
-    cohort = ceil(part / ceil(part / cohort))
-    return replace(condition, cohort=cohort, part=part, trials=max(trials, 1), work=work)
+    limit_by_rows = max(PART_ROWS // 2 // rows, min(PART_ROWS // rows, 64))
+    limit_by_trials = PART_TRIALS // trials
+    limit_by_cohorts = max(16 * cohort, 64)
+    limit_by_work = int(PART_WORK // work)
+    return max(1, min(limit_by_rows, limit_by_trials, limit_by_cohorts, limit_by_work))
+
+
+def _even_size(total: int, largest: int) -> int:
+    """The size that cuts `total` most evenly into the fewest pieces of up to `largest`."""
+    pieces = ceil(total / largest)
+    return ceil(total / pieces)
 
 
 def manifest_of(scenario: Scenario, conditions: list[Condition]) -> Manifest:

@@ -32,6 +32,8 @@ class Traits(Parameterised):
 
 @dataclass(frozen=True)
 class RoleSpec:
+    """The model, policies, response and parameters of one role in one group."""
+
     role: Role
     learner: type[AnyLearner]
     policies: tuple[type[AnyPolicy], ...]  # Only a leader with a choice has any.
@@ -52,7 +54,10 @@ class RoleSpec:
 
     def draw(self, draws: Draws) -> dict[str, Any]:
         """The parameters of some subjects."""
-        return {name: self.settings[name].draw(name, v, draws) for name, v in self.values.items()}
+        return {
+            name: self.settings[name].draw(name, value, draws)
+            for name, value in self.values.items()
+        }
 
     def choice(self, rules: Rules, params: Params, draws: Draws) -> Choice | None:
         if not self.policies:
@@ -61,11 +66,11 @@ class RoleSpec:
 
     def choice_work(self, rules: Rules) -> float:
         """Roughly the bytes that valuing the interventions goes through."""
-        valuing = sum(not policy.indifferent for policy in self.policies)
-        weighed = (
+        valuing_policies = sum(not policy.indifferent for policy in self.policies)
+        options = (
             rules.trial_type_count if has(rules, ListsTrialTypes) else len(rules.interventions)
         )
-        return 32.0 * valuing * weighed
+        return 32.0 * valuing_policies * options
 
     def describe(self) -> RoleRecord:
         return {
@@ -85,19 +90,21 @@ def with_true_rates(params: Mapping[str, Any], rates: Mapping[str, Floats]) -> d
 
 
 def settings(
-    learner: type[AnyLearner], task: Task, choosing: Sequence[type[AnyPolicy]] = ()
+    learner: type[AnyLearner], task: Task, role_policies: Sequence[type[AnyPolicy]] = ()
 ) -> dict[str, Setting]:
     """Every parameter that a subject of some model has, in some task."""
-    found: dict[str, Setting] = dict(task.rules_type.rates) if provides(learner, UsesRates) else {}
-    found |= subject_settings(task)
+    declared: dict[str, Setting] = (
+        dict(task.rules_type.rates) if provides(learner, UsesRates) else {}
+    )
+    declared |= subject_settings(task)
     owners: list[type[Parameterised]] = [learner, task.response, Traits]
-    if choosing:
-        owners += [*choosing, choice_type(choosing)]
+    if role_policies:
+        owners += [*role_policies, choice_type(role_policies)]
     for owner in owners:
         for name, setting in owner.settings().items():
-            if found.setdefault(name, setting) is not setting:
+            if declared.setdefault(name, setting) is not setting:
                 raise InputError(f"{label(learner)} cannot have a parameter {name!r}: it is taken")
-    return found
+    return declared
 
 
 def role_specs(key: str, group: Group, task: Task, folders: Sequence[Path]) -> list[RoleSpec]:
@@ -110,24 +117,30 @@ def role_specs(key: str, group: Group, task: Task, folders: Sequence[Path]) -> l
     if group.policy is not None and "autonomous" not in roles:
         raise InputError(f"{key}.policy: nobody in this group chooses interventions")
 
-    found = []
-    for role in roles:
-        own = getattr(group, role, None) or RoleOverride()
-        with at(f"{key}.{role}.model" if own.model else f"{key}.model"):
-            learner = _learner(own.model or group.model, task, folders)
-        with at(f"{key}.policy"):
-            choosing = _policies(group, learner, folders) if role == "autonomous" else ()
-        with at(key):
-            declared = settings(learner, task, choosing)
-        shared = {name: value for name, value in group.params.items() if name in declared}
-        _check(f"{key}.params", shared, declared)
-        _check(f"{key}.{role}.params", own.params, declared)
-        defaults = {name: learner.defaults.get(name, s.default) for name, s in declared.items()}
-        values = defaults | shared | own.params
-        found.append(RoleSpec(role, learner, choosing, task.response, declared, values))
-    known = {name: setting for spec in found for name, setting in spec.settings.items()}
-    _check(f"{key}.params", {n: v for n, v in group.params.items() if n not in known}, known)
-    return found
+    specs = [_role_spec(key, group, role, task, folders) for role in roles]
+    declared = {name: setting for spec in specs for name, setting in spec.settings.items()}
+    undeclared = {name: value for name, value in group.params.items() if name not in declared}
+    _check_params(f"{key}.params", undeclared, declared)
+    return specs
+
+
+def _role_spec(key: str, group: Group, role: Role, task: Task, folders: Sequence[Path]) -> RoleSpec:
+    """One role, whose table overrides the group's, as that overrides the defaults."""
+    override = getattr(group, role, None) or RoleOverride()
+    with at(f"{key}.{role}.model" if override.model else f"{key}.model"):
+        learner = _learner(override.model or group.model, task, folders)
+    with at(f"{key}.policy"):
+        role_policies = _policies(group, learner, folders) if role == "autonomous" else ()
+    with at(key):
+        declared = settings(learner, task, role_policies)
+    group_params = {name: value for name, value in group.params.items() if name in declared}
+    _check_params(f"{key}.params", group_params, declared)
+    _check_params(f"{key}.{role}.params", override.params, declared)
+    defaults = {
+        name: learner.defaults.get(name, setting.default) for name, setting in declared.items()
+    }
+    values = defaults | group_params | override.params
+    return RoleSpec(role, learner, role_policies, task.response, declared, values)
 
 
 def _roles(group: Group, task: Task) -> list[Role]:
@@ -159,8 +172,10 @@ def _learner(model: Any, task: Task, folders: Sequence[Path]) -> type[AnyLearner
         raise InputError("should be one model; to try several, add groups or a sweep")
     learner: type[AnyLearner] = find(model, Learner, folders)
     if not serves(learner, type(task)):
-        able = [name for name, other in learners().items() if serves(other, type(task))]
-        advice = f"try {', '.join(able)}" if able else "it needs a learner written for its rules"
+        suitable = [name for name, other in learners().items() if serves(other, type(task))]
+        advice = (
+            f"try {', '.join(suitable)}" if suitable else "it needs a learner written for its rules"
+        )
         raise InputError(f"{label(model)} cannot do the {task.kind} task; {advice}")
     return learner
 
@@ -168,22 +183,23 @@ def _learner(model: Any, task: Task, folders: Sequence[Path]) -> type[AnyLearner
 def _policies(
     group: Group, learner: type[AnyLearner], folders: Sequence[Path]
 ) -> tuple[type[AnyPolicy], ...]:
-    named = learner.policy if group.policy is None else group.policy
-    named = named if isinstance(named, list) else [named]
-    if len(named) not in (1, 2):
+    names = learner.policy if group.policy is None else group.policy
+    names = names if isinstance(names, list) else [names]
+    if len(names) not in (1, 2):
         raise InputError("should be one policy, or a list of two to mix")
-    found = tuple(find(name, Policy, folders) for name in named)
-    for policy in found:
-        if unmet := policy.unmet_needs(learner):
-            able = [name for name, other in policies().items() if other.suits(learner)]
+    classes = tuple(find(name, Policy, folders) for name in names)
+    for policy in classes:
+        unmet = policy.unmet_needs(learner)
+        if unmet:
+            suitable = [name for name, other in policies().items() if other.suits(learner)]
             raise InputError(
                 f"{label(policy)} needs a learner with a `{'`, `'.join(unmet)}`, which "
-                f"{label(learner)} lacks; it can use {', '.join(able)}"
+                f"{label(learner)} lacks; it can use {', '.join(suitable)}"
             )
-    return found
+    return classes
 
 
-def _check(key: str, given: Mapping[str, Any], declared: Mapping[str, Setting]) -> None:
+def _check_params(key: str, given: Mapping[str, Any], declared: Mapping[str, Setting]) -> None:
     for name, value in given.items():
         with at(f"{key}.{name}"):
             if name not in declared:

@@ -38,14 +38,17 @@ def _name_or_class(value: Any) -> Any:
     return value
 
 
-def _given(value: Any) -> Any:
+def _required(value: Any) -> Any:
     if value is None:
         raise InputError("is missing")
     return value
 
 
 def _labels(value: Any) -> Any:
-    return [label(item) for item in value] if isinstance(value, list) else value and label(value)
+    """A model or a list of policies as a manifest has them: by name, even if given as classes."""
+    if isinstance(value, list):
+        return [label(item) for item in value]
+    return value and label(value)
 
 
 Named = Annotated[Any, AfterValidator(_name_or_class), PlainSerializer(_labels, when_used="json")]
@@ -90,14 +93,14 @@ class Follows(Strict):
     """Whose trials to take. A follower's can only be observed."""
 
 
-def _listed(terms: Any) -> Any:
+def _as_list(terms: Any) -> Any:
     return [terms] if isinstance(terms, str) else terms
 
 
 class Contrast(Strict):
-    higher: Annotated[list[str], BeforeValidator(_listed)] = []
+    higher: Annotated[list[str], BeforeValidator(_as_list)] = []
     """The terms to add, such as "told: observer". One may be given without a list."""
-    lower: Annotated[list[str], BeforeValidator(_listed)] = []
+    lower: Annotated[list[str], BeforeValidator(_as_list)] = []
     """The terms to subtract."""
     measure: str | None = None
     """What is compared. By default it is the measure that `compare` gives."""
@@ -145,7 +148,7 @@ class Search(Strict):
 
 
 class Group(Strict):
-    model: Annotated[Named, AfterValidator(_given)]
+    model: Annotated[Named, AfterValidator(_required)]
     """A built-in model, your own as "module:Class", or "human" for a study that is served."""
     policy: Named = None
     """How the leader chooses: one policy, or a list of two to mix. Each model has a default."""
@@ -227,6 +230,7 @@ def checked[Table: BaseModel](
 
 
 def _explain(error: ErrorDetails, table: type[BaseModel], data: Mapping[str, Any]) -> str:
+    """One of pydantic's errors as a message that starts with the key at fault."""
     path = [str(step) for step in error["loc"]]
     key = ".".join(path)
     match error["type"]:
@@ -254,8 +258,9 @@ def _keys(table: Any, path: list[str], data: Mapping[str, Any]) -> list[str]:
             table = task_type(data["task"])
         elif _is_table(table):
             table = table.model_fields[step].annotation
-            table = next(filter(_is_table, get_args(table))) if _optional(table) else table
-        else:
+            if _is_optional(table):
+                table = next(filter(_is_table, get_args(table)))
+        else:  # A dictionary of tables, such as the groups.
             table = get_args(table)[-1]
     return [name for name, field in table.model_fields.items() if not field.exclude]
 
@@ -264,5 +269,5 @@ def _is_table(annotation: object) -> bool:
     return isinstance(annotation, type) and issubclass(annotation, BaseModel)
 
 
-def _optional(annotation: object) -> bool:
+def _is_optional(annotation: object) -> bool:
     return type(None) in get_args(annotation)

@@ -58,12 +58,16 @@ def _check_means(task: Task) -> None:
         return
     if isinstance(analysis, type) or not hasattr(analysis, "means"):
         raise InputError("analysis should be made as in Analysis(measures=[...])")
-    taken = {*STANDARD_MEASURES, *RESULT_COLUMNS, *KEY_COLUMNS}
+    names_in_use = {*STANDARD_MEASURES, *RESULT_COLUMNS, *KEY_COLUMNS}
     for mean in analysis.means:
         with at(f"the measure {mean.name!r}"):
-            if mean.name in taken or mean.name.startswith("level") or not mean.name.isidentifier():
+            if (
+                mean.name in names_in_use
+                or mean.name.startswith("level")
+                or not mean.name.isidentifier()
+            ):
                 raise InputError("needs another name, of letters, digits and _")
-            taken.add(mean.name)
+            names_in_use.add(mean.name)
             if mean.table not in ("events", "judgements", "problems"):
                 raise unknown("table", mean.table, ["events", "judgements", "problems"])
             columns = schema(mean.table, task, {}, {})

@@ -66,7 +66,8 @@ class Vocabulary:
         for names in self._known.values():
             yield from names
         for covariate, levels in self._levels.items():
-            yield from (f"{covariate}={x}" if re.match(NUMBER, x) else x for x in levels)
+            for level in levels:
+                yield f"{covariate}={level}" if re.match(NUMBER, level) else level
 
 
 def _named_by(piece: str, known: Mapping[str, Mapping[str, None]]) -> Names:

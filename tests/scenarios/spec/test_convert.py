@@ -145,7 +145,7 @@ def test_configural_cues_are_carried_over(name, cues):
     assert course(log, f"weight {cues}")[-1] < 0
 
 
-def test_a_phases_own_outcome_is_carried_over():
+def test_the_outcome_of_a_phase_is_carried_over():
     assert peer("by_phase.rw")[1]["events"]["reward"].to_list() == [0.4] * 8 + [1] * 3
 
 
