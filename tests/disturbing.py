@@ -77,10 +77,12 @@ def waiting(folder):
 def until(condition):
     """Wait for something to be so. The limit only keeps a broken test from hanging."""
     limit = time.monotonic() + 180
-    while not (result := condition()):
+    while True:
+        result = condition()
+        if result:
+            return result
         assert time.monotonic() < limit
         time.sleep(0.005)
-    return result
 
 
 @contextmanager

@@ -16,7 +16,7 @@ from ..spec.plan import Condition, Part, parts, plan
 from ..spec.role_spec import RoleSpec
 from ..spec.scenario import validated
 from .learners import check_learner
-from .passed import Pass
+from .passed import PassRecord
 from .spelling import check_learner_spelling, check_task_spelling
 from .tasks import check_apparatus
 
@@ -44,8 +44,8 @@ def check_model(
     check_learner_spelling(learner)
     tables = [task] if task else _examples(learner)
     defaults = {name: setting.default for name, setting in learner.settings().items()}
-    spreads = _spreads(learner.settings(), defaults, defaults)
-    group = {"model": learner, "policy": policy, "params": spreads | dict(params or {})}
+    distributions = _narrow_distributions(learner.settings(), defaults, defaults)
+    group = {"model": learner, "policy": policy, "params": distributions | dict(params or {})}
     refusals = []
     for table in tables:
         try:
@@ -75,10 +75,10 @@ def check_task_before_use(task: Task, folder: Path) -> None:
     """Check a user's task, unless the same code has passed before."""
     if task.kind in tasks():
         return
-    record = Pass([type(task)], "task")
-    if not record.exists():
+    pass_record = PassRecord([type(task)], "task")
+    if not pass_record.exists():
         _check_task(task, folder)
-        record.keep()
+        pass_record.save()
 
 
 def check_model_before_use(
@@ -96,14 +96,20 @@ def check_model_before_use(
     """
     if not spec.own_code:
         return
-    fitted = [name for name, setting in spec.settings.items() if getattr(setting, "fit", None)]
-    varied = sorted({*fitted, *free})
-    record = Pass([*spec.own_code, type(task)], label(spec.learner), *varied, str(is_resampled))
-    if record.exists():
+    usually_free = [
+        name for name, setting in spec.settings.items() if getattr(setting, "fit", None)
+    ]
+    varied = sorted({*usually_free, *free})
+    pass_record = PassRecord(
+        [*spec.own_code, type(task)], label(spec.learner), *varied, str(is_resampled)
+    )
+    if pass_record.exists():
         return
     check_learner_spelling(spec.learner)
-    given = {name: v for name, v in spec.values.items() if v != spec.settings[name].default}
-    params = given | _spreads(spec.learner.settings(), spec.values, varied)
+    non_default = {
+        name: value for name, value in spec.values.items() if value != spec.settings[name].default
+    }
+    params = non_default | _narrow_distributions(spec.learner.settings(), spec.values, varied)
     policy = list(spec.policies) or ("random" if task.offers_choice else None)
     group = {"model": spec.learner, "policy": policy, "params": params}
     try:
@@ -112,7 +118,7 @@ def check_model_before_use(
         return  # The model refuses parameters that the user never asked for.
     with suppress(BreakdownError):  # It says nothing of the contract, and a run will report it.
         check_learner(_only_part(_shortened(condition)), is_resampled=is_resampled)
-        record.keep()
+        pass_record.save()
 
 
 def _check_task(task: Task, folder: Path) -> None:
@@ -136,19 +142,19 @@ def _examples(learner: type[AnyLearner]) -> list[Mapping[str, Any]]:
     return examples
 
 
-def _spreads(
+def _narrow_distributions(
     settings: Mapping[str, Any], values: Mapping[str, Any], names: Collection[str]
 ) -> dict[str, Any]:
     """A narrow distribution below each of some parameters' values, so that subjects differ."""
-    spreads = {}
+    distributions = {}
     for name, setting in settings.items():
         if name not in names or not isinstance(setting, Parameter):
             continue
         value = values[name]
         is_continuous = isinstance(value, int | float) and not (setting.whole or setting.shared)
         if is_continuous and setting.low < 0.9 * value < value < float("inf"):
-            spreads[name] = {"uniform": [0.9 * value, 0.1 * value]}
-    return spreads
+            distributions[name] = {"uniform": [0.9 * value, 0.1 * value]}
+    return distributions
 
 
 def _small_condition(
@@ -170,6 +176,7 @@ def _small_condition(
 
 
 def _shortened(condition: Condition) -> Condition:
+    """A condition with only its first few problems, and their first few trials."""
     later = dict.fromkeys(condition.problems[MOST_PROBLEMS:], "")
     return replace(condition, skipped={**condition.skipped, **later}, most_trials=MOST_TRIALS)
 

@@ -40,19 +40,21 @@ class Recording:
 
 
 def check_learner(part: Part, *, is_resampled: bool) -> None:
+    """Raise ContractError at the first promise that the learner of a part's leaders breaks."""
     condition = part.condition
     spec = condition.role_specs[0]
     names = " with ".join(map(label, spec.own_code or [spec.learner]))
-    broken = f"{names} breaks the contract on the {condition.scenario.task.kind} task"
-    with at(broken, ContractError), report_model_errors(condition.own_code):
+    heading = f"{names} breaks the contract on the {condition.scenario.task.kind} task"
+    with at(heading, ContractError), report_model_errors(condition.own_code):
         tables = repeatable_tables(part, "self.draws")
         recordings = dict(zip(condition.problems, _recordings(part), strict=True))
         for problem, recording in recordings.items():
-            if not _repeats(_new_session(part, problem, recording), recording.calls):
+            if not _gives_same_answers(_new_session(part, problem, recording), recording.calls):
                 raise ContractError("its answers depend on more than its trials and the rules")
         _check_asking_changes_nothing(part, tables["judgements"])
-        for problem, recording in recordings.items() if is_resampled else ():
-            _check_resampling(_new_session(part, problem, recording), recording.calls)
+        if is_resampled:
+            for problem, recording in recordings.items():
+                _check_resampling(_new_session(part, problem, recording), recording.calls)
 
 
 def _check_asking_changes_nothing(part: Part, always_asked: pl.DataFrame) -> None:
@@ -60,12 +62,12 @@ def _check_asking_changes_nothing(part: Part, always_asked: pl.DataFrame) -> Non
     scenario = part.condition.scenario.model_copy(update={"log": "events"})
     tables = simulate_part(replace(part, condition=replace(part.condition, scenario=scenario)))
     keys = ["subject", "role", "problem", "trial", "question"]
-    often, seldom = (
+    asked_often, asked_seldom = (
         judgements.unique(keys, keep="last").sort(keys).drop("answer_order")
         for judgements in (always_asked, tables["judgements"])
     )
-    often = often.join(seldom, keys, "semi", maintain_order="left")
-    if not same_tables({"judgements": often}, {"judgements": seldom}):
+    asked_often = asked_often.join(asked_seldom, keys, "semi", maintain_order="left")
+    if not same_tables({"judgements": asked_often}, {"judgements": asked_seldom}):
         raise ContractError("answer() or state() changes the learner")
 
 
@@ -84,17 +86,18 @@ def _recordings(part: Part) -> Iterator[Recording]:
             calls = recordings[-1].calls
             earlier = len(calls)
             result = getattr(spec.learner, name)(learner, *arguments)
-            kept = np.array(result, float) if name == "answer" else None
+            answer = np.array(result, float) if name == "answer" else None
             # What the learner asks of itself is left out, since it will ask again.
-            calls[earlier:] = [Call(name, learner.draws.trial, arguments, kept)]
+            calls[earlier:] = [Call(name, learner.draws.trial, arguments, answer)]
             return result
 
         return method
 
     methods = {name: recorded(name) for name in RECORDED_METHODS if hasattr(spec.learner, name)}
     members = {**methods, "start": start, "__module__": __name__}
-    watched = replace(spec, learner=type(spec.learner.__name__, (spec.learner,), members))
-    simulate_part(replace(part, condition=replace(part.condition, role_specs=[watched])))
+    recording_learner = type(spec.learner.__name__, (spec.learner,), members)
+    recording_spec = replace(spec, learner=recording_learner)
+    simulate_part(replace(part, condition=replace(part.condition, role_specs=[recording_spec])))
     yield from recordings
 
 
@@ -107,7 +110,7 @@ def _new_session(part: Part, problem: str, recording: Recording) -> Session:
     return Session(spec, rules, recording.learner.params, draws, recording.learner.horizon)
 
 
-def _repeats(session: Session, calls: Sequence[Call], rows: Any = slice(None)) -> bool:
+def _gives_same_answers(session: Session, calls: Sequence[Call], rows: Any = slice(None)) -> bool:
     """Whether a session gives some rows' answers again, when it gets the same calls."""
     for call in calls:
         session.draws.trial = call.trial
@@ -139,16 +142,17 @@ def _check_resampling(session: Session, calls: Sequence[Call]) -> None:
 def _goes_on_when_resampled(session: Session, calls: Sequence[Call]) -> bool:
     """Whether subjects who are taken halfway through go on as they did, and leave the rest be."""
     half = sum(call.trial <= calls[-1].trial // 2 for call in calls)
-    _repeats(session, calls[:half])
-    repeated = np.array([3, 0, 0, 4, 3, 1, 0])
-    kept = np.array([5, 0, 3])
-    many = session.take(repeated)
-    few = many.take(kept)
+    _gives_same_answers(session, calls[:half])
+    rows_with_repeats = np.array([3, 0, 0, 4, 3, 1, 0])
+    rows_of_first_copies = np.array([5, 0, 3])  # A first copy keeps its subject's random numbers.
+    with_repeats = session.take(rows_with_repeats)
+    first_copies = with_repeats.take(rows_of_first_copies)
+    original_rows = rows_with_repeats[rows_of_first_copies]
     return (
-        _close(many.values(), session.values()[repeated])
-        and np.array_equal(few.choose(), session.choose()[repeated[kept]])
-        and _repeats(few, calls[half:], repeated[kept])
-        and _repeats(session, calls[half:])
+        _close(with_repeats.values(), session.values()[rows_with_repeats])
+        and np.array_equal(first_copies.choose(), session.choose()[original_rows])
+        and _gives_same_answers(first_copies, calls[half:], original_rows)
+        and _gives_same_answers(session, calls[half:])
     )
 
 

@@ -10,7 +10,7 @@ from ..storage.fingerprint import digest, our_code
 _passed_in_this_process: set[str] = set()
 
 
-class Pass:
+class PassRecord:
     """The record that some classes passed one check. It is an empty file beside the first's module.
 
     An edit to any of them, or to Epicycle, gives the record another name.
@@ -27,7 +27,7 @@ class Pass:
     def exists(self) -> bool:
         return self._key in _passed_in_this_process or bool(self._file and self._file.exists())
 
-    def keep(self) -> None:
+    def save(self) -> None:
         _passed_in_this_process.add(self._key)
         if self._file:
             with suppress(OSError):  # In a read-only folder, each process checks once.

@@ -41,15 +41,15 @@ def _check_categorical(response: Response, values: Floats, questions: int) -> No
     possible = response.options if response.lapse.all() else response.forms
     if possible.count > MOST_FORMS:
         return
-    listed = possible.listed()
-    chances = _likelihoods(response, values[:questions], listed)
+    judgements = possible.listed()
+    chances = _likelihoods(response, values[:questions], judgements)
     _check_total(response, float(chances.sum()), 1e-6)
-    drawn = _drawn(response, values)[:, :questions]
-    _check_draws(response, np.abs(drawn.mean(0) - chances @ listed).max())
+    drawn = _draw_answers(response, values)[:, :questions]
+    _check_draws(response, np.abs(drawn.mean(0) - chances @ judgements).max())
 
 
 def _check_continuous(response: Response, values: Floats) -> None:
-    drawn = np.sort(_drawn(response, values)[:, 0].astype(float))
+    drawn = np.sort(_draw_answers(response, values)[:, 0].astype(float))
     points = np.unique(drawn)
     if len(points) < DRAWS / 10:  # It has steps, so its likelihoods are probabilities.
         chances = _likelihoods(response, values[:1], points[:, None])
@@ -57,8 +57,8 @@ def _check_continuous(response: Response, values: Floats) -> None:
         points, width = np.linspace(drawn[0], drawn[-1], GRID, retstep=True)
         chances = width * _likelihoods(response, values[:1], points[:, None])
     _check_total(response, float(chances.sum()), LARGEST_GAP)
-    shares_below = drawn.searchsorted(points, "right") / DRAWS
-    _check_draws(response, np.abs(shares_below - chances.cumsum()).max())
+    empirical_cdf = drawn.searchsorted(points, "right") / DRAWS
+    _check_draws(response, np.abs(empirical_cdf - chances.cumsum()).max())
 
 
 def _likelihoods(response: Response, values: Floats, judgements: Array) -> Floats:
@@ -68,7 +68,7 @@ def _likelihoods(response: Response, values: Floats, judgements: Array) -> Float
     return np.exp(logs)
 
 
-def _drawn(response: Response, values: Floats) -> Array:
+def _draw_answers(response: Response, values: Floats) -> Array:
     rows = np.zeros(DRAWS, int)
     return response.take(rows).draw(values[None][rows], Draws(np.arange(DRAWS), "contract"))
 

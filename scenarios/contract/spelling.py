@@ -19,17 +19,17 @@ LIKENESS = 0.8  # Of two names, from 0 to 1, at which one is taken for a slip.
 
 def check_learner_spelling(learner: type) -> None:
     optional = [name for name in OF_LEARNERS if hasattr(learner, name)]
-    _check(learner, optional, learner)
+    _check_spelling(learner, optional, learner)
 
 
 def check_task_spelling(task: Task) -> None:
     apparatus = task.apparatus(task.problems[0], Draws(np.ones(1, int)))
-    _check(type(task), OF_TASKS, type(task))
-    _check(type(apparatus), OF_APPARATUSES, type(task))
-    _check(type(apparatus.rules), OF_RULES, type(task))
+    _check_spelling(type(task), OF_TASKS, type(task))
+    _check_spelling(type(apparatus), OF_APPARATUSES, type(task))
+    _check_spelling(type(apparatus.rules), OF_RULES, type(task))
 
 
-def _check(checked: type, optional: Sequence[str], users_class: type) -> None:
+def _check_spelling(checked: type, optional: Sequence[str], users_class: type) -> None:
     """`users_class` tells which files to search for a use of each of `checked`'s new methods."""
     text = b"\n".join(source.text for source in source_files(users_class).values())
     members = {

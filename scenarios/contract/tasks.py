@@ -34,19 +34,16 @@ def _check_set_up(task: Task, problem: str, apparatus: Apparatus, subjects: int)
             f"its apparatus has rules of the type {type(rules).__name__}, but its rules_type is "
             f"{task.rules_type.__name__}"
         )
-    told = task.rules_of(problem)
+    stated_rules = task.rules_of(problem)
     for kind in ("questions", "interventions"):
         names = list(getattr(rules, kind))
         if len(set(names)) < len(names):
             raise ContractError(f"two of its {kind} have the same name")
-        if names != list(getattr(told, kind)):
+        if names != list(getattr(stated_rules, kind)):
             raise ContractError(f"its {kind} must be the same for every subject on a problem")
     shape = (subjects, len(rules.questions))
-    if apparatus.truth is not None and np.shape(apparatus.truth) not in (
-        shape,
-        shape[1:],
-        (1, shape[1]),
-    ):
+    broadcastable_shapes = (shape, shape[1:], (1, shape[1]))
+    if apparatus.truth is not None and np.shape(apparatus.truth) not in broadcastable_shapes:
         raise ContractError(
             f"its apparatus has a truth of shape {np.shape(apparatus.truth)}, not "
             f"(subjects, questions) = {shape}"

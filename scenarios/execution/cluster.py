@@ -60,10 +60,10 @@ def _installed() -> dict[str, str]:
 
 def _work(packed: bytes, expected: Mapping[str, str]) -> Any:
     """Workers may join at any time, so each job checks the one that it lands on."""
-    for name, found in _installed().items():
-        if found != expected.get(name):
+    for name, version in _installed().items():
+        if version != expected.get(name):
             raise InputError(
-                f"scheduler: a worker has {name} {found}, and this machine {expected.get(name)}; "
+                f"scheduler: a worker has {name} {version}, and this machine {expected.get(name)}; "
                 "install the same on both, and start the workers again"
             )
     try:

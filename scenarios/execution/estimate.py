@@ -5,6 +5,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from math import inf
 from pathlib import Path
 from time import perf_counter
@@ -17,11 +18,15 @@ from ..spec.plan import Part
 from ..storage.folder import encoded
 from .progress import SECONDS, rounded
 
-LARGE_PARTS, LARGE_TRIALS, LARGE_WORK = 40, 10_000_000, 2e10  # A run with any of these is tried.
+# A run that reaches any of these is timed on a few subjects first.
+LARGE_PARTS = 40
+LARGE_TRIALS = 10_000_000
+LARGE_WORK = 2e10
 WORTH_SAYING = 10  # Seconds.
-SHORTEST_PILOT = 0.02
+SHORTEST_PILOT = 0.02  # Seconds. A pilot is a timed try with a few subjects.
 LONGEST_PILOT = 0.3
-PARTS_A_PILOT, MOST_PILOTS = 20, 4  # For each group, so that trying costs little beside doing.
+PARTS_PER_PILOT = 20  # In each group, so that the pilots cost little beside the run.
+MOST_PILOTS = 4
 BYTES = {"TB": 10**12, "GB": 10**9, "MB": 10**6, "kB": 10**3}
 
 
@@ -38,12 +43,13 @@ def check_cost(parts: Sequence[Part], folder: Path, cores: int, freed: int) -> f
     """
     large = len(parts) >= LARGE_PARTS or sum(part.trials for part in parts) >= LARGE_TRIALS
     work = sum(len(part.subjects) * part.condition.work for part in parts)
-    # Nothing but a trial can tell how slow a user's own code is.
-    unknown = any(part.condition.own_code and part.condition.subjects >= 100 for part in parts)
-    if not (large or unknown or work >= LARGE_WORK):
+    # Only a pilot can tell how slow a user's code is.
+    may_be_slow = any(part.condition.own_code and part.condition.subjects >= 100 for part in parts)
+    if not (large or may_be_slow or work >= LARGE_WORK):
         return 0
     cost = estimate(parts)
-    free = freed + shutil.disk_usage(next(p for p in (folder, *folder.parents) if p.exists())).free
+    nearest_existing = next(path for path in (folder, *folder.parents) if path.exists())
+    free = freed + shutil.disk_usage(nearest_existing).free
     size = rounded(cost.size, BYTES)
     if cost.size > free:
         raise InputError(
@@ -59,27 +65,35 @@ def check_cost(parts: Sequence[Part], folder: Path, cores: int, freed: int) -> f
 
 def time_on_cores(seconds: float, cores: int) -> str:
     """In words, how long so many seconds of work take when they are shared."""
-    on = "1 core" if cores == 1 else f"{cores} cores"
-    return f"{rounded(seconds / cores, SECONDS)} on {on}"
+    cores_text = "1 core" if cores == 1 else f"{cores} cores"
+    return f"{rounded(seconds / cores, SECONDS)} on {cores_text}"
 
 
 def estimate(parts: Sequence[Part]) -> Cost:
     """Try a few of each group's parts, evenly spread over any sweep, and scale up by trials."""
-    groups = defaultdict(list)
+    parts_by_group = defaultdict(list)
     for part in parts:
-        groups[part.condition.group].append(part)
-    seconds = size = 0.0
-    for group in groups.values():
-        count = min(1 + len(group) // PARTS_A_PILOT, MOST_PILOTS)
-        tried: dict[int, Cost] = {}
-        for band in range(count):
-            alike = group[band * len(group) // count : (band + 1) * len(group) // count]
-            middle = alike[(len(alike) - 1) // 2]
-            if id(middle.condition) not in tried:
-                tried[id(middle.condition)] = _cost_of_a_trial(middle)
-            each, trials = tried[id(middle.condition)], sum(part.trials for part in alike)
-            seconds, size = seconds + trials * each.seconds, size + trials * each.size
+        parts_by_group[part.condition.group].append(part)
+    seconds = 0.0
+    size = 0.0
+    for group_parts in parts_by_group.values():
+        trial_costs: dict[int, Cost] = {}  # By the id of the condition.
+        for stratum in _strata(group_parts):
+            middle = stratum[(len(stratum) - 1) // 2]
+            if id(middle.condition) not in trial_costs:
+                trial_costs[id(middle.condition)] = _cost_of_a_trial(middle)
+            trial_cost = trial_costs[id(middle.condition)]
+            trials = sum(part.trials for part in stratum)
+            seconds += trials * trial_cost.seconds
+            size += trials * trial_cost.size
     return Cost(seconds, size)
+
+
+def _strata(parts: list[Part]) -> list[list[Part]]:
+    """One group's parts, cut into nearly equal stretches that each get a pilot."""
+    count = min(1 + len(parts) // PARTS_PER_PILOT, MOST_PILOTS)
+    bounds = [number * len(parts) // count for number in range(count + 1)]
+    return [parts[start:stop] for start, stop in pairwise(bounds)]
 
 
 def seconds_per_item(do: Callable[[int], object], most: int, overheads: float) -> tuple[float, int]:
@@ -114,5 +128,5 @@ def _cost_of_a_trial(part: Part) -> Cost:
 
     most = min(max(part.condition.cohort, 8), len(part.subjects))
     seconds, count = seconds_per_item(simulate, most, inf)
-    further = (sizes[count] - sizes[1]) * (len(part.subjects) - 1) / max(count - 1, 1)
-    return Cost(seconds / part.condition.trials, (sizes[1] + further) / part.trials)
+    size_of_other_sets = (sizes[count] - sizes[1]) * (len(part.subjects) - 1) / max(count - 1, 1)
+    return Cost(seconds / part.condition.trials, (sizes[1] + size_of_other_sets) / part.trials)

@@ -47,8 +47,13 @@ def _pool(workers: int, folder: Path) -> Any:
     """Processes stay in the current `folder`, so after a change of folder there are new ones."""
     # A worker that has grown is replaced between jobs, which loses nothing and needs no warning.
     warnings.filterwarnings("ignore", "A worker (stopped|was restarted) while some jobs were")
-    watchful = {"initializer": _exit_with_parent, "initargs": (os.getpid(),)}
-    return ProcessPoolExecutor(workers, timeout=IDLE_SECONDS, env=ONE_THREAD, **watchful)
+    return ProcessPoolExecutor(
+        workers,
+        timeout=IDLE_SECONDS,
+        env=ONE_THREAD,
+        initializer=_exit_with_parent,
+        initargs=(os.getpid(),),
+    )
 
 
 @contextmanager
@@ -65,7 +70,7 @@ def _ignore_sigint() -> Iterator[None]:
 
 
 def _exit_with_parent(parent: int) -> None:
-    """A parent that is killed cannot stop its workers, so they keep an eye on it."""
+    """A parent that is killed cannot stop its workers, so each exits when its parent is gone."""
 
     def watch() -> None:
         while os.getppid() == parent:

@@ -6,20 +6,22 @@ from time import perf_counter
 from typing import Self
 
 SECONDS = {"days": 86_400, "hours": 3600, "minutes": 60, "seconds": 1}
-FIRST_LINE, LONGEST_SILENCE = 5, 60  # Seconds.
+FIRST_LINE = 5  # Seconds before the first plain line.
+LONGEST_SILENCE = 60  # Seconds between two of them, at most.
 
 
 class Progress:
     """A bar in a terminal. Elsewhere, a plain line now and then, even while nothing finishes."""
 
-    def __init__(self, total: float, doing: str = "Working") -> None:
-        self.total, self.doing, self.done = total, doing, 0.0
-        self._start = perf_counter()
-        self._first: tuple[float, float] | None = (
-            None  # The time and the work, at the first result.
-        )
-        self._latest = self._start
-        self._over = Event()
+    def __init__(self, total: float, activity: str = "Working") -> None:
+        self.total = total
+        self.activity = activity
+        self.done = 0.0
+        self._start_time = perf_counter()
+        self._first_result_time: float | None = None
+        self._first_result_work = 0.0
+        self._latest_result_time = self._start_time
+        self._finished = Event()
         self._reporter = Thread(
             target=self._draw if sys.stderr.isatty() else self._print, daemon=True
         )
@@ -29,36 +31,46 @@ class Progress:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._over.set()
+        self._finished.set()
         self._reporter.join()
 
     def advance(self, work: float) -> None:
-        if work:
-            self.done, self._latest = self.done + work, perf_counter()
-            self._first = self._first or (self._latest, self.done)
+        if not work:
+            return
+        self.done += work
+        self._latest_result_time = perf_counter()
+        if self._first_result_time is None:
+            self._first_result_work = self.done  # First, since another thread reads the two.
+            self._first_result_time = self._latest_result_time
 
     def seconds_left(self) -> float | None:
         """At the rate so far. The first result paid for starting up, so it is soon left out."""
-        if self._first is None:
+        if self._first_result_time is None:
             return None
-        since, before = self._first if self.done > 4 * self._first[1] else (self._start, 0)
-        each = (self._latest - since) / max(self.done - before, 1e-9)
-        return max(each * (self.total - self.done) - (perf_counter() - self._latest), 1)
+        if self.done > 4 * self._first_result_work:
+            seconds = self._latest_result_time - self._first_result_time
+            work = self.done - self._first_result_work
+        else:
+            seconds = self._latest_result_time - self._start_time
+            work = self.done
+        seconds_per_work = seconds / max(work, 1e-9)
+        since_latest_result = perf_counter() - self._latest_result_time
+        return max(seconds_per_work * (self.total - self.done) - since_latest_result, 1)
 
     def status(self) -> str:
         left = self.seconds_left()
-        spent = rounded(perf_counter() - self._start, SECONDS)
+        spent = rounded(perf_counter() - self._start_time, SECONDS)
         to_go = "" if left is None else f", and about {rounded(left, SECONDS)} to go"
-        return f"{self.doing}: {self.done / max(self.total, 1e-9):.0%} after {spent}{to_go}."
+        return f"{self.activity}: {self.done / max(self.total, 1e-9):.0%} after {spent}{to_go}."
 
     def _print(self) -> None:
         wait = FIRST_LINE
-        while not self._over.wait(wait):
+        while not self._finished.wait(wait):
             print(self.status(), file=sys.stderr, flush=True)
             wait = min(2 * wait, LONGEST_SILENCE)
 
     def _draw(self) -> None:
-        if self._over.wait(0.5):
+        if self._finished.wait(0.5):
             return
         from rich import progress
         from rich.console import Console
@@ -66,7 +78,7 @@ class Progress:
         columns = progress.BarColumn(20), progress.TextColumn("{task.description}", markup=False)
         with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
             task = bar.add_task(self.status(), total=self.total)
-            while not self._over.wait(0.2):
+            while not self._finished.wait(0.2):
                 bar.update(task, completed=self.done, description=self.status())
 
 

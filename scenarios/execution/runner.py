@@ -77,7 +77,8 @@ def run(
     share = slice(None) if shard is None else _share(shard, out, replace)
     conditions = plan(scenario)
     check_conditions(conditions)
-    manifest, work = new_manifest(scenario, conditions), parts(conditions)
+    manifest = new_manifest(scenario, conditions)
+    all_parts = parts(conditions)
     folder = Path(mkdtemp(prefix="epicycle-") if out is None else out).resolve()
     for condition in conditions:
         if condition.leaders and condition.leaders.folder.resolve() == folder:
@@ -85,29 +86,19 @@ def run(
                 f"{out} is the run that {condition.group} follows; choose a new folder"
             )
 
-    def unfinished() -> list[Part]:
-        return [part for part in work[share] if damaged_file(folder, part.number)]
-
     # Whatever can refuse the run comes before the folder is touched.
     check_output_folder(folder, manifest, replace=replace)
-    freed = sum(f.stat().st_size for t in TABLES for f in folder.glob(f"{t}/*")) if replace else 0
-    shared = 1 if scheduler else cores(workers)
-    seconds = check_cost(work if replace else unfinished(), folder, shared, freed)
+    freed_bytes = _bytes_of_tables(folder) if replace else 0
+    core_count = 1 if scheduler else cores(workers)
+    parts_to_do = all_parts if replace else _unfinished(all_parts[share], folder)
+    seconds = check_cost(parts_to_do, folder, core_count, freed_bytes)
     if workers is None and not scheduler and seconds > WORTH_SHARING:
-        workers = shared
-    prepare_output_folder(folder, manifest, replace=replace)
+        workers = core_count
 
-    # Conditions take turns, so that the rate so far is a fair guide to the time that is left.
-    left = sorted(unfinished(), key=lambda part: part.subjects[0] / part.condition.subjects)
-    ours = identity(manifest)
-    followed = {id(condition): _followed(condition) for condition in conditions}
-    jobs = [(part, followed[id(part.condition)]) for part in left]
-    sizes = [int(len(part.subjects) * part.condition.work) for part in left]
-    own_code = {model for condition in conditions for model in condition.own_code}
-    with closing(parallel_map(_do, jobs, sizes, workers, own_code, scheduler)) as results:
-        for job, files in results:
-            write_files(folder, left[job].number, files, ours)
-    if finish(folder, manifest, len(work)) or shard is None:
+    prepare_output_folder(folder, manifest, replace=replace)
+    parts_to_do = _unfinished(all_parts[share], folder)
+    _write_parts(parts_to_do, conditions, folder, identity(manifest), workers, scheduler)
+    if finish(folder, manifest, len(all_parts)) or shard is None:
         return Run(folder if out is None else out, scenario.folder)
     return None
 
@@ -120,16 +111,50 @@ def simulate(scenario: Source, *, workers: int | None = 1) -> Run:
     scenario = load(scenario)
     conditions = plan(scenario)
     check_conditions(conditions)
-    work, own_code = parts(conditions), {own for c in conditions for own in c.own_code}
+    all_parts = parts(conditions)
     if workers == 1:
-        tables = [simulate_part(part) for part in work]
+        tables = [simulate_part(part) for part in all_parts]
     else:
-        jobs, sizes = [(part,) for part in work], [part.trials for part in work]
-        found = dict(parallel_map(simulate_part, jobs, sizes, workers, own_code))
-        tables = [found[part.number] for part in work]
+        jobs = [(part,) for part in all_parts]
+        sizes = [part.trials for part in all_parts]
+        results = parallel_map(simulate_part, jobs, sizes, workers, _user_classes(conditions))
+        tables_by_part = dict(results)
+        tables = [tables_by_part[part.number] for part in all_parts]
     manifest = manifest_of(scenario, conditions)
     manifest["complete"] = True
     return Run.of_tables(manifest, tables, scenario.folder)
+
+
+def _write_parts(
+    parts_to_do: list[Part],
+    conditions: list[Condition],
+    folder: Path,
+    run_identity: str,
+    workers: int | None,
+    scheduler: str | None,
+) -> None:
+    """Simulate some parts, and write each into the run's folder as it ends."""
+    # Conditions take turns, so that the rate so far is a fair guide to the time that is left.
+    queue = sorted(parts_to_do, key=lambda part: part.subjects[0] / part.condition.subjects)
+    followed_runs = {id(condition): _followed_run(condition) for condition in conditions}
+    jobs = [(part, followed_runs[id(part.condition)]) for part in queue]
+    sizes = [int(len(part.subjects) * part.condition.work) for part in queue]
+    results = parallel_map(_part_files, jobs, sizes, workers, _user_classes(conditions), scheduler)
+    with closing(results):
+        for job_number, files in results:
+            write_files(folder, queue[job_number].number, files, run_identity)
+
+
+def _unfinished(run_parts: list[Part], folder: Path) -> list[Part]:
+    return [part for part in run_parts if damaged_file(folder, part.number)]
+
+
+def _bytes_of_tables(folder: Path) -> int:
+    return sum(path.stat().st_size for table in TABLES for path in folder.glob(f"{table}/*"))
+
+
+def _user_classes(conditions: list[Condition]) -> set[type]:
+    return {user_class for condition in conditions for user_class in condition.own_code}
 
 
 def _share(shard: str, out: Folder, replace: bool) -> slice:
@@ -144,9 +169,9 @@ def _share(shard: str, out: Folder, replace: bool) -> slice:
     return slice(int(match[1]) - 1, None, int(match[2]))
 
 
-def _do(part: Part, followed: str | None) -> dict[str, bytes]:
+def _part_files(part: Part, expected_run: str | None) -> dict[str, bytes]:
     """A part's files. Only the caller writes them, so workers need not share its disk."""
-    if part.condition.leaders and _followed(part.condition) != followed:
+    if part.condition.leaders and _followed_run(part.condition) != expected_run:
         raise InputError(
             f"groups.{part.condition.group}.follows: a worker does not find that run in "
             f"{part.condition.leaders.folder}; every worker must read it at that path"
@@ -154,7 +179,7 @@ def _do(part: Part, followed: str | None) -> dict[str, bytes]:
     return encoded(simulate_part(part))
 
 
-def _followed(condition: Condition) -> str | None:
+def _followed_run(condition: Condition) -> str | None:
     """The identity of the run that this process finds where a group's leaders should be."""
     with suppress(InputError):
         if condition.leaders:

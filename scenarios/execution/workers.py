@@ -26,7 +26,7 @@ def parallel_map[T](
     jobs: Sequence[tuple[Any, ...]],
     sizes: Sequence[float],
     workers: int | None,
-    own_code: Collection[type] = (),
+    user_classes: Collection[type] = (),
     scheduler: str | None = None,
     *,
     progress: Progress | None = None,
@@ -38,12 +38,12 @@ def parallel_map[T](
     """
     check_workers(workers, scheduler)
     with (
-        nullcontext(progress) if progress else Progress(sum(sizes)) as shown,
-        closing(_results(function, jobs, workers, own_code, scheduler)) as results,
+        nullcontext(progress) if progress else Progress(sum(sizes)) as reporter,
+        closing(_results(function, jobs, workers, user_classes, scheduler)) as results,
     ):
         for number, result in results:
             yield number, result
-            shown.advance(sizes[number])
+            reporter.advance(sizes[number])
 
 
 def check_workers(workers: int | None, scheduler: str | None) -> None:
@@ -63,27 +63,30 @@ def _results[T](
     function: Callable[..., T],
     jobs: Sequence[tuple[Any, ...]],
     workers: int | None,
-    own_code: Collection[type],
+    user_classes: Collection[type],
     scheduler: str | None,
 ) -> Generator[tuple[int, T]]:
-    left, start = deque(enumerate(jobs)), perf_counter()
+    waiting = deque(enumerate(jobs))
+    start = perf_counter()
 
     def stays_here() -> bool:
-        brief = len(left) == 1 or perf_counter() < start + PATIENCE
+        brief = len(waiting) == 1 or perf_counter() < start + PATIENCE
         return workers == 1 or (workers is None and scheduler is None and brief)
 
     with threadpool_limits(1, user_api="blas"):
-        while left and stays_here():
-            number, job = left.popleft()
+        while waiting and stays_here():
+            number, job = waiting.popleft()
             yield number, function(*job)
-    if not left:
+    if not waiting:
         return
 
     # A worker may not be able to import a user's module, so its classes travel whole.
-    for name in {name for model in own_code for name in source_files(model)}:
+    for name in {name for model in user_classes for name in source_files(model)}:
         if name in sys.modules:
             cloudpickle.register_pickle_by_value(sys.modules[name])
     if scheduler is None:
-        yield from on_processes(function, dict(left), workers or cpu_count(), fresh=bool(own_code))
+        yield from on_processes(
+            function, dict(waiting), workers or cpu_count(), fresh=bool(user_classes)
+        )
     else:
-        yield from on_cluster(function, dict(left), scheduler)
+        yield from on_cluster(function, dict(waiting), scheduler)

@@ -9,8 +9,16 @@ from .manifest import Manifest, untitled_scenario
 
 # The tables whose keys are ours, and are all written out. Only another version has other keys.
 OUR_TABLES = (
-    *((), ("task",), ("task", "world"), ("timing",), ("study",), ("search",), ("contrasts", "*")),
-    *(("groups", "*"), ("groups", "*", "timing"), ("groups", "*", "follows")),
+    (),
+    ("task",),
+    ("task", "world"),
+    ("timing",),
+    ("study",),
+    ("search",),
+    ("contrasts", "*"),
+    ("groups", "*"),
+    ("groups", "*", "timing"),
+    ("groups", "*", "follows"),
 )
 
 
@@ -20,21 +28,21 @@ class Difference:
     is_of_versions: bool  # One of the two versions had no such key.
 
 
-def other_run_in_words(found: Manifest, wanted: Manifest) -> str:
+def other_run_in_words(existing: Manifest, wanted: Manifest) -> str:
     """What a folder holds, as in "a run made with numpy 2.1.0, and this is 2.2.0"."""
-    if ("imported" in found) != ("imported" in wanted):
-        return "an imported run" if "imported" in found else "a simulated run"
-    differences = list(_differences(untitled_scenario(found), untitled_scenario(wanted), ()))
-    chosen = [difference.key for difference in differences if not difference.is_of_versions]
-    if chosen and "imported" not in found:
-        return f"a run of another scenario, which differs in {chosen[0]}"
+    if ("imported" in existing) != ("imported" in wanted):
+        return "an imported run" if "imported" in existing else "a simulated run"
+    differences = list(_differences(untitled_scenario(existing), untitled_scenario(wanted), ()))
+    changed_keys = [difference.key for difference in differences if not difference.is_of_versions]
+    if changed_keys and "imported" not in existing:
+        return f"a run of another scenario, which differs in {changed_keys[0]}"
     for package, version in wanted["versions"].items():
-        earlier = found["versions"].get(package, version)
+        earlier = existing["versions"].get(package, version)
         if earlier != version:
             return f"a run made with {package} {earlier}, and this is {version}"
-    if found["format"] != wanted["format"] or len(chosen) < len(differences):
+    if existing["format"] != wanted["format"] or len(changed_keys) < len(differences):
         return "a run made by another version of Epicycle"
-    if "imported" in found:
+    if "imported" in existing:
         return "an import that came out differently, so the data, the map or Epicycle has changed"
     return "a run by other code, so Epicycle, a file of yours or a run that it follows has changed"
 
@@ -48,12 +56,12 @@ def _differences(old: Any, new: Any, path: tuple[str, ...]) -> Iterator[Differen
         if key in old and key in new:
             yield from _differences(old[key], new[key], (*path, key))
         else:
-            yield Difference(".".join([*path, key]), _is_ours(path))
-    if not _is_ours(path) and old.keys() == new.keys() and list(old) != list(new):
+            yield Difference(".".join([*path, key]), _has_fixed_keys(path))
+    if not _has_fixed_keys(path) and old.keys() == new.keys() and list(old) != list(new):
         yield Difference(f"the order of {'.'.join(path)}", False)
 
 
-def _is_ours(path: tuple[str, ...]) -> bool:
+def _has_fixed_keys(path: tuple[str, ...]) -> bool:
     return any(
         len(ours) == len(path) and all(map(fnmatchcase, path, ours, strict=True))
         for ours in OUR_TABLES

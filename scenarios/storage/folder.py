@@ -37,7 +37,7 @@ OWNER = ".epicycle.run"  # Holds the run's identity, which is quicker to read th
 def new_manifest(scenario: Scenario, conditions: list[Condition]) -> Manifest:
     """The manifest of a run in a folder, which must tell what code made each part."""
     codes = [
-        digest([our_code(), *map(fingerprint, condition.own_code), _followed(condition)])
+        digest([our_code(), *map(fingerprint, condition.own_code), _leaders_identity(condition)])
         for condition in conditions
     ]
     return manifest_of(scenario, conditions) | {"code": digest(codes), "code_by_condition": codes}
@@ -53,32 +53,35 @@ def check_output_folder(folder: Path, manifest: Manifest, *, replace: bool) -> M
         if occupied:
             raise InputError(f"{folder} holds something other than a run; choose a new folder")
         return None
-    found = read_manifest(folder)
-    if replace or identity(found) == identity(manifest) or _unaffected(folder, found, manifest):
-        return found
+    existing = read_manifest(folder)
+    if (
+        replace
+        or identity(existing) == identity(manifest)
+        or _finished_parts_still_hold(folder, existing, manifest)
+    ):
+        return existing
     raise InputError(
-        f"{folder} holds {other_run_in_words(found, manifest)}; choose a new folder, or add "
+        f"{folder} holds {other_run_in_words(existing, manifest)}; choose a new folder, or add "
         "--replace (in Python, replace=True) to delete that run"
     )
 
 
 def prepare_output_folder(folder: Path, manifest: Manifest, *, replace: bool) -> None:
     """Make a folder ready for a run's parts, keeping any that this very run left there."""
-    check_output_folder(
-        folder, manifest, replace=replace
-    )  # Not even a lock goes into someone else's folder.
+    # Checked before locking too, because not even a lock may go into someone else's folder.
+    check_output_folder(folder, manifest, replace=replace)
     folder.mkdir(parents=True, exist_ok=True)
     with locked(folder):
-        found = check_output_folder(folder, manifest, replace=replace)
-        if replace or not found or found | {"complete": False} != manifest:
+        existing = check_output_folder(folder, manifest, replace=replace)
+        if replace or not existing or existing | {"complete": False} != manifest:
             # Whoever is still at work on what was here must not write again, even if we die now.
             atomic_write(folder / OWNER, b"", via=folder)
-            own = OwnFiles(folder)
+            outputs = OwnFiles(folder)
             # Fits are costly, and hold for as long as the run has the same identity.
-            own.remove(own.all_but(() if replace else (FIT, FIT_PARTS)))
-            if found and replace:
-                write_manifest(folder, found | {"complete": False})
-                for number in range(parts_by_condition(found)[-1].stop):
+            outputs.remove(outputs.all_but(() if replace else (FIT, FIT_PARTS)))
+            if existing and replace:
+                write_manifest(folder, existing | {"complete": False})
+                for number in range(parts_by_condition(existing)[-1].stop):
                     _remove_part(folder, number)
             write_manifest(folder, manifest)
         for name in ("checksums", *TABLES):
@@ -90,7 +93,8 @@ def encoded(tables: Mapping[str, pl.DataFrame]) -> dict[str, bytes]:
     """The files of one part."""
     files = {}
     for table, frame in tables.items():
-        frame.write_parquet(buffer := BytesIO(), compression="lz4")
+        buffer = BytesIO()
+        frame.write_parquet(buffer, compression="lz4")
         files[table] = buffer.getvalue()
     return files
 
@@ -100,13 +104,13 @@ def write_files(folder: Path, number: int, files: Mapping[str, bytes], run: str)
     with locked(folder):
         _check_not_replaced(folder, run)
         if damaged_file(folder, number):
-            own = OwnFiles(folder)
-            own.remove(own.all_but((FIT, FIT_PARTS)))
+            outputs = OwnFiles(folder)
+            outputs.remove(outputs.all_but((FIT, FIT_PARTS)))
             _remove_part(folder, number)
             for table, content in files.items():
                 atomic_write(part_path(folder, table, number), content, via=folder)
-            sums = {table: crc32(content) for table, content in files.items()}
-            atomic_write(checksums_path(folder, number), to_json(sums), via=folder)
+            checksums = {table: crc32(content) for table, content in files.items()}
+            atomic_write(checksums_path(folder, number), to_json(checksums), via=folder)
 
 
 def finish(folder: Path, manifest: Manifest, parts: int) -> bool:
@@ -125,12 +129,12 @@ def write_manifest(folder: Path, manifest: Manifest) -> None:
 
 def _remove_part(folder: Path, number: int) -> None:
     """Delete a part's files. Any that are not as they were written are set aside instead."""
-    sums = read_checksums(folder, number)
-    if sums is None:
+    checksums = read_checksums(folder, number)
+    if checksums is None:
         _set_aside(checksums_path(folder, number), folder)
     for table in TABLES:
         path = part_path(folder, table, number)
-        if sums and is_intact(path, sums[table]) and not is_input(path):
+        if checksums and is_intact(path, checksums[table]) and not is_input(path):
             path.unlink()
         else:
             _set_aside(path, folder)
@@ -143,16 +147,21 @@ def _set_aside(path: Path, folder: Path) -> None:
         path.replace(folder / DAMAGED / f"{path.parent.name}-{uuid4().hex[:8]}-{path.name}")
 
 
-def _unaffected(folder: Path, found: Manifest, manifest: Manifest) -> bool:
+def _finished_parts_still_hold(folder: Path, existing: Manifest, manifest: Manifest) -> bool:
     """Whether only code that has yet to finish a part has changed, as when a model is mended."""
-    if what_is_run(found) != what_is_run(manifest) or found["versions"] != manifest["versions"]:
+    if (
+        what_is_run(existing) != what_is_run(manifest)
+        or existing["versions"] != manifest["versions"]
+    ):
         return False
-    old, new = (each.get("code_by_condition") for each in (found, manifest))
-    if not old or not new or old == new:
+    old_codes = existing.get("code_by_condition")
+    new_codes = manifest.get("code_by_condition")
+    if not old_codes or not new_codes or old_codes == new_codes:
         return False
-    codes = zip(found["conditions"], old, new, strict=True)
-    changed = (was != now for condition, was, now in codes for _ in range(condition["parts"]))
-    return not any(checksums_path(folder, n).exists() for n, other in enumerate(changed) if other)
+    for parts, old, new in zip(parts_by_condition(existing), old_codes, new_codes, strict=True):
+        if old != new and any(checksums_path(folder, number).exists() for number in parts):
+            return False
+    return True
 
 
 def _check_not_replaced(folder: Path, run: str) -> None:
@@ -160,5 +169,5 @@ def _check_not_replaced(folder: Path, run: str) -> None:
         raise InputError(f"another run has replaced this one in {folder}")
 
 
-def _followed(condition: Condition) -> str:
+def _leaders_identity(condition: Condition) -> str:
     return condition.leaders.identity if condition.leaders else ""

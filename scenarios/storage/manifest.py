@@ -83,10 +83,10 @@ def with_task_facts(record: ConditionRecord, task: Task) -> ConditionRecord:
 
 def read_manifest(folder: Path) -> Manifest:
     try:
-        found = json.loads((folder / MANIFEST).read_bytes())
-        if found["program"] != "epicycle":
+        content = json.loads((folder / MANIFEST).read_bytes())
+        if content["program"] != "epicycle":
             raise KeyError
-        version = int(found["format"])
+        version = int(content["format"])
     except FileNotFoundError, NotADirectoryError:
         cause = f"it has no {MANIFEST}" if folder.exists() else "there is no such folder"
         raise InputError(f"{folder} is not a run: {cause}") from None
@@ -97,7 +97,7 @@ def read_manifest(folder: Path) -> Manifest:
             f"{folder} has format {version}, and this Epicycle reads up to {FORMAT}; upgrade it"
         )
     try:
-        return _MANIFESTS.validate_python(found)
+        return _MANIFESTS.validate_python(content)
     except ValidationError as invalid:
         key = ".".join(map(str, invalid.errors()[0]["loc"]))
         raise InputError(f"{folder} is not a run: its {MANIFEST} is damaged at {key!r}") from None
@@ -105,7 +105,8 @@ def read_manifest(folder: Path) -> Manifest:
 
 def parts_by_condition(manifest: Manifest) -> list[range]:
     """The numbers of each condition's parts."""
-    spans, first = [], 0
+    spans = []
+    first = 0
     for condition in manifest["conditions"]:
         spans.append(range(first, first + condition["parts"]))
         first += condition["parts"]

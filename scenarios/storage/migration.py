@@ -43,26 +43,27 @@ def migrated(manifest: Manifest, store: Store) -> tuple[Manifest, Store]:
     ]
     shared = {*WHO, "model", *conditions[0].record["cell"]}
     names = store.scan("subjects", range(1)).collect_schema()
-    newer = manifest.copy()
-    newer["columns"] = format_1_columns([name for name in names if name not in shared])
+    new_manifest = manifest.copy()
+    new_manifest["columns"] = format_1_columns([name for name in names if name not in shared])
     if any(_has_true_values(condition.task) for condition in conditions):
-        newer["columns"]["judgements"] = {TRUE_VALUE: "number"}
-    newer["conditions"] = [condition.new_record for condition in conditions]
-    return newer, _Format1Store(conditions)
+        new_manifest["columns"]["judgements"] = {TRUE_VALUE: "number"}
+    new_manifest["conditions"] = [condition.new_record for condition in conditions]
+    return new_manifest, _Format1Store(conditions)
 
 
 def migrated_tables(
     scenario: Mapping[str, Any], records: Sequence[ConditionRecord], tables: Tables
 ) -> tuple[list[ConditionRecord], Tables]:
-    """The same for whole tables, such as those that were exported from a run of format 1."""
+    """Whole tables of format 1, such as an export has, and their conditions, as in format 2."""
     conditions = []
     for record in records:
         store = MemoryStore([rows_of(record, tables)])
         conditions.append(_Condition(store, scenario, record, range(1)))
-    newer = {
-        name: pl.concat(c.scan(name, range(1)) for c in conditions).collect() for name in tables
-    }
-    return [condition.new_record for condition in conditions], newer
+    new_tables = {}
+    for name in tables:
+        scans = [condition.scan(name, range(1)) for condition in conditions]
+        new_tables[name] = pl.concat(scans).collect()
+    return [condition.new_record for condition in conditions], new_tables
 
 
 def format_1_columns(names: Sequence[str]) -> ExtraColumns:
@@ -72,6 +73,8 @@ def format_1_columns(names: Sequence[str]) -> ExtraColumns:
 
 @dataclass(frozen=True)
 class _Condition:
+    """One condition of a run of format 1, which works out the columns that format 2 added."""
+
     store: Store
     scenario: Mapping[str, Any]
     record: ConditionRecord
@@ -79,29 +82,26 @@ class _Condition:
 
     @cached_property
     def task(self) -> Task:
-        return task_type(self._settings).model_validate(self._settings)
+        return task_type(self._task_table).model_validate(self._task_table)
 
     @property
-    def _settings(self) -> dict[str, Any]:
+    def _task_table(self) -> dict[str, Any]:
         """In format 1, a space in a cue's name became an underscore."""
         task = dict(self.record["task"])
         if task["kind"] == "conditioning":
             task["designs"] = {
-                name: [
-                    re.sub(r"(?<=\()[^()]*", lambda cue: "_".join(cue[0].split()), p)
-                    for p in phases
-                ]
+                name: [_with_underscores(phase) for phase in phases]
                 for name, phases in task["designs"].items()
             }
         return task
 
     @property
     def new_record(self) -> ConditionRecord:
-        return {**self.record, "task": self._settings, "problems": list(self.task.problems)}
+        return {**self.record, "task": self._task_table, "problems": list(self.task.problems)}
 
     @property
-    def humans(self) -> list[str]:
-        return [role for role, own in self.record["roles"].items() if own["model"] == HUMAN]
+    def human_roles(self) -> list[str]:
+        return [role for role, record in self.record["roles"].items() if record["model"] == HUMAN]
 
     def scan(self, table: str, parts: range) -> pl.LazyFrame:
         if table == "judgements":
@@ -139,27 +139,28 @@ class _Condition:
     def _with_true_values(self, rows: pl.LazyFrame, parts: range) -> pl.LazyFrame:
         """Format 1 kept only a world's last weights, so an earlier answer has no true value."""
         assert isinstance(self.task, Conditioning)
-        members = [
-            (problem, question, rules.cues.index(own.cue))
+        cues_of_questions = [
+            (problem, question, rules.cues.index(stimulus.cue))
             for problem, rules in self.task.rules.items()
-            for question, cues in zip(rules.questions, rules.compounds[1:], strict=True)
-            for own in cues
+            for question, compound in zip(rules.questions, rules.compounds[1:], strict=True)
+            for stimulus in compound
         ]
-        compounds = pl.LazyFrame(members, ["problem", "question", "cue"], orient="row")
-        listed = self.scan("problems", parts).select(
+        compounds = pl.LazyFrame(cues_of_questions, ["problem", "question", "cue"], orient="row")
+        weight_lists = self.scan("problems", parts).select(
             *EPISODE, "seconds", weight=pl.col("structure").str.extract_all(r">US:\S+")
         )
-        weights = listed.with_columns(cue=pl.int_ranges(pl.col("weight").list.len()))
+        weights = weight_lists.with_columns(cue=pl.int_ranges(pl.col("weight").list.len()))
         weights = weights.explode("weight", "cue").join(compounds, ["problem", "cue"])
         total = pl.col("weight").str.strip_prefix(">US:").cast(pl.Float64).sum()
-        last = weights.group_by(*EPISODE, "question", "seconds").agg(total)
-        rows = rows.join(last, [*EPISODE, "question"], "left", maintain_order="left")
+        last_values = weights.group_by(*EPISODE, "question", "seconds").agg(total)
+        rows = rows.join(last_values, [*EPISODE, "question"], "left", maintain_order="left")
         true_value = pl.when(pl.col("time") > pl.col("seconds") - TIE).then("weight")
         return rows.with_columns(true_value.alias(TRUE_VALUE)).drop("weight", "seconds")
 
     def _answer_times(self, parts: range) -> pl.LazyFrame:
         """When each subject was ready to go on after each trial, with any pauses behind it."""
-        events, problems = self.scan("events", parts), self.scan("problems", parts)
+        events = self.scan("events", parts)
+        problems = self.scan("problems", parts)
         starts = events.filter(event="outcome")
         times = [
             starts.select(*EPISODE, pl.col("trial") - 1, "time"),
@@ -167,8 +168,8 @@ class _Condition:
             problems.select(*EPISODE, trial="trials", time="seconds"),
         ]
         if not isinstance(self.task, Conditioning):  # People answer as soon as they see a trial.
-            theirs = starts.filter(pl.col("role").is_in(self.humans))
-            times.append(theirs.select(*WHEN, pl.col("time") + self.task.trial_seconds))
+            human_starts = starts.filter(pl.col("role").is_in(self.human_roles))
+            times.append(human_starts.select(*WHEN, pl.col("time") + self.task.trial_seconds))
         return pl.concat(times).group_by(WHEN).agg(pl.min("time"))
 
     @cached_property
@@ -189,34 +190,39 @@ class _Condition:
         The order of probes is drawn again from the run's seed, to find which came before a pause.
         """
         rows = self.store.scan("judgements", parts).select(WHEN).collect()
-        place = rows.select(pl.int_range(pl.len()).over(WHEN)).to_series().to_numpy()
-        seconds, scenario = np.zeros(len(rows)), self.scenario
+        # Each row's place among those of its subject and trial.
+        places = rows.select(pl.int_range(pl.len()).over(WHEN)).to_series().to_numpy()
+        seconds = np.zeros(len(rows))
         for problem, trial in self._pauses:
-            here = np.flatnonzero((rows["problem"] == problem) & (rows["trial"] == trial))
-            if not len(here):
+            matching = np.flatnonzero((rows["problem"] == problem) & (rows["trial"] == trial))
+            if not len(matching):
                 continue
-            subjects, row = np.unique(rows["subject"].to_numpy()[here], return_inverse=True)
-            draws = Draws(subjects, scenario.get("seed", 0), self.record["group"], problem)
+            subjects, subject_indices = np.unique(
+                rows["subject"].to_numpy()[matching], return_inverse=True
+            )
+            draws = Draws(subjects, self.scenario.get("seed", 0), self.record["group"], problem)
             apparatus = self.task.apparatus(problem, draws)
             steps = steps_after(apparatus, trial)
-            before = np.zeros(len(subjects), int)
-            if scenario["log"] == "beliefs" and not self.humans:  # Whatever is not probed is first.
+            asked_so_far = np.zeros(len(subjects), int)
+            if self.scenario["log"] == "beliefs" and not self.human_roles:
+                # Whatever is not probed is asked first.
                 probes = [step for step in steps if isinstance(step, np.ndarray)]
-                before += len(apparatus.rules.questions) - np.sum(np.any(probes, 0), -1)
+                asked_so_far += len(apparatus.rules.questions) - np.sum(np.any(probes, 0), -1)
             for step in steps:
                 if isinstance(step, np.ndarray):
-                    before += step.sum(1)
+                    asked_so_far += step.sum(1)
                 else:
-                    seconds[here] += step * (place[here] < before[row])
+                    precedes_pause = places[matching] < asked_so_far[subject_indices]
+                    seconds[matching] += step * precedes_pause
         return pl.Series(seconds)
 
-    def _with_pauses(self, rows: pl.LazyFrame, column: str, seen: pl.Expr) -> pl.LazyFrame:
+    def _with_pauses(self, rows: pl.LazyFrame, column: str, trials_done: pl.Expr) -> pl.LazyFrame:
         """People's times, where their file had no clock, left out the pauses of the design."""
-        if not (self._pauses and self.humans and self._has_no_clock):
+        if not (self._pauses and self.human_roles and self._has_no_clock):
             return rows
         for problem, trial in self._pauses:
             seconds = sum(pauses_after(self.task.apparatus(problem, Draws(np.ones(1, int))), trial))
-            later = (pl.col("problem") == problem) & (seen >= trial)
+            later = (pl.col("problem") == problem) & (trials_done >= trial)
             rows = rows.with_columns(pl.col(column) + seconds * later)
         return rows
 
@@ -233,10 +239,16 @@ class _Format1Store:
     def scan(self, table: str, parts: range) -> pl.LazyFrame:
         scans = []
         for condition in self.conditions:
-            own = condition.parts
-            if shared := range(max(parts.start, own.start), min(parts.stop, own.stop)):
-                scans.append(condition.scan(table, shared))
+            start = max(parts.start, condition.parts.start)
+            stop = min(parts.stop, condition.parts.stop)
+            if start < stop:
+                scans.append(condition.scan(table, range(start, stop)))
         return pl.concat(scans)
+
+
+def _with_underscores(phase: str) -> str:
+    """A phase in which each name in brackets has underscores for its spaces."""
+    return re.sub(r"(?<=\()[^()]*", lambda cue: "_".join(cue[0].split()), phase)
 
 
 def _has_true_values(task: Task) -> bool:

@@ -21,14 +21,17 @@ from .manifest import read_manifest
 
 RECORD = ".epicycle.json"
 # What made a file. Those made from a fit go when there is a new fit, and all go with their run.
-REPORT, TRACE, PLANS, EXPORT = "report", "trace", "plans", "export"
-FIT, FIT_PARTS, FIT_EXPORT = "fit", "fit parts", "fit export"
+REPORT = "report"
+TRACE = "trace"
+PLANS = "plans"
+EXPORT = "export"
+FIT = "fit"
+FIT_PARTS = "fit parts"
+FIT_EXPORT = "fit export"
 FIT_NAME = r"\w[\w-]{0,59}"
 
-_TABLES, _FIT_TABLES = (
-    "subjects|problems|events|judgements|beliefs",
-    "estimates|latents|check|models",
-)
+_TABLES = "subjects|problems|events|judgements|beliefs"
+_FIT_TABLES = "estimates|latents|check|models"
 _FIGURES = (
     r"effects|accuracy|learning|graphs-\d+|interventions|cost|blocking|errors|predictions|ratings"
     r"|(weight|variance|attention|mixing|posterior)(_\d+)?|judgements|answers|fits|estimates|check"
@@ -44,7 +47,8 @@ FORMAT_1_NAMES = {  # Such a folder has no record, and files with these names co
     FIT_EXPORT: _EXPORTED.format(_FIT_TABLES),
 }
 
-Entries = dict[str, tuple[str, list[str]]]  # For each path: its maker, and what it may hold.
+# For each path: what made it, and the fingerprints that it may have. This is the record's JSON.
+Entries = dict[str, tuple[str, list[str]]]
 _ENTRIES = TypeAdapter(Entries)
 
 
@@ -106,29 +110,40 @@ class OwnFiles:
         """
         if not old and not new:
             return
-        gone = {*old, *new}
-        ours = [name for name in self._entries if name in gone and self._is_ours(name)]
-        ours = [name for name in ours if name in new or not is_input(self.folder / name)]
-        during = {name: (maker, held + self._held(name)) for name, (maker, held) in new.items()}
-        self._save(self._entries | during)
-        for name in reversed(ours):
+        affected = {*old, *new}
+        ours = [name for name in self._entries if name in affected and self._is_ours(name)]
+        to_delete = [name for name in ours if name in new or not is_input(self.folder / name)]
+        old_or_new = {
+            name: (maker, fingerprints + self._fingerprints(name))
+            for name, (maker, fingerprints) in new.items()
+        }
+        self._save(self._entries | old_or_new)
+        for name in reversed(to_delete):
             (self.folder / name).unlink()
         for name, draft in drafts.items():
             (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
             draft.replace(self.folder / name)
-        self._entries = {n: entry for n, entry in self._entries.items() if n not in gone} | new
+        unaffected = {name: entry for name, entry in self._entries.items() if name not in affected}
+        self._entries = unaffected | new
         self._save(self._entries)
-        for inner in sorted({p for name in ours for p in Path(name).parents[:-1]}, reverse=True):
-            with suppress(OSError):  # It is removed only if it is empty.
-                (self.folder / inner).rmdir()
+        self._remove_empty_parents(to_delete)
 
-    def _held(self, name: str) -> list[str]:
-        return self._entries[name][1] if name in self._entries else []
+    def _remove_empty_parents(self, names: Collection[str]) -> None:
+        parents = {parent for name in names for parent in Path(name).parents[:-1]}
+        for parent in sorted(parents, reverse=True):
+            with suppress(OSError):  # It is removed only if it is empty.
+                (self.folder / parent).rmdir()
+
+    def _fingerprints(self, name: str) -> list[str]:
+        if name not in self._entries:
+            return []
+        _, fingerprints = self._entries[name]
+        return fingerprints
 
     def _is_ours(self, name: str) -> bool:
         path = self.folder / name
-        plain = name in self._entries and path.is_file() and not path.is_symlink()
-        return plain and fingerprint(path) in self._held(name)
+        is_recorded_file = name in self._entries and path.is_file() and not path.is_symlink()
+        return is_recorded_file and fingerprint(path) in self._fingerprints(name)
 
     def _save(self, entries: Entries) -> None:
         atomic_write(self.folder / RECORD, json.dumps(entries).encode())
@@ -139,7 +154,10 @@ class OwnFiles:
                 return {}
         except InputError:
             return {}
-        paths = {p.relative_to(self.folder).as_posix(): p for p in sorted(self.folder.rglob("*"))}
+        paths = {
+            path.relative_to(self.folder).as_posix(): path
+            for path in sorted(self.folder.rglob("*"))
+        }
         return {
             name: (maker, [fingerprint(path)])
             for name, path in paths.items()

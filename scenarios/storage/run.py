@@ -103,11 +103,12 @@ class ConditionLog:
 
     @property
     def people(self) -> bool:
+        """Whether all of its roles are played by people."""
         return len(self.human_roles) == len(self.roles)
 
     @property
     def has_people(self) -> bool:
-        """Models may be yoked to them."""
+        """Whether any of its roles is played by people. Models may be yoked to them."""
         return bool(self.human_roles)
 
     @property
@@ -123,10 +124,9 @@ class ConditionLog:
     @cached_property
     def episode_keys(self) -> list[str]:
         """The columns that pick out one subject on one problem."""
-        several = "member" in self.scan("subjects").collect_schema()
-        return (
-            ["subject", "role", "member", "problem"] if several else ["subject", "role", "problem"]
-        )
+        if "member" in self.scan("subjects").collect_schema():
+            return ["subject", "role", "member", "problem"]
+        return ["subject", "role", "problem"]
 
     def scan(self, table: str) -> pl.LazyFrame:
         if table not in TABLES:
@@ -141,38 +141,35 @@ class ConditionLog:
 
     def final_judgements(self) -> pl.LazyFrame:
         """The answers that each subject gave on stopping."""
-        keys, judgements = self.episode_keys, self.scan("judgements")
+        keys = self.episode_keys
+        judgements = self.scan("judgements")
         if self.has_people:
             # Someone who skipped the last answer stands by the one before.
             return judgements.filter(pl.col("trial") == pl.max("trial").over(keys))
-        last = self.scan("problems").select(*keys, trial="trials").collect()
-        late = judgements.filter(pl.col("trial") >= last["trial"].min())
-        return late.join(last.lazy(), [*keys, "trial"], "semi", maintain_order="left")
+        last_trials = self.scan("problems").select(*keys, trial="trials").collect()
+        late = judgements.filter(pl.col("trial") >= last_trials["trial"].min())
+        return late.join(last_trials.lazy(), [*keys, "trial"], "semi", maintain_order="left")
 
     def each_part(self) -> Iterator[ConditionLog]:
-        """Each holds whole yoked sets, so a summary can be built in bounded memory."""
-        _ = self.episode_keys
+        """A log for each part. Each holds whole yoked sets, so a summary needs bounded memory."""
+        _ = self.episode_keys  # So that it is worked out once, and not for each part.
         for number in self.parts:
             part = replace(self, parts=range(number, number + 1))
-            vars(part).update(
-                {name: vars(self)[name] for name in ("task", "episode_keys") if name in vars(self)}
-            )
+            for cached in ("task", "episode_keys"):
+                if cached in vars(self):
+                    vars(part)[cached] = vars(self)[cached]
             yield part
 
     def first_sets(self, count: int) -> Iterator[ConditionLog]:
         """The parts, with no more than so many yoked sets among them."""
         for part in self.each_part():
-            first, last = (
-                part.scan("subjects")
-                .select(a=pl.min("subject"), b=pl.max("subject"))
-                .collect()
-                .row(0)
-            )
+            bounds = part.scan("subjects").select(first=pl.min("subject"), last=pl.max("subject"))
+            first, last = bounds.collect().row(0)
             if first > count:
                 return
             if last > count:
-                few = pl.col("subject") <= count
-                tables = {table: part.scan(table).filter(few).collect() for table in TABLES}
+                is_wanted = pl.col("subject") <= count
+                tables = {table: part.scan(table).filter(is_wanted).collect() for table in TABLES}
                 part = replace(part, store=MemoryStore([tables]), parts=range(1))
             yield part
 
@@ -187,7 +184,8 @@ class Run:
         if not manifest["complete"]:
             raise InputError(f"{folder} is unfinished; give the same command again to resume")
         for number in range(sum(condition["parts"] for condition in manifest["conditions"])):
-            if damaged := damaged_file(folder, number):
+            damaged = damaged_file(folder, number)
+            if damaged:
                 raise InputError(
                     f"{damaged} is missing or damaged; run the scenario again to mend it"
                 )
@@ -212,7 +210,8 @@ class Run:
     ) -> None:
         self.code_folder = code_folder
         self.manifest, self._store = migrated(manifest, store)
-        self._folder, self._written = folder, manifest
+        self._folder = folder
+        self._manifest_as_written = manifest
         spans = parts_by_condition(manifest)
         self.parts = range(spans[-1].stop)
         covariates = manifest["scenario"].get("covariates", ())
@@ -224,7 +223,7 @@ class Run:
     @cached_property
     def identity(self) -> str:
         """It differs from that of any other run that might take this one's folder."""
-        return identity(self._written)
+        return identity(self._manifest_as_written)
 
     @property
     def in_memory(self) -> bool:

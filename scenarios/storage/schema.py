@@ -28,7 +28,7 @@ COLUMN_TYPES: dict[ColumnType, type[pl.DataType]] = {
 
 def schema(table: str, task: Task, extra: ExtraColumns, labels: Mapping[str, Any]) -> Schema:
     """The columns that every run has, then this run's extra ones, and then its swept keys."""
-    always: dict[str, Schema] = {
+    standard_columns: dict[str, Schema] = {
         "subjects": {**WHO, "model": pl.String},
         "problems": {
             **WHO,
@@ -52,8 +52,9 @@ def schema(table: str, task: Task, extra: ExtraColumns, labels: Mapping[str, Any
         },
         "beliefs": {**WHEN, "quantity": pl.String, "value": pl.Float64},
     }
-    own = {name: COLUMN_TYPES[kind] for name, kind in extra.get(table, {}).items()}
-    return always[table] | own | {key: LABEL_TYPES[type(value)] for key, value in labels.items()}
+    extra_columns = {name: COLUMN_TYPES[kind] for name, kind in extra.get(table, {}).items()}
+    label_columns = {key: LABEL_TYPES[type(value)] for key, value in labels.items()}
+    return standard_columns[table] | extra_columns | label_columns
 
 
 def assemble(
@@ -72,8 +73,8 @@ def assemble(
 def rows_of(condition: ConditionRecord, tables: Tables) -> Tables:
     """One condition's rows of whole tables."""
     labels = {**condition["cell"], "group": condition["group"]}
-    own = [pl.selectors.by_name(key) == value for key, value in labels.items()]
-    return {name: table.filter(own) for name, table in tables.items()}
+    predicates = [pl.selectors.by_name(key) == value for key, value in labels.items()]
+    return {name: table.filter(predicates) for name, table in tables.items()}
 
 
 def announcements(outcomes: pl.DataFrame, rules: Rules) -> Ints | None:
@@ -87,8 +88,8 @@ def announcements(outcomes: pl.DataFrame, rules: Rules) -> Ints | None:
 def merged_columns(*sets: ExtraColumns) -> ExtraColumns:
     merged: ExtraColumns = {}
     for columns in sets:
-        for table, own in columns.items():
-            merged[table] = merged.get(table, {}) | own
+        for table, types in columns.items():
+            merged[table] = merged.get(table, {}) | types
     return merged
 
 
@@ -100,9 +101,8 @@ def _table(
             given = frame[name]
             return given if given.dtype == types[name] else given.cast(types[name])
         # Where people need a number to tell them apart, a simulated subject is member 0.
-        return pl.Series(
-            name, [0 if name == "member" else labels.get(name)], types[name]
-        ).new_from_index(0, len(frame))
+        value = 0 if name == "member" else labels.get(name)
+        return pl.Series(name, [value], types[name]).new_from_index(0, len(frame))
 
-    whole = [pl.DataFrame([column(frame, name) for name in types]) for frame in frames]
-    return pl.concat(whole) if whole else pl.DataFrame(schema=types)
+    full_frames = [pl.DataFrame([column(frame, name) for name in types]) for frame in frames]
+    return pl.concat(full_frames) if full_frames else pl.DataFrame(schema=types)

@@ -12,7 +12,7 @@ import polars as pl
 
 from .schema import TABLES, Tables
 
-_checksums: dict[tuple[int, ...], int] = {}
+_checksums: dict[tuple[int, ...], int] = {}  # By a file's identity, size and times of change.
 
 
 class Store(Protocol):
@@ -70,17 +70,22 @@ def is_intact(path: Path, checksum: int) -> bool:
 
 def damaged_file(folder: Path, number: int) -> Path | None:
     """The first of a part's files that is absent, or is not as it was written."""
-    if (sums := read_checksums(folder, number)) is None:
+    checksums = read_checksums(folder, number)
+    if checksums is None:
         return checksums_path(folder, number)
-    paths = {part_path(folder, table, number): sums[table] for table in TABLES}
-    return next((path for path, crc in paths.items() if not is_intact(path, crc)), None)
+    for table in TABLES:
+        path = part_path(folder, table, number)
+        if not is_intact(path, checksums[table]):
+            return path
+    return None
 
 
 def _checksum(path: Path) -> int:
     """A process reads a file once, and again only if the system says that it has changed."""
     stat = path.stat()
     stamp = stat.st_dev, stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
-    if (crc := _checksums.get(stamp)) is None:
+    crc = _checksums.get(stamp)
+    if crc is None:
         # Clocks tick coarsely, so a file that has just changed could change again unnoticed.
         settled = stat.st_ino and time() - max(stat.st_mtime, stat.st_ctime) > 2
         crc = crc32(path.read_bytes())

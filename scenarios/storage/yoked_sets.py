@@ -31,13 +31,13 @@ def with_leaders(condition: ConditionLog) -> ConditionLog:
     keys = [key for key in (ARM, "group", "subject") if key in subjects.collect_schema()]
     numbers = condition.scan("subjects").select(YOKED_SET, number="subject").unique()
     renumbering = subjects.select(*keys, YOKED_SET).unique().join(numbers, YOKED_SET)
-    leads = pl.col("role") == "autonomous"
+    is_leader = pl.col("role") == "autonomous"
     tables = {}
     for table in TABLES:
-        leaders = everyone.scan(table).filter(leads)
+        leaders = everyone.scan(table).filter(is_leader)
         leaders = leaders.join(renumbering.drop(YOKED_SET), keys, maintain_order="left")
         leaders = leaders.with_columns(subject="number").drop("number")
-        tables[table] = pl.concat([leaders, condition.scan(table).filter(~leads)]).collect()
+        tables[table] = pl.concat([leaders, condition.scan(table).filter(~is_leader)]).collect()
     record = condition.record.copy()
     record["roles"] = roles_of_sets(condition)
     del record["shares_sets"]

@@ -56,7 +56,9 @@ def assert_resumes(study, undisturbed):
 
 @pytest.mark.slow
 def test_a_run_killed_at_random_moments_gives_the_same_tables(study, undisturbed):
-    folder, moments, kept = study.parent / "run", random.Random(7), set()
+    folder = study.parent / "run"
+    moments = random.Random(7)
+    kept = set()
     (study.parent / "wait").touch()  # However slow this test is, the run cannot end first.
     for parts in (0, 2, 5):
         with started("epicycle.cli", *command(study, "--workers", 1)):
@@ -91,8 +93,10 @@ def die_at(patch, step):
 
 @pytest.mark.parametrize("replace", [False, True])
 def test_a_run_can_die_before_any_change_to_its_folder(simulate, tmp_path, replace):
-    new, old = load(SMALL), load(SMALL, subjects=6)
-    expected, former = simulate(new), simulate(old)
+    new = load(SMALL)
+    old = load(SMALL, subjects=6)
+    expected = simulate(new)
+    former = simulate(old)
     export(former)
     for step in count():
         folder = tmp_path / str(step)
@@ -231,7 +235,8 @@ def test_a_damaged_part_is_named_and_mended(epicycle, simulate, name, damage):
 
 
 def test_a_file_is_checked_once_until_it_changes(simulate, monkeypatch):
-    folder, read = simulate(SMALL).folder, []
+    folder = simulate(SMALL).folder
+    read = []
     path = folder / "events" / "000000.parquet"
     stat = path.stat()
     monkeypatch.setattr(stores, "time", lambda: time.time() + 60)

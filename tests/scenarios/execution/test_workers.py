@@ -34,7 +34,8 @@ def one_worker(simulate, tmp_path_factory):
 def dask(folder, workers):
     """A scheduler and its workers, started as a user would. Gives its address and its process."""
     folder.mkdir()
-    file, quiet = folder / "scheduler.json", {"stderr": subprocess.DEVNULL, "cwd": folder}
+    file = folder / "scheduler.json"
+    quiet = {"stderr": subprocess.DEVNULL, "cwd": folder}
 
     def address():
         text = file.read_text() if file.exists() else ""
@@ -67,7 +68,8 @@ def test_workers_are_kept_for_the_next_call():
 
 @pytest.mark.slow
 def test_three_shards_in_any_order(tmp_path, one_worker):
-    scenario, folder = load(write_study(tmp_path), EXACT), tmp_path / "run"
+    scenario = load(write_study(tmp_path), EXACT)
+    folder = tmp_path / "run"
     for shard, done in [("3/3", 6), ("1/3", 12), ("3/3", 12)]:
         assert run(scenario, folder, workers=1, shard=shard) is None
         assert len(finished(folder)) == done
@@ -75,7 +77,8 @@ def test_three_shards_in_any_order(tmp_path, one_worker):
 
 
 def test_three_shards_at_once(simulate, tmp_path):
-    study, folder = write_study(tmp_path), tmp_path / "run"
+    study = write_study(tmp_path)
+    folder = tmp_path / "run"
     command = "epicycle.cli", "run", study, "--out", folder, "--workers", 1, "--shard"
     with ExitStack() as stack:
         shards = [stack.enter_context(started(*command, f"{i}/3")) for i in (1, 2, 3)]
@@ -88,7 +91,8 @@ def test_three_shards_at_once(simulate, tmp_path):
 
 @pytest.mark.slow
 def test_dask_with_a_worker_killed_midway(tmp_path, one_worker, monkeypatch):
-    scenario, folder = load(write_study(tmp_path), EXACT), tmp_path / "run"
+    scenario = load(write_study(tmp_path), EXACT)
+    folder = tmp_path / "run"
     (tmp_path / "wait").touch()
     with ThreadPoolExecutor() as threads, dask(tmp_path / "dask", 2) as (address, _):
         running = threads.submit(run, scenario, folder, scheduler=address)
@@ -126,7 +130,8 @@ def test_fit_recover_and_power_on_dask(tmp_path):
 
 @pytest.mark.slow
 def test_a_lost_scheduler_is_a_clear_message(tmp_path):
-    study, folder = write_study(tmp_path), tmp_path / "run"
+    study = write_study(tmp_path)
+    folder = tmp_path / "run"
     (tmp_path / "wait").touch()
     with (
         dask(tmp_path / "dask", 1) as (address, scheduler),
@@ -155,13 +160,13 @@ def test_a_scheduler_that_is_not_there(epicycle, monkeypatch):
 def test_a_worker_must_find_the_very_run_that_is_followed(simulate):
     leaders = simulate(lights(model="counting")).folder
     (part,) = parts(plan(load(lights(model="counting", follows={"run": str(leaders)}))))
-    followed = runner._followed(part.condition)
-    assert runner._do(part, followed)
+    followed = runner._followed_run(part.condition)
+    assert runner._part_files(part, followed)
     run(lights(model="guess"), leaders, replace=True)
     for change in (lambda: None, lambda: leaders.rename(leaders.with_name("moved"))):
         change()
         with pytest.raises(InputError, match="every worker must read it at that path"):
-            runner._do(part, followed)
+            runner._part_files(part, followed)
 
 
 @pytest.mark.parametrize(

@@ -22,10 +22,12 @@ class Mine(ConditioningLearner):
 def test_an_edit_to_a_module_that_a_model_imports_is_noticed(tmp_path, monkeypatch, package, line):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", sys.path.copy())
-    (folder := tmp_path / package).mkdir(exist_ok=True)
+    folder = tmp_path / package
+    folder.mkdir(exist_ok=True)
     (folder / "lab_model.py").write_text(MODEL.format(line=line))
     (folder / "lab_rates.py").write_text(f"from lab_numbers{package} import RATE")
-    (numbers := tmp_path / f"lab_numbers{package}.py").write_text("RATE = 0.1")
+    numbers = tmp_path / f"lab_numbers{package}.py"
+    numbers.write_text("RATE = 0.1")
     scenario = {
         "subjects": 1,
         "task": {"kind": "conditioning", "designs": {"d": "2A+|#A"}},

@@ -87,7 +87,8 @@ def test_a_report_lasts_for_as_long_as_it_is_true(simulate):
 
 
 def test_a_model_can_be_mended_until_it_has_finished_a_part(tmp_path):
-    study, folder = write_study(tmp_path), tmp_path / "run"
+    study = write_study(tmp_path)
+    folder = tmp_path / "run"
     (model,) = tmp_path.glob("*.py")
 
     def edit(old, new):
@@ -111,7 +112,8 @@ def test_a_model_can_be_mended_until_it_has_finished_a_part(tmp_path):
 
 @pytest.mark.parametrize("rival", ["the same", "refused", "replacing"])
 def test_two_runs_in_one_folder(simulate, tmp_path, rival):
-    study, folder = write_study(tmp_path), tmp_path / "run"
+    study = write_study(tmp_path)
+    folder = tmp_path / "run"
     expected = simulate(SMALL if rival == "replacing" else study)
     (tmp_path / "wait").touch()
     with ThreadPoolExecutor() as threads:

@@ -16,7 +16,8 @@ SCENARIO = lights(6, log="beliefs", model="simple_endorser", roles=YOKED, params
 
 
 def test_a_run_in_memory_is_the_run_on_disk(simulate, tmp_path):
-    on_disk, in_memory = simulate(SCENARIO), scenarios.simulate(SCENARIO)
+    on_disk = simulate(SCENARIO)
+    in_memory = scenarios.simulate(SCENARIO)
     assert_same_tables(on_disk, in_memory)
     for analysis in (compare, trace, lambda run: fit(run, "guess,simple_endorser", workers=1)):
         assert_frame_equal(analysis(on_disk), analysis(in_memory))

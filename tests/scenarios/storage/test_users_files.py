@@ -57,7 +57,8 @@ def contents(folder):
 @example([*COMMANDS, *NAMES, "replace"])
 @example(["report", "figures/mine.png", "figures/accuracy.svg", "retitle", "report"])
 def test_no_commands_lose_a_users_file(simulate, steps):
-    folder, theirs = simulate(SMALL).folder, {}
+    folder = simulate(SMALL).folder
+    theirs = {}
     for number, step in enumerate(steps):
         if step in COMMANDS:
             with suppress(InputError):
@@ -68,7 +69,9 @@ def test_no_commands_lose_a_users_file(simulate, steps):
             (folder / step).write_bytes(theirs[step])
         assert set(theirs.values()) <= contents(folder)
     # Only a file that stands in for part of the log may have been moved.
-    assert all((folder / n).read_bytes() == own for n, own in theirs.items() if "0000" not in n)
+    assert all(
+        (folder / n).read_bytes() == content for n, content in theirs.items() if "0000" not in n
+    )
 
 
 def test_an_import_keeps_what_it_has_just_read(simulate):
@@ -90,7 +93,8 @@ def test_in_format_1_only_the_names_that_were_written_then_are_ours(tmp_path):
 
 
 def test_a_fit_stops_when_its_run_is_replaced(simulate, monkeypatch):
-    folder, module = simulate(SMALL).folder, import_module("epicycle.analysis.fitting.scheduling")
+    folder = simulate(SMALL).folder
+    module = import_module("epicycle.analysis.fitting.scheduling")
     fit_participants = module.fit_participants
 
     def replacing(*arguments, **options):
@@ -108,7 +112,8 @@ def test_an_export_never_mixes_two_runs_or_two_fits(simulate, tmp_path):
     def names(folder):
         return {path.stem for path in folder.glob("[!.]*")}
 
-    first, second = simulate(SMALL), simulate(OTHER)
+    first = simulate(SMALL)
+    second = simulate(OTHER)
     COMMANDS["fit"](first)
     analysis.export(first, tmp_path)
     assert "estimates" in names(tmp_path)
@@ -124,7 +129,8 @@ def test_an_export_never_mixes_two_runs_or_two_fits(simulate, tmp_path):
 
 
 def test_a_read_only_run_can_be_analysed(epicycle, simulate, monkeypatch):
-    folder, access = simulate(SMALL).folder, os.access
+    folder = simulate(SMALL).folder
+    access = os.access
     before = sorted(folder.rglob("*")), contents(folder)
     # Permissions would not stop root, who may be running the tests.
     monkeypatch.setattr(os, "access", lambda path, mode: path != folder and access(path, mode))
@@ -137,7 +143,8 @@ def test_a_read_only_run_can_be_analysed(epicycle, simulate, monkeypatch):
 
 def test_stray_files_are_ignored(simulate):
     folder = simulate(SMALL).folder
-    models, table = COMMANDS["fit"](folder), analysis.compare(folder)
+    models = COMMANDS["fit"](folder)
+    table = analysis.compare(folder)
     for path in list(folder.rglob("*.*")):
         path.with_name(f"._{path.name}").write_bytes(b"\0\5\26\7")
     assert analysis.fits(Run(folder)).models.equals(models)

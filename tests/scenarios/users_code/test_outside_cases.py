@@ -119,8 +119,9 @@ def test_an_edit_to_a_module_that_the_model_imports_is_noticed(outside):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("workers", [1, 2])
-def test_two_folders_each_have_their_own_module_of_one_name(outside, workers):
-    one, two = write_model(outside / "one", 0.25), write_model(outside / "two", 0.75)
+def test_two_folders_keep_apart_modules_of_one_name(outside, workers):
+    one = write_model(outside / "one", 0.25)
+    two = write_model(outside / "two", 0.75)
     assert [answer(each, workers=workers) for each in (one, two, one)] == [0.25, 0.75, 0.25]
 
 

@@ -100,7 +100,7 @@ def fishing(subjects, **likings):
     return {"subjects": subjects, "task": {"kind": f"{__name__}:Fishing"}, "groups": groups}
 
 
-def test_each_subject_keeps_to_its_own_budget_and_the_catch_has_a_closed_form():
+def test_each_subject_keeps_to_its_budget_and_the_catch_has_a_closed_form():
     done = simulate(fishing(2000, keen=5, never=-5))
     used = done.events.group_by("group", "subject", "role").agg(pl.sum("baited"))
     assert used["baited"].max() == BUDGET
@@ -108,7 +108,7 @@ def test_each_subject_keeps_to_its_own_budget_and_the_catch_has_a_closed_form():
     within(4, keen["catch"].to_numpy(), 0.4 + 0.3 * BUDGET / 10, (0.025 / 2000) ** 0.5)
 
 
-def test_its_own_measure_serves_contrast_power_and_the_report(tmp_path):
+def test_a_tasks_measure_serves_contrast_power_and_the_report(tmp_path):
     done = run(fishing(300, keen=5, never=-5), tmp_path / "run", workers=1)
     terms = {"higher": "keen: autonomous", "lower": "never: autonomous"}
     row = contrast(done, **terms, measure="catch").row(0, named=True)
