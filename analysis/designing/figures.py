@@ -18,7 +18,6 @@ from ..report.plots.style import (
     ROLES,
     WIDTH,
     Plot,
-    adaptive,
     curve,
     dots,
     legend,
@@ -44,7 +43,7 @@ class SizeCurves:
     accuracy: Mapping[str, Floats]  # For each of CASES, in studies of 1, 2, … steps.
 
 
-@adaptive
+@styled
 def power_curves(curves: pl.DataFrame, units: str, target: float) -> Plot:
     """A panel for each condition, and a curve for each of its tests."""
     rising = curves.filter(pl.col("low") < 0.99)["sets"].to_numpy().max(initial=10)
@@ -81,7 +80,7 @@ def power_panel(curves: pl.DataFrame) -> pl.Expr:
     return pl.concat_str([*place, pl.lit(None)], separator=", ", ignore_nulls=True)
 
 
-@adaptive
+@styled
 def accuracy_curves(curves: Mapping[str, SizeCurves]) -> Plot:
     """A panel for each way to read the priors, and a curve for each design or arm."""
     cases = [case for case in CASES if any(case in each.accuracy for each in curves.values())]

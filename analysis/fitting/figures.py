@@ -13,15 +13,14 @@ from ..measures.intervals import t_margin
 from ..report.plots.style import (
     GREY,
     PALETTE,
+    WIDTH,
     Plot,
-    adaptive,
     legend,
     panels,
     series_style,
     share_matrix,
     short,
     styled,
-    width,
 )
 
 MOST_POINTS, MOST_PANELS = 1000, 12
@@ -35,10 +34,10 @@ DATA: dict[str, Any] = {
 }
 
 
-@adaptive
+@styled
 def comparison(models: pl.DataFrame) -> Plot:
     """Each model's summed BIC above the best, and the participants whom it fits best."""
-    figure = Plot(figsize=(width(), 0.9 + 0.36 * max(len(models), 3)))
+    figure = Plot(figsize=(WIDTH, 0.9 + 0.36 * max(len(models), 3)))
     left, right = figure.subplots(1, 2, sharey=True, squeeze=False)[0]
     excess = models["bic"].to_numpy() - models["bic"][0]
     for ax, values, label in [
@@ -47,7 +46,7 @@ def comparison(models: pl.DataFrame) -> Plot:
     ]:
         bars = ax.barh(range(len(models)), values, 0.6, color=PALETTE[0])
         ax.bar_label(bars, [f"{value:,.0f}" for value in values], padding=3)
-        ax.set(xlabel=fill(label, int(4 * width())), xlim=(0, 1.2 * max(values.max(), 1)))
+        ax.set(xlabel=fill(label, int(4 * WIDTH)), xlim=(0, 1.2 * max(values.max(), 1)))
         ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     left.set_yticks(range(len(models)), map(wrapped, models["model"]))
     left.invert_yaxis()

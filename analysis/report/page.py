@@ -31,7 +31,6 @@ from .wording import sentence
 
 Format = Literal["svg", "pdf", "png"]
 MOST_ROWS = 300  # Of any one table, so that the page stays small.
-PHONE_SECTIONS = 3  # Their figures are drawn for a phone too. Later ones scroll sideways there.
 TEMPLATE = Path(__file__).with_name("page.html.jinja")
 
 
@@ -85,10 +84,7 @@ def _draft_page(
     page = environment.from_string(TEMPLATE.read_text("utf-8")).render(
         title=run.title,
         headline=re.split(r"(?<=\.) (?=[A-Z“])", headline, maxsplit=1),
-        sections=[
-            _rendered(section, outputs, maker, format, for_phone=number < PHONE_SECTIONS)
-            for number, section in enumerate(sections)
-        ],
+        sections=[_rendered(section, outputs, maker, format) for section in sections],
         scenario=to_json(run.manifest["scenario"], indent=2).decode(),
         versions=", ".join(f"{name} {number}" for name, number in run.manifest["versions"].items()),
     )
@@ -120,19 +116,15 @@ def _ending(shown: View, fit: str) -> Iterator[Section]:
     yield Section("methods", "For a methods section", text)
 
 
-def _rendered(
-    section: Section, outputs: Outputs, maker: str, format: str, for_phone: bool
-) -> dict[str, Any]:
-    image = narrow = table = None
+def _rendered(section: Section, outputs: Outputs, maker: str, format: str) -> dict[str, Any]:
+    image = table = None
     if figure := section.figure:
         path = outputs.draft(f"figures/{section.name}.{format}", maker, optional=True)
         figure.savefig(path, format=format, dpi=200)
         image = b64encode(path.read_bytes() if format == "svg" else figure.svg()).decode()
-        if for_phone and figure.for_phone:
-            narrow = b64encode(figure.for_phone().svg()).decode()
     if section.table is not None:
         table = (*formatted(section.table.head(MOST_ROWS)), max(0, len(section.table) - MOST_ROWS))
-    return vars(section) | {"image": image, "narrow": narrow, "table": table}
+    return vars(section) | {"image": image, "table": table}
 
 
 def _origin(run: Run) -> Section:

@@ -2,10 +2,10 @@
 
 import polars as pl
 
-from .style import Plot, adaptive, dots, legend, series_style, short, width
+from .style import WIDTH, Plot, dots, legend, series_style, short, styled
 
 
-@adaptive
+@styled
 def mean_answers(table: pl.DataFrame) -> Plot:
     """A row for each problem and question, and a point with its interval for each group."""
     varying = [key for key in ("problem", "phase") if key in table and table[key].n_unique() > 1]
@@ -13,7 +13,7 @@ def mean_answers(table: pl.DataFrame) -> Plot:
     labels, groups = (
         table[key].unique(maintain_order=True).to_list() for key in ("label", "group")
     )
-    figure = Plot(figsize=(width(), 1.1 + 0.24 * max(len(labels), 4)))
+    figure = Plot(figsize=(WIDTH, 1.1 + 0.24 * max(len(labels), 4)))
     ax, keys = figure.subplots(), {g: dots(series_style(i)) for i, g in enumerate(groups)}
     for row in table.iter_rows(named=True):
         y = labels.index(row["label"]) + 0.5 * (
@@ -21,7 +21,7 @@ def mean_answers(table: pl.DataFrame) -> Plot:
         )
         margin = 0 if row["high"] is None else row["high"] - row["value"]
         ax.errorbar(row["value"], y, xerr=margin, **keys[row["group"]])
-    ax.set_yticks(range(len(labels)), [short(label, int(5 * width())) for label in labels])
+    ax.set_yticks(range(len(labels)), [short(label, int(5 * WIDTH)) for label in labels])
     ax.set(ylim=(len(labels) - 0.5, -0.5), xlabel="Mean response")
     ax.grid(axis="y", color="#eeeeee")
     if len(groups) > 1:

@@ -1,7 +1,6 @@
 """The autonomy effect and accuracy: for each group, or along a sweep."""
 
 from collections.abc import Sequence
-from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -11,17 +10,16 @@ from matplotlib.axes import Axes
 from ...measures.measure import Measure
 from .style import (
     GREY,
+    WIDTH,
     Plot,
-    adaptive,
     by_group_and_role,
     curve,
     dots,
     legend,
-    on_phone,
     panels,
     role_style,
     short,
-    width,
+    styled,
 )
 
 MOST_MAPS = 24  # Heat maps in one figure.
@@ -37,7 +35,7 @@ def score_label(measure: Measure) -> str:
     return f"{noun.capitalize()} (%)"
 
 
-@adaptive
+@styled
 def effects(table: pl.DataFrame, measure: Measure) -> Plot:
     """A row for each group: its roles' score, and its leader's advantage with the interval.
 
@@ -55,8 +53,7 @@ def effects(table: pl.DataFrame, measure: Measure) -> Plot:
     keys = {role: dots(role_style(role)) for role in dict.fromkeys(table["role"])}
     if yoked:
         axes[0].axvline(0, color=GREY, linewidth=0.8, zorder=1)
-        advantage = advantage_label(measure)
-        axes[0].set_xlabel(fill(advantage, 20) if on_phone() else advantage)
+        axes[0].set_xlabel(advantage_label(measure))
     if (table["mechanism"] == "assumed").any():
         hollow = {"color": GREY, "marker": "o", "markerfacecolor": "w", "linestyle": ""}
         keys["roles unlike"] = hollow
@@ -65,13 +62,12 @@ def effects(table: pl.DataFrame, measure: Measure) -> Plot:
         keys["chance" if measure.of_moves else "no learning"] = {"color": GREY, "linestyle": ":"}
         rows = np.arange(len(levels))
         axes[-1].vlines(100 * levels.to_numpy(), rows - 0.5, rows + 0.5, GREY, ":")
-    score = score_label(measure)
-    axes[-1].set_xlabel(fill(score, 14) if on_phone() and yoked else score)
+    axes[-1].set_xlabel(score_label(measure))
     legend(figure, keys)
     return figure
 
 
-@adaptive
+@styled
 def measure_means(table: pl.DataFrame, name: str) -> Plot:
     """A row for each group, with each role's mean on one measure, from `comparisons`."""
     figure, (ax,), places = group_rows(table, 1)
@@ -89,10 +85,10 @@ def group_rows(
 ) -> tuple[Plot, list[Axes], list[float]]:
     """Panels side by side, with a band for each `group`, and the height of each of the rows."""
     groups, roles = (table[key].unique(maintain_order=True).to_list() for key in ("group", "role"))
-    height = 1.25 + 0.4 * on_phone() + (0.16 + 0.1 * len(roles)) * max(len(groups), 2)
-    figure = Plot(figsize=(width(), height))
+    height = 1.25 + (0.16 + 0.1 * len(roles)) * max(len(groups), 2)
+    figure = Plot(figsize=(WIDTH, height))
     axes = list(figure.subplots(1, panels, sharex=shared_scale, sharey=True, squeeze=False)[0])
-    names = [fill(short(group), 14) if on_phone() else short(group) for group in groups]
+    names = [short(group) for group in groups]
     axes[0].set_yticks(range(len(groups)), names)
     axes[0].set_ylim(len(groups) - 0.5, -0.5)
     for ax in axes:
@@ -106,7 +102,7 @@ def group_rows(
     return figure, axes, places
 
 
-@adaptive
+@styled
 def sweep(table: pl.DataFrame, swept: Sequence[str], column: str, label: str) -> Plot:
     """Curves along one swept key, or heat maps over two. Further keys get panels of their own.
 

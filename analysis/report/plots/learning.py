@@ -6,7 +6,6 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 from .style import (
     GREY,
     Plot,
-    adaptive,
     by_group_and_role,
     curve,
     dots,
@@ -17,7 +16,7 @@ from .style import (
 )
 
 
-@adaptive
+@styled
 def learning_curves(curves: pl.DataFrame, no_learning: float | None, label: str) -> Plot:
     """From a table of `accuracy_by_trial` for each group."""
     figure, tables, line, keys = by_group_and_role(curves)

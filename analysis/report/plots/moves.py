@@ -13,8 +13,8 @@ from .effects import group_rows, point
 from .style import (
     GREY,
     PALETTE,
+    WIDTH,
     Plot,
-    adaptive,
     by_group_and_role,
     curve,
     dots,
@@ -22,13 +22,12 @@ from .style import (
     role_style,
     short,
     styled,
-    width,
 )
 
 PARTS = {"data_part": "From better data", "use_part": "From better use of them"}
 
 
-@adaptive
+@styled
 def data_and_use(table: pl.DataFrame) -> Plot:
     """The two parts of each leader's advantage, from the table of `score`."""
     table = table.drop_nulls("data_part")
@@ -38,13 +37,13 @@ def data_and_use(table: pl.DataFrame) -> Plot:
             ends = row[part], row[f"{part}_low"], row[f"{part}_high"]
             point(ax, y, *ends, dots(role_style(row["role"])))
         ax.axvline(0, color=GREY, linewidth=0.8, zorder=1)
-        ax.set_title(fill(title, int(4 * width())))
+        ax.set_title(fill(title, int(4 * WIDTH)))
     figure.supxlabel("Leader's advantage (points of accuracy)", fontsize="medium")
     legend(figure, {role: dots(role_style(role)) for role in dict.fromkeys(table["role"])})
     return figure
 
 
-@adaptive
+@styled
 def moves_against_chance(table: pl.DataFrame) -> Plot:
     """A panel for each `measure`, with each group's mean and its level by `chance`."""
     table = table.with_columns(role=pl.lit("autonomous"))
@@ -60,7 +59,7 @@ def moves_against_chance(table: pl.DataFrame) -> Plot:
     return figure
 
 
-@adaptive
+@styled
 def over_trials(table: pl.DataFrame, column: str, label: str, chance: str | None = None) -> Plot:
     """A mean on each trial, for each group and role. `chance` is a column to draw behind it."""
     figure, tables, line, keys = by_group_and_role(table.drop_nulls(column))
@@ -86,7 +85,7 @@ def kinds_of_move(shares: Mapping[str, Mapping[str, float]]) -> Plot:
     rows = np.array([[own.get(kind, 0) for own in shares.values()] for kind in kinds])
     if len(totals) > len(kinds):
         kinds, rows = [*kinds, "other"], np.vstack([rows, 100 - rows.sum(0)])
-    figure = Plot(figsize=(width(), 1.2 + 0.28 * len(shares)))
+    figure = Plot(figsize=(WIDTH, 1.2 + 0.28 * len(shares)))
     ax, left, keys = figure.subplots(), np.zeros(len(shares)), []
     for number, widths in enumerate(rows):
         bars = ax.barh(range(len(shares)), widths, 0.7, left, fc=PALETTE[number], ec="w")

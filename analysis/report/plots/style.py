@@ -3,11 +3,10 @@
 import sys
 import warnings
 from collections.abc import Callable, Sequence
-from contextvars import ContextVar, copy_context
 from functools import cache, wraps
 from io import BytesIO
 from math import ceil
-from typing import Any, cast
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -31,13 +30,12 @@ ROLES = {
 PALETTE = ("#332288", "#CC6677", "#44AA99", "#DDCC77", "#AA4499", "#88CCEE", "#999933", "#882255")
 MARKERS, DASHES = "oDvP<X>*sh^p", ("-", "--", ":", "-.")
 GREY = "#777777"
-WIDTH, PHONE_WIDTH = 7.2, 3.9  # Inches: a journal's page, and what a phone shows at full size.
+WIDTH = 7.2  # Inches, which is the width of a journal's page.
 CJK_FONTS = (  # For Chinese, Japanese and Korean names, on Linux, macOS and Windows.
     *("Noto Sans CJK JP", "Noto Sans CJK SC", "Source Han Sans", "WenQuanYi Zen Hei"),
     *("Hiragino Sans", "PingFang SC", "Arial Unicode MS", "Apple SD Gothic Neo"),
     *("Yu Gothic", "Microsoft YaHei", "Malgun Gothic"),
 )
-_width = ContextVar("width", default=WIDTH)
 
 STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # Users' names are text, even with a $ in them.
@@ -71,34 +69,8 @@ def styled[**P, R](draw: Callable[P, R]) -> Callable[P, R]:
     return wrapper
 
 
-def adaptive[**P](draw: Callable[P, Plot]) -> Callable[P, Plot]:
-    """The same, for a figure that fits itself to `width`, and so can be drawn for a phone too."""
-
-    @wraps(draw)
-    def wrapper(*args: P.args, **kwargs: P.kwargs) -> Plot:
-        def narrow() -> Plot:
-            _width.set(PHONE_WIDTH)
-            return styled(draw)(*args, **kwargs)
-
-        figure = styled(draw)(*args, **kwargs)
-        figure.for_phone = lambda: copy_context().run(narrow)
-        return figure
-
-    return wrapper
-
-
-def width() -> float:
-    return _width.get()
-
-
-def on_phone() -> bool:
-    return width() < WIDTH
-
-
 class Plot(Figure):
     """A figure that keeps its style when saved, and shows itself in a notebook."""
-
-    for_phone: Callable[[], Plot] | None = None
 
     @styled
     def savefig(self, *args: Any, **kwargs: Any) -> None:
@@ -119,9 +91,6 @@ class Plot(Figure):
 
     def _repr_svg_(self) -> str:
         return self.svg().decode()
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**cast(Any, super()).__getstate__(), "for_phone": None}
 
     def _rare_characters(self) -> set[str]:
         """Those that the usual font lacks."""
@@ -150,16 +119,14 @@ def panels(
     titles: Sequence[str], *, columns: int = 3, height: float = 2.3, share: bool = True
 ) -> tuple[Plot, list[Axes]]:
     """A figure with one titled panel for each name, in rows."""
-    if on_phone():
-        columns, height = min(columns, 1 if len(titles) < 3 else 2), 0.8 * height
     rows = ceil(len(titles) / columns)
     columns = ceil(len(titles) / rows)
-    figure = Plot(figsize=(width(), 0.7 + height * rows))
+    figure = Plot(figsize=(WIDTH, 0.7 + height * rows))
     axes = list(figure.subplots(rows, columns, sharey=share, squeeze=False).flat)
     for spare in axes[len(titles) :]:
         spare.remove()
     for ax, title in zip(axes, titles, strict=False):
-        ax.set_title(short(title, int(12.5 * width()) // columns))
+        ax.set_title(short(title, int(12.5 * WIDTH) // columns))
     return figure, axes[: len(titles)]
 
 
@@ -215,7 +182,7 @@ def legend(figure: Figure, styles: dict[str, dict[str, Any]]) -> None:
     """One legend for the whole figure, above it."""
     handles = [Line2D([], [], **style) for style in styles.values()]
     labels = [short(name, 60) for name in styles]
-    columns = min(len(labels), max(1, int(14 * width()) // (8 + max(map(len, labels)))))
+    columns = min(len(labels), max(1, int(14 * WIDTH) // (8 + max(map(len, labels)))))
     figure.legend(handles, labels, loc="outside upper center", ncols=columns)
 
 

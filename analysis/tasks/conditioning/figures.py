@@ -20,10 +20,8 @@ from ...report.plots.style import (
     PALETTE,
     WIDTH,
     Plot,
-    adaptive,
     curve,
     legend,
-    on_phone,
     panels,
     series_style,
     short,
@@ -76,13 +74,13 @@ def effect_grid(table: pl.DataFrame) -> Plot:
     return figure
 
 
-@adaptive
+@styled
 def estimates(table: pl.DataFrame, column: str, axis: str) -> Plot:
     """A `panel` each, in which every `label` has a dot and its interval."""
     titles, labels = (
         table[key].unique(maintain_order=True).to_list() for key in ("panel", "label")
     )
-    figure, axes = panels(titles, height=(0.6 + 0.19 * len(labels)) / (0.8 if on_phone() else 1))
+    figure, axes = panels(titles, height=0.6 + 0.19 * len(labels))
     for ax, title in zip(axes, titles, strict=True):
         own = table.filter(panel=title)
         rows = [labels.index(label) for label in own["label"]]
@@ -93,12 +91,10 @@ def estimates(table: pl.DataFrame, column: str, axis: str) -> Plot:
         ax.set_axisbelow(True)
         if ax is not axes[0]:
             ax.sharex(axes[0])
-    axes[0].set_yticks(
-        range(len(labels)), [short(label, 18 if on_phone() else 44) for label in labels]
-    )
+    axes[0].set_yticks(range(len(labels)), [short(label, 44) for label in labels])
     axes[0].set_ylim(len(labels) - 0.4, -0.6)
     axes[0].autoscale(axis="x")
-    figure.supxlabel(fill(axis, 44) if on_phone() else axis, size=9)
+    figure.supxlabel(axis, size=9)
     return figure
 
 

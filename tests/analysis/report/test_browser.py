@@ -16,7 +16,8 @@ def test_the_report_loads_offline_and_answers_on_the_first_screen(simulate):
     with playwright.sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
         for width, height in [(1366, 768), (390, 844)]:
-            page, seen = browser.new_page(viewport={"width": width, "height": height}), []
+            page = browser.new_page(viewport={"width": width, "height": height})
+            seen = []
             for event in ("console", "pageerror", "request"):
                 page.on(event, lambda thing, seen=seen: seen.append(getattr(thing, "url", thing)))
             page.goto(page_file.as_uri())
@@ -27,4 +28,5 @@ def test_the_report_loads_offline_and_answers_on_the_first_screen(simulate):
             assert page.evaluate("document.documentElement.scrollWidth") <= width
             figure = page.locator("img").first.bounding_box()
             assert figure["y"] + figure["height"] < height
+            assert figure["width"] >= 600  # On a phone it scrolls, so that its text stays legible.
         browser.close()

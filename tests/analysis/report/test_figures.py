@@ -25,14 +25,12 @@ def test_chinese_and_japanese_names_raise_no_flood_of_warnings(
     assert installed or "理想的学習者</text>" in drawn  # The browser's own fonts will draw it.
 
 
-def test_the_first_figures_are_drawn_for_a_phone_and_the_report_ends_with_its_methods(simulate):
+def test_a_figure_is_drawn_once_and_the_report_ends_with_its_methods(simulate):
     run = simulate(
         lights(3, model="neurath", roles=YOKED, params={"lapse": {"beta": [2, 9]}}), seed=7
     )
-    figure = figures(run)["split"]
-    assert figure.for_phone().get_figwidth() < 4 < figure.get_figwidth()
     page = report(run).read_text("utf-8")
-    assert page.count("<source media") == 2
+    assert page.count("data:image/svg+xml") == len(figures(run))
     methods = page.partition("For a methods section")[2]
     for fact in ["3 yoked sets", "neurath", "lapse drawn from beta(2, 9)", "Holm", "the seed 7"]:
         assert fact in methods
