@@ -1,4 +1,4 @@
-"""The answer of a run in which partners were yoked to leaders."""
+"""The headline of a run in which partners were yoked to leaders."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -19,19 +19,35 @@ ORIGINS = {
 
 
 def autonomy_headline(run: Run, table: pl.DataFrame, score: str) -> str:
-    """From the table of `compare`, whose measure is called `score` in a sentence."""
-    roles = {tuple(each.labels.values()): roles_of_sets(each) for each in run.conditions}
+    """How leaders did against their partners, from the table of `compare`.
+
+    `score` is what a sentence calls the table's measure. A gap is put down to choosing only if the
+    leader chose its moves and its partner had the same model.
+    """
+    roles_by_labels = {
+        tuple(condition.labels.values()): roles_of_sets(condition) for condition in run.conditions
+    }
     alike: list[Row] = []
     unlike: list[Row] = []
     for row in table.drop_nulls("p_holm").iter_rows(named=True):
-        records = roles[tuple(row[key] for key in run.conditions[0].labels)]
-        leader = next(iter(records))
-        models = records[leader]["model"], records[row["role"]]["model"]
-        is_alike = models[0] == models[1] and leader == "autonomous"
-        (alike if is_alike else unlike).append(row | {"leader": leader, "models": models})
-    writer = _Writer(run, score)
-    sentences = [writer.of_choosing(alike)] if alike else []
-    return " ".join(sentences + ([writer.of_unlike_subjects(unlike)] if unlike else []))
+        roles = roles_by_labels[tuple(row[key] for key in run.conditions[0].labels)]
+        leader = next(iter(roles))
+        leader_model = roles[leader]["model"]
+        partner_model = roles[row["role"]]["model"]
+        if leader_model == partner_model and leader == "autonomous":
+            alike.append(row)
+        else:
+            unlike.append(
+                row
+                | {"leader": leader, "leader_model": leader_model, "partner_model": partner_model}
+            )
+    writer = _GapWriter(run, score)
+    sentences = []
+    if alike:
+        sentences.append(writer.of_choosing(alike))
+    if unlike:
+        sentences.append(writer.of_unlike_subjects(unlike))
+    return " ".join(sentences)
 
 
 def comparisons_in_words(table: pl.DataFrame) -> str:
@@ -51,7 +67,9 @@ def comparisons_in_words(table: pl.DataFrame) -> str:
 
 
 @dataclass(frozen=True)
-class _Writer:
+class _GapWriter:
+    """Writes sentences about rows of `compare`, each a gap between a leader and a partner."""
+
     run: Run
     score: str
 
@@ -62,11 +80,13 @@ class _Writer:
             return self._of_no_clear_gap(rows, roles)
         findings = []
         for role in roles:
-            signs = [row["difference"] > 0 for row in clear if row["role"] == role]
-            among = sum(row["role"] == role for row in rows)
-            for word, count in [("more", sum(signs)), ("less", len(signs) - sum(signs))]:
+            leader_won = [row["difference"] > 0 for row in clear if row["role"] == role]
+            wins = sum(leader_won)
+            losses = len(leader_won) - wins
+            total = sum(row["role"] == role for row in rows)
+            for word, count in [("more", wins), ("less", losses)]:
                 if count:
-                    findings.append(f"{word} than their {role}s{self._share(count, among)}")
+                    findings.append(f"{word} than their {role}s{self._share(count, total)}")
         unclear = [f"{role}s" for role in roles if all(row["role"] != role for row in clear)]
         others = f" They did not differ detectably from their {listed(unclear)}." if unclear else ""
         widest = max(clear, key=lambda row: abs(row["difference"]))
@@ -93,12 +113,12 @@ class _Writer:
     def of_unlike_subjects(self, rows: list[Row]) -> str:
         clear = [row for row in rows if row["p_holm"] < 0.05]
         row = max(clear or rows, key=lambda row: abs(row["difference"]))
-        leader, partner = map(kind_of_subject, row["models"])
+        leader = kind_of_subject(row["leader_model"])
+        partner = kind_of_subject(row["partner_model"])
         did = "watched" if row["role"] == "observer" else "repeated"
         whose = "trials" if row["leader"] == "autonomous" else "trials as followers"
-        who = (
-            f"{partner}, {'who' if partner == 'people' else 'which'} {did} the {whose} of {leader}"
-        )
+        pronoun = "who" if partner == "people" else "which"
+        who = f"{partner}, {pronoun} {did} the {whose} of {leader}"
         if clear:
             worse = "worse" if row["difference"] > 0 else "better"
             text = sentence(f"{who}, did {worse} by {self._size(row)}{self._where(row)}")
@@ -112,13 +132,13 @@ class _Writer:
             text += f" Of {counted(len(rows), 'such gap')}, that is the widest {kind}."
         return f"{text} This compares two kinds of subject, and is no effect of choosing."
 
-    def _share(self, count: int, among: int) -> str:
+    def _share(self, count: int, total: int) -> str:
         noun = "conditions" if self.run.conditions[0].cell else "groups"
-        if among == 1:
+        if total == 1:
             return ""
-        if count < among:
-            return f" in {count} of {among} {noun}"
-        return f" in both {noun}" if among == 2 else f" in all {among} {noun}"
+        if count < total:
+            return f" in {count} of {total} {noun}"
+        return f" in both {noun}" if total == 2 else f" in all {total} {noun}"
 
     def _where(self, row: Row) -> str:
         return f" in {condition_name(row, self.run.swept)}" if len(self.run.conditions) > 1 else ""
@@ -126,15 +146,17 @@ class _Writer:
     def _size(self, row: Row) -> str:
         """A gap whose direction the sentence has given already."""
         sign = 1 if row["difference"] > 0 else -1
-        ends = (
-            [None, None] if row["low"] is None else sorted([sign * row["low"], sign * row["high"]])
-        )
-        return self._signed(
-            {"difference": sign * row["difference"], "low": ends[0], "high": ends[1]}
-        )
+        size = sign * row["difference"]
+        if row["low"] is None:
+            return self._in_points(size, None, None)
+        low, high = sorted([sign * row["low"], sign * row["high"]])
+        return self._in_points(size, low, high)
 
     def _signed(self, row: Row) -> str:
-        gap = f"{100 * row['difference']:z.1f} points of {self.score}"
-        if row["low"] is None:
+        return self._in_points(row["difference"], row["low"], row["high"])
+
+    def _in_points(self, difference: float, low: float | None, high: float | None) -> str:
+        gap = f"{100 * difference:z.1f} points of {self.score}"
+        if low is None or high is None:
             return gap
-        return f"{gap} (95% interval {100 * row['low']:z.1f} to {100 * row['high']:z.1f})"
+        return f"{gap} (95% interval {100 * low:z.1f} to {100 * high:z.1f})"

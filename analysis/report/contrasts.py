@@ -17,7 +17,7 @@ TEXT = (
 
 
 def contrasts_in_words(table: pl.DataFrame) -> str:
-    """For a methods section, from the table of `tested`."""
+    """How the contrasts in a table from `tested` were tested, for a methods section."""
     kinds = []
     if table["paired"].any():
         kinds.append("terms from the same subject or yoked set by a paired or one-sample t-test")
@@ -33,10 +33,12 @@ def contrasts_in_words(table: pl.DataFrame) -> str:
 
 
 def contrasts_headline(table: pl.DataFrame) -> str:
-    """From the table of `contrast`."""
-    each = table.partition_by("contrast")
-    more = f" The table has {len(each) - MOST_NAMED} more." if len(each) > MOST_NAMED else ""
-    return " ".join(map(_finding, each[:MOST_NAMED])) + more
+    """A sentence for each of the first few contrasts in the table of `contrast`."""
+    contrasts = table.partition_by("contrast")
+    text = " ".join(map(_finding, contrasts[:MOST_NAMED]))
+    if len(contrasts) > MOST_NAMED:
+        text += f" The table has {len(contrasts) - MOST_NAMED} more."
+    return text
 
 
 def _finding(rows: pl.DataFrame) -> str:
@@ -75,10 +77,10 @@ def _of_several_tests(rows: pl.DataFrame, places: int) -> str:
         return f"cannot be told from zero in {where}{corrected}"
     keys = rows.columns[1 : rows.columns.index("measure")]
     varying = [key for key in keys if rows[key].n_unique() > 1]
-    findings = [
-        f"{', '.join(_place(key, row[key]) for key in varying)} ({row['difference']:+.{places}f})"
-        for row in clear.iter_rows(named=True)
-    ]
+    findings = []
+    for row in clear.iter_rows(named=True):
+        labels = ", ".join(_label(key, row[key]) for key in varying)
+        findings.append(f"{labels} ({row['difference']:+.{places}f})")
     text = f"differs from zero for {listed(findings)}"
     if len(unclear):
         text += (
@@ -87,9 +89,7 @@ def _of_several_tests(rows: pl.DataFrame, places: int) -> str:
     return text
 
 
-def _place(key: str, value: object) -> str:
-    return (
-        f"“{value}”"
-        if key in (ARM, "group", "role", "problem", "phase", "question")
-        else f"{key} = {value}"
-    )
+def _label(key: str, value: object) -> str:
+    if key in (ARM, "group", "role", "problem", "phase", "question"):
+        return f"“{value}”"
+    return f"{key} = {value}"

@@ -66,7 +66,9 @@ def problems_in_words(
         else:
             counts.append(pl.LazyFrame({"len": [len(condition.problem_names)]}))
     span = span_of([table.cast({"len": pl.Int64}) for table in counts], "len") or Span(0, 0)
-    repeated = any(len(problem_names(each)) < len(each.problem_names) for each in conditions)
+    repeated = any(
+        len(problem_names(condition)) < len(condition.problem_names) for condition in conditions
+    )
     text = f"{span.of(noun)}, counting repeats" if repeated else span.of(noun)
     if not names or list(names) == [UNNAMED["problem"]]:
         return text

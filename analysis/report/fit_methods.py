@@ -26,51 +26,51 @@ HABITS = {
 TARGETS = {"intervention": "interventions", "response": "judgements"}  # By the kind of their check.
 
 
-def fit_in_words(fitted: Fits, run: Run) -> str:
+def fit_in_words(fits: Fits, run: Run) -> str:
     """Which models were fitted, to what, and how."""
-    models = fitted.models
+    models = fits.models
     if "baseline" not in models:
         models = models.with_columns(baseline=False)
     who = "participant" if run.has_people else "subject"
     return " ".join(
         [
-            _what_was_fitted(fitted, models, who),
-            _way_of_fitting(fitted, who),
+            _what_was_fitted(fits, models, who),
+            _way_of_fitting(fits, who),
             *map(_parameters, models.sort("baseline", maintain_order=True).iter_rows(named=True)),
-            *_idle_parameters(fitted, models, who),
+            *_uncounted_parameters(fits, models, who),
             *_habits(models),
-            *_ratings(fitted, models, run),
+            *_ratings(fits, models, run),
             *_values_of_moves(models),
-            *_likelihoods(fitted),
+            *_likelihoods(fits),
             *_failures(models, who),
             *_comparison(models),
         ]
     )
 
 
-def _what_was_fitted(fitted: Fits, models: pl.DataFrame, who: str) -> str:
-    kinds = {
+def _what_was_fitted(fits: Fits, models: pl.DataFrame, who: str) -> str:
+    names_by_kind = {
         "model": models.filter(baseline=False)["model"].to_list(),
         "baseline": models.filter(baseline=True)["model"].to_list(),
     }
-    names = [named(noun, names, MOST_NAMED) for noun, names in kinds.items() if names]
+    phrases = [named(noun, names, MOST_NAMED) for noun, names in names_by_kind.items() if names]
     verb = "were" if len(models) > 1 else "was"
-    targets = [target for kind, target in TARGETS.items() if kind in fitted.check["kind"]]
+    targets = [target for kind, target in TARGETS.items() if kind in fits.check["kind"]]
     data = " and ".join(targets) or "data"
     people = counted(models["participants"][0], who)
-    text = sentence(f"{' and '.join(names)} {verb} fitted to the {data} of {people}")
-    if kinds["baseline"]:
+    text = sentence(f"{' and '.join(phrases)} {verb} fitted to the {data} of {people}")
+    if names_by_kind["baseline"]:
         text += " A baseline learns nothing from what the trials show."
     return text
 
 
-def _way_of_fitting(fitted: Fits, who: str) -> str:
-    if "log_evidence" not in fitted.estimates:
+def _way_of_fitting(fits: Fits, who: str) -> str:
+    if "log_evidence" not in fits.estimates:
         return f"Each {who} was fitted separately, by maximum likelihood."
     text = f"The {who}s were fitted together, as one population"
-    if "group" in fitted.population:
+    if "group" in fits.population:
         text = f"The {who}s of each group were fitted together, as a population"
-    covariates = covariates_of(fitted.population)
+    covariates = covariates_of(fits.population)
     if covariates:
         text += f" whose means depended on {named('covariate', covariates, MOST_NAMED)}"
     return f"{text}."
@@ -86,12 +86,12 @@ def _parameters(model: Mapping[str, Any]) -> str:
     return text + (f" (fixed: {model['fixed']})." if model.get("fixed") else ".")
 
 
-def _idle_parameters(fitted: Fits, models: pl.DataFrame, who: str) -> Iterator[str]:
-    if "log_evidence" in fitted.estimates or "parameters" not in fitted.estimates:
+def _uncounted_parameters(fits: Fits, models: pl.DataFrame, who: str) -> Iterator[str]:
+    if "log_evidence" in fits.estimates or "parameters" not in fits.estimates:
         return
-    sizes = {name: len(free.split()) for name, free in models.select("model", "free").rows()}
-    fewer = pl.col("parameters") < pl.col("model").replace_strict(sizes)
-    if len(fitted.estimates.filter(fewer)):
+    free_counts = {name: len(free.split()) for name, free in models.select("model", "free").rows()}
+    fewer = pl.col("parameters") < pl.col("model").replace_strict(free_counts)
+    if len(fits.estimates.filter(fewer)):
         yield f"A parameter that had no bearing on a {who}'s data was not counted in their BIC."
 
 
@@ -102,13 +102,13 @@ def _habits(models: pl.DataFrame) -> Iterator[str]:
             yield f"The parameter {habit} {meaning}."
 
 
-def _ratings(fitted: Fits, models: pl.DataFrame, run: Run) -> Iterator[str]:
+def _ratings(fits: Fits, models: pl.DataFrame, run: Run) -> Iterator[str]:
     has_ends = run.scale is not None and run.scale["has_ends"]
     if has_ends and not _is_fixed(models, FLOOR) and not _is_fixed(models, CEILING):
         yield "A rating at an end of the scale stood for any opinion at or beyond that end."
-    if SLOPE in fitted.estimates:
+    if SLOPE in fits.estimates:
         learners = models.filter(baseline=False)["model"].to_list()
-        slopes = fitted.estimates.filter(pl.col("model").is_in(learners))[SLOPE]
+        slopes = fits.estimates.filter(pl.col("model").is_in(learners))[SLOPE]
         if (slopes < 0).any() and not (slopes > 0).any():
             yield f"Responses fell as a model's prediction rose, so {SLOPE} was negative."
 
@@ -124,9 +124,9 @@ def _values_of_moves(models: pl.DataFrame) -> Iterator[str]:
         yield "The choice between shares and raw values was made once for the study, by BIC."
 
 
-def _likelihoods(fitted: Fits) -> Iterator[str]:
-    if "nll_error" in fitted.estimates:
-        names = fitted.estimates.filter(pl.col("nll_error") > 0)["model"]
+def _likelihoods(fits: Fits) -> Iterator[str]:
+    if "nll_error" in fits.estimates:
+        names = fits.estimates.filter(pl.col("nll_error") > 0)["model"]
         if len(names):
             which = named("model", names.unique(maintain_order=True).to_list(), MOST_NAMED)
             yield f"The likelihood of {which} was estimated by a particle filter."

@@ -14,7 +14,8 @@ from .plots.effects import measure_means
 from .view import Section, View
 from .wording import condition_name, counted
 
-WITHOUT_LEVELS = ("accuracy", "brier", "no_learning", "learned", "score_low", "score_high")
+# Columns of `comparisons` that the table of a task's own measure leaves out.
+OMITTED_COLUMNS = ("accuracy", "brier", "no_learning", "learned", "score_low", "score_high")
 
 
 class MeasuredView(View):
@@ -28,7 +29,7 @@ class MeasuredView(View):
     def table(self) -> pl.DataFrame:
         if not _is_logged(self.run, self.measure):
             return pl.DataFrame()
-        return comparisons(self.run.conditions, self.measure).drop(WITHOUT_LEVELS, strict=False)
+        return comparisons(self.run.conditions, self.measure).drop(OMITTED_COLUMNS, strict=False)
 
     def headline(self) -> str:
         name = self.measure.name
@@ -43,8 +44,8 @@ class MeasuredView(View):
         highest = self._mean_in_words(ranked, -1)
         return f"The mean {name} ran from {lowest} to {highest}.{self._advantages_in_words()}"
 
-    def _mean_in_words(self, table: pl.DataFrame, place: int) -> str:
-        row = table.row(place, named=True)
+    def _mean_in_words(self, table: pl.DataFrame, index: int) -> str:
+        row = table.row(index, named=True)
         role = f" ({row['role']})" if table["role"].n_unique() > 1 else ""
         return f"{row[self.measure.name]:.3g} for {condition_name(row, self.run.swept)}{role}"
 
@@ -53,9 +54,9 @@ class MeasuredView(View):
         if tested.is_empty():
             return ""
         clear = tested.filter(pl.col("p_holm") < 0.05)
-        better = len(clear.filter(pl.col("difference") > 0))
         if clear.is_empty():
             return " Leaders did not differ detectably from their partners."
+        better = len(clear.filter(pl.col("difference") > 0))
         return (
             f" Of {counted(len(tested), 'comparison')} with their partners, leaders did clearly "
             f"better in {better}, and clearly worse in {len(clear) - better}."
@@ -90,7 +91,7 @@ def measure_sections(view: View) -> Iterator[Section]:
             continue
         text = f"This is {measure.meaning}. Each mark is a mean, with its 95% interval."
         figure = measure_means(table, measure.name)
-        table = table.drop(WITHOUT_LEVELS, strict=False)
+        table = table.drop(OMITTED_COLUMNS, strict=False)
         yield Section(f"measure-{measure.name}", heading, text + view.shown_note, figure, table)
 
 

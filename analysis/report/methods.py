@@ -28,14 +28,15 @@ NOUNS = {"autonomous": "leader", "follower": "follower", "observer": "observer"}
 
 
 def methods(run: Run, task: str, tests: str) -> str:
-    """`task` and `tests` are a view's sentences about those."""
+    """The whole methods section. `task` and `tests` are a view's sentences about those."""
     subjects = _participants(run) if run.has_people else _simulated_subjects(run)
     sentences = [task, *subjects, *_arms_and_sweep(run), *_models(run), tests, _software(run)]
     return " ".join(filter(None, sentences))
 
 
 def _simulated_subjects(run: Run) -> Iterator[str]:
-    conditions = [each for each in run.conditions if each.swept == run.conditions[0].swept]
+    first_values = run.conditions[0].swept
+    conditions = [condition for condition in run.conditions if condition.swept == first_values]
     roles = _yoked_roles(conditions)
     sizes = Span.over(condition.subjects for condition in run.conditions)
     size = sizes.of("yoked set" if roles else "simulated subject")
@@ -46,7 +47,8 @@ def _simulated_subjects(run: Run) -> Iterator[str]:
         yield f"The study had {size}."
     if roles:
         alike = all(list(condition.roles) == roles for condition in conditions)
-        yield f"A yoked set {'had' if alike else 'could have'} {listed([ROLES[r] for r in roles])}."
+        members = listed([ROLES[role] for role in roles])
+        yield f"A yoked set {'had' if alike else 'could have'} {members}."
 
 
 def _participants(run: Run) -> Iterator[str]:
@@ -79,7 +81,10 @@ def _serving(scenario: Mapping[str, Any]) -> Iterator[str]:
 
 
 def _people_in(conditions: Sequence[ConditionLog]) -> int:
-    people = (c.scan("subjects").filter(model=HUMAN).select("participant") for c in conditions)
+    people = (
+        condition.scan("subjects").filter(model=HUMAN).select("participant")
+        for condition in conditions
+    )
     return int(pl.concat(people).select(pl.n_unique("participant")).collect().item())
 
 
@@ -105,42 +110,46 @@ def _yoked_sets(run: Run) -> Iterator[str]:
     )
     counts = {role: (pl.col("role") == role).sum() for role in NOUNS}
     sets = members.group_by("population", "subject").agg(**counts)
-    kinds = sets.group_by(list(NOUNS)).len().sort("len", *NOUNS, descending=True).collect()
-    whole = []
+    compositions = sets.group_by(list(NOUNS)).len().sort("len", *NOUNS, descending=True).collect()
+    with_partners = []
     alone = []
-    for kind in kinds.iter_rows(named=True):
-        roles = [counted(kind[role], noun) for role, noun in NOUNS.items() if kind[role]]
+    for composition in compositions.iter_rows(named=True):
+        roles = [role for role in NOUNS if composition[role]]
         if len(roles) > 1:
-            whole.append(f"{counted(kind['len'], 'yoked set')} of {listed(roles)}")
+            people = [counted(composition[role], NOUNS[role]) for role in roles]
+            with_partners.append(f"{counted(composition['len'], 'yoked set')} of {listed(people)}")
         else:
-            role = next(role for role in NOUNS if kind[role])
-            alone.append(counted(kind["len"] * kind[role], NOUNS[role]))
-    if whole:
-        yield f"The data hold {'; '.join(whole)}."
+            (role,) = roles
+            alone.append(counted(composition["len"] * composition[role], NOUNS[role]))
+    if with_partners:
+        yield f"The data hold {'; '.join(with_partners)}."
     if alone:
         yield f"No partner was recorded for {listed(alone)}."
 
 
 def _differing_settings(run: Run) -> Iterator[str]:
-    """People's runs keep each condition's settings, and no scenario that made them differ."""
-    settings = [
-        {
-            f"{table}.{key}": value
-            for table, keys in [("task", each.record["task"]), ("timing", each.record["timing"])]
-            for key, value in keys.items()
-            if not isinstance(value, dict | list)
-        }
-        for each in run.conditions
-    ]
-    keys = dict.fromkeys(key for each in settings for key in each)
-    differing = [key for key in keys if len({each.get(key) for each in settings}) > 1]
+    """The settings in which conditions differ. A run of people has no scenario that says so."""
+    all_settings = [_scalar_settings(condition) for condition in run.conditions]
+    keys = dict.fromkeys(key for settings in all_settings for key in settings)
+    differing = [key for key in keys if len({settings.get(key) for settings in all_settings}) > 1]
     if not differing:
         return
-    for condition, each in zip(run.conditions[:MOST_GROUPS], settings, strict=False):
-        theirs = settings_in_words({key: each.get(key) for key in differing})
-        yield f"The settings of {condition_name(condition.labels, run.swept)} were {theirs}."
-    if len(settings) > MOST_GROUPS:
-        yield f"The study had {counted(len(settings) - MOST_GROUPS, 'more condition')}."
+    for condition, settings in zip(run.conditions[:MOST_GROUPS], all_settings, strict=False):
+        values = settings_in_words({key: settings.get(key) for key in differing})
+        yield f"The settings of {condition_name(condition.labels, run.swept)} were {values}."
+    if len(all_settings) > MOST_GROUPS:
+        yield f"The study had {counted(len(all_settings) - MOST_GROUPS, 'more condition')}."
+
+
+def _scalar_settings(condition: ConditionLog) -> dict[str, Any]:
+    """The settings of the task and the timing that are single values, by their dotted keys."""
+    tables = {"task": condition.record["task"], "timing": condition.record["timing"]}
+    return {
+        f"{table}.{key}": value
+        for table, settings in tables.items()
+        for key, value in settings.items()
+        if not isinstance(value, dict | list)
+    }
 
 
 def _arms_and_sweep(run: Run) -> Iterator[str]:
@@ -157,14 +166,15 @@ def _arms_and_sweep(run: Run) -> Iterator[str]:
 
 
 def _models(run: Run) -> Iterator[str]:
-    conditions = [each for each in run.conditions if each.cell == run.conditions[0].cell]
+    first_cell = run.conditions[0].cell
+    conditions = [condition for condition in run.conditions if condition.cell == first_cell]
     simulated = [condition for condition in conditions if not condition.people]
     if not simulated:
         return
     groups = run.manifest["scenario"].get("groups", {})  # A served study keeps none.
     for condition in simulated[:MOST_GROUPS]:
-        given = groups.get(condition.group, {})
-        yield f"The group “{condition.group}” {_group(condition, given)}."
+        group_keys = groups.get(condition.group, {})
+        yield f"The group “{condition.group}” {_group_in_words(condition, group_keys)}."
         if condition.skipped:
             yield f"Its model could not take {listed(list(condition.skipped), 12)}."
     if len(simulated) > MOST_GROUPS:
@@ -174,38 +184,39 @@ def _models(run: Run) -> Iterator[str]:
         yield f"Other parameters had their default values{changed}."
 
 
-def _group(condition: ConditionLog, given: Mapping[str, Any]) -> str:
+def _group_in_words(condition: ConditionLog, group_keys: Mapping[str, Any]) -> str:
+    """What follows a group's name in a sentence. `group_keys` is its table in the scenario."""
     models = {
-        role: _model(record, _chosen(condition, given, role))
+        role: _model_in_words(record, _parameters_set(condition, group_keys, role))
         for role, record in condition.roles.items()
     }
     follows = "follows" in condition.record or condition.has_people
-    if not follows and not any(given.get(role) for role in ROLES):
+    if not follows and not any(group_keys.get(role) for role in ROLES):
         text = f"used {models[condition.leader]}"
     else:
         text = f"had {listed([f'{model} in the role {role}' for role, model in models.items()])}"
     if follows:
         text += f", and took the {NOUNS.get(condition.leader, 'subject')}s from an earlier run"
-    if given.get("twins"):
+    if group_keys.get("twins"):
         text += ", and gave partners their leader's random numbers"
     if condition.timing.individual:
-        text += (
-            f", under the timing{in_brackets(condition.timing.model_dump(exclude_defaults=True))}"
-        )
+        timing = condition.timing.model_dump(exclude_defaults=True)
+        text += f", under the timing{in_brackets(timing)}"
     return text
 
 
-def _chosen(condition: ConditionLog, given: Mapping[str, Any], role: str) -> list[str]:
+def _parameters_set(condition: ConditionLog, group_keys: Mapping[str, Any], role: str) -> list[str]:
     """The parameters of a role that someone set, in this scenario or in one that it follows."""
     record = condition.roles[role]
-    followed = role == condition.leader and ("follows" in condition.record or not given)
-    if followed or given.get("params_from"):  # This scenario does not say which they were.
+    followed = role == condition.leader and ("follows" in condition.record or not group_keys)
+    if followed or group_keys.get("params_from"):  # This scenario does not say which they were.
         return [name for name, value in record["params"].items() if value is not None]
-    params = {**given.get("params", {}), **(given.get(role) or {}).get("params", {})}
+    role_keys = group_keys.get(role) or {}
+    params = {**group_keys.get("params", {}), **role_keys.get("params", {})}
     return [name for name in params if name in record["params"]]
 
 
-def _model(role: RoleRecord, parameters: Sequence[str]) -> str:
+def _model_in_words(role: RoleRecord, parameters: Sequence[str]) -> str:
     if role["model"] == HUMAN:
         return "people"
     citation = getattr(learners().get(role["model"]), "citation", "")

@@ -3,11 +3,11 @@
 import re
 from base64 import b64encode
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import polars as pl
 from jinja2 import Environment, StrictUndefined
@@ -36,9 +36,32 @@ TEMPLATE = Path(__file__).with_name("page.html.jinja")
 
 class Figures(dict[str, Plot]):
     def _repr_html_(self) -> str:
-        sources = {name: b64encode(figure.svg()).decode() for name, figure in self.items()}
-        image = '<h4>{}</h4><img src="data:image/svg+xml;base64,{}">'
-        return "".join(image.format(*pair) for pair in sources.items())
+        return "".join(
+            f'<h4>{name}</h4><img src="data:image/svg+xml;base64,{_base64(figure.svg())}">'
+            for name, figure in self.items()
+        )
+
+
+@dataclass(frozen=True)
+class _PageTable:
+    """A table as the template takes it."""
+
+    headings: list[str]
+    rows: list[list[str]]
+    numeric: list[bool]  # For each column.
+    rows_left_out: int
+
+
+@dataclass(frozen=True)
+class _PageSection:
+    """A section as the template takes it."""
+
+    name: str
+    heading: str
+    text: str
+    image: str | None  # An SVG file in base 64.
+    table: _PageTable | None
+    folded: bool
 
 
 def figures(run: str | PathLike[str], *, name: str | None = None) -> Figures:
@@ -58,7 +81,7 @@ def report(run: str | PathLike[str], *, format: Format = "svg", name: str | None
     with Outputs(run, uses=fit_path(name)) as outputs:
         headline, sections = _contents(run, name)
         if name:
-            sections = (replace(each, name=f"{name}/{each.name}") for each in sections)
+            sections = (replace(section, name=f"{name}/{section.name}") for section in sections)
         page = f"report-{name}" if name else "report"
         return _draft_page(outputs, page, report_maker(name), headline, sections, format)
 
@@ -68,7 +91,9 @@ def write_page(
 ) -> Path:
     """Write a page about the planning of a study, by default in the run's own folder."""
     with Outputs(run, folder) as outputs:
-        return _draft_page(outputs, name, PLANS, headline, chain(sections, [_origin(run)]), "svg")
+        return _draft_page(
+            outputs, name, PLANS, headline, chain(sections, [_source_of_data(run)]), "svg"
+        )
 
 
 def _draft_page(
@@ -79,11 +104,14 @@ def _draft_page(
     sections: Iterable[Section],
     format: Format,
 ) -> Path:
+    """Draft the page and its figures, which `outputs` records as written by `maker`."""
     run = outputs.run
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    first_sentence, *rest = re.split(r"(?<=\.) (?=[A-Z“])", headline, maxsplit=1)
     page = environment.from_string(TEMPLATE.read_text("utf-8")).render(
         title=run.title,
-        headline=re.split(r"(?<=\.) (?=[A-Z“])", headline, maxsplit=1),
+        first_sentence=first_sentence,
+        rest_of_headline="".join(rest),
         sections=[_rendered(section, outputs, maker, format) for section in sections],
         scenario=to_json(run.manifest["scenario"], indent=2).decode(),
         versions=", ".join(f"{name} {number}" for name, number in run.manifest["versions"].items()),
@@ -94,59 +122,69 @@ def _draft_page(
 
 def _contents(run: Run, name: str | None) -> tuple[str, Iterable[Section]]:
     """The answer and the sections. A fit, if there is one, comes first."""
-    shown = view(run)
-    sections = shown.sections()
-    if not isinstance(shown, MeasuredView):
-        sections = chain(sections, measure_sections(shown))
-    if shown.contrasts:
-        sections = chain(islice(sections, shown.leading), [shown.contrasts], sections)
-    fitted = fits(run, name) if name else stored_fits(run)
-    if not fitted:
-        return shown.answer(), chain(sections, _ending(shown, ""))
-    data = Section("data", "The data", shown.answer())
-    ending = _ending(shown, fit_in_words(fitted, run))
-    headline = f"{fit_headline(fitted)} {data.text}" if run.scored else fit_headline(fitted)
-    return headline, chain(fit_sections(fitted), [data], sections, ending)
+    run_view = view(run)
+    sections = run_view.sections()
+    if not isinstance(run_view, MeasuredView):
+        sections = chain(sections, measure_sections(run_view))
+    if run_view.contrasts:
+        first_sections = islice(sections, run_view.leading)
+        sections = chain(first_sections, [run_view.contrasts], sections)
+    fit = fits(run, name) if name else stored_fits(run)
+    if not fit:
+        return run_view.answer(), chain(sections, _closing_sections(run_view, ""))
+    data = Section("data", "The data", run_view.answer())
+    ending = _closing_sections(run_view, fit_in_words(fit, run))
+    headline = f"{fit_headline(fit)} {data.text}" if run.scored else fit_headline(fit)
+    return headline, chain(fit_sections(fit), [data], sections, ending)
 
 
-def _ending(shown: View, fit: str) -> Iterator[Section]:
-    tests = [shown.tests_in_words(), shown.contrasts_in_words(), fit]
-    text = methods(shown.run, shown.task_in_words(), " ".join(filter(None, tests)))
-    yield _origin(shown.run)
+def _closing_sections(run_view: View, fit_methods: str) -> Iterator[Section]:
+    tests = [run_view.tests_in_words(), run_view.contrasts_in_words(), fit_methods]
+    text = methods(run_view.run, run_view.task_in_words(), " ".join(filter(None, tests)))
+    yield _source_of_data(run_view.run)
     yield Section("methods", "For a methods section", text)
 
 
-def _rendered(section: Section, outputs: Outputs, maker: str, format: str) -> dict[str, Any]:
-    image = table = None
-    if figure := section.figure:
+def _rendered(section: Section, outputs: Outputs, maker: str, format: str) -> _PageSection:
+    """Save a section's figure, and put the section in the form that the template takes."""
+    image = None
+    if section.figure:
         path = outputs.draft(f"figures/{section.name}.{format}", maker, optional=True)
-        figure.savefig(path, format=format, dpi=200)
-        image = b64encode(path.read_bytes() if format == "svg" else figure.svg()).decode()
+        section.figure.savefig(path, format=format, dpi=200)
+        image = _base64(path.read_bytes() if format == "svg" else section.figure.svg())
+    table = None
     if section.table is not None:
-        table = (*formatted(section.table.head(MOST_ROWS)), max(0, len(section.table) - MOST_ROWS))
-    return vars(section) | {"image": image, "table": table}
+        headings, rows, numeric = formatted(section.table.head(MOST_ROWS))
+        table = _PageTable(headings, rows, numeric, max(0, len(section.table) - MOST_ROWS))
+    return _PageSection(section.name, section.heading, section.text, image, table, section.folded)
 
 
-def _origin(run: Run) -> Section:
+def _base64(content: bytes) -> str:
+    return b64encode(content).decode()
+
+
+def _source_of_data(run: Run) -> Section:
+    """The files that were imported, or else the models that were simulated."""
     if "imported" in run.manifest and run.has_people:
         return Section("import", "Import", f"Read {'; '.join(run.manifest['imported'])}.")
+    cell = run.conditions[0].cell
     rows = [
         {
             "group": condition.group,
             "role": role,
             "n": condition.subjects,
-            "model": spec["model"],
-            "policy": " + ".join(spec["policy"]) or None,
-            "parameters": ", ".join(
-                f"{name} = {'as told' if value is None else value}".replace("Infinity", "inf")
-                for name, value in spec["params"].items()
-            ),
+            "model": record["model"],
+            "policy": " + ".join(record["policy"]) or None,
+            "parameters": ", ".join(_parameter(*item) for item in record["params"].items()),
         }
         for condition in run.conditions
-        if condition.cell == run.conditions[0].cell
-        for role, spec in condition.roles.items()
+        if condition.cell == cell
+        for role, record in condition.roles.items()
     ]
-    cell = run.conditions[0].cell
     text = sentence(place(cell)) if cell else ""
     table = pl.DataFrame(rows, infer_schema_length=None)
     return Section("models", "Models", text, table=table, folded=True)
+
+
+def _parameter(name: str, value: object) -> str:
+    return f"{name} = {'as told' if value is None else value}".replace("Infinity", "inf")

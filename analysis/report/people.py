@@ -20,13 +20,15 @@ MOST_ROWS = 40
 
 
 class PeopleView(View):
+    """For people whose answers are neither right nor wrong, so that their means are reported."""
+
     def __init__(self, task_view: View) -> None:
         super().__init__(task_view.run)
         self.task_view = task_view
 
     @cached_property
     def table(self) -> pl.DataFrame:
-        """The questions that the map pools, if it pools any."""
+        """The mean answer to each pool of questions if the map has pools, or to each question."""
         return across(self.run.conditions, self._pooled) if self._pools else compare(self.run)
 
     def headline(self) -> str:
@@ -36,16 +38,18 @@ class PeopleView(View):
         ranked = self.table.drop_nulls("value").sort("value", maintain_order=True)
         ends = [ranked.row(0, named=True), ranked.row(-1, named=True)]
         places = decimal_places((row["value"] for row in ends), 2)
-        low, high = (f"{row['value']:z.{places}f} for {self._which(row)}" for row in ends)
+        low, high = (
+            f"{row['value']:z.{places}f} for {self._question_in_words(row)}" for row in ends
+        )
         if len(ranked) == 1:
             return f"The mean response of {who} was {low}."
         return f"The mean response of {who} ran from {low} to {high}."
 
-    def _which(self, row: Mapping[str, Any]) -> str:
+    def _question_in_words(self, row: Mapping[str, Any]) -> str:
         """A row's question, with whatever else tells it from the other rows."""
         keys = [key for key in ("phase", "problem", "arm", "group") if key in row]
-        places = [f"{key} {row[key]}" for key in keys if self.table[key].n_unique() > 1]
-        return f"“{row['question']}”" + (f" ({', '.join(places)})" if places else "")
+        labels = [f"{key} {row[key]}" for key in keys if self.table[key].n_unique() > 1]
+        return f"“{row['question']}”" + (f" ({', '.join(labels)})" if labels else "")
 
     def sections(self) -> Iterator[Section]:
         if len(self.table):
@@ -90,7 +94,6 @@ class PeopleView(View):
     def _pooled(self, condition: ConditionLog) -> pl.DataFrame:
         pairs = [(name, question) for name, pool in self._pools.items() for question in pool]
         pools = pl.LazyFrame(pairs, ["pool", "question"], orient="row")
-
         by = ["problem", *phase_key(condition), "question"]
 
         def rows(part: ConditionLog) -> pl.LazyFrame:
@@ -144,6 +147,7 @@ class ChoicesView(View):
         if self.table.is_empty():
             return
         yield from self.task_view.moves()
-        shown = self.table.filter(pl.col("group").is_in([log.group for log in self.shown]))
+        groups = [condition.group for condition in self.shown]
+        shown = self.table.filter(pl.col("group").is_in(groups))
         yield from self.moves_chosen("What leaders chose", shown)
         yield Section("table", "", "A share is a percentage.", table=self.table, folded=True)

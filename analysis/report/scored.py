@@ -28,6 +28,8 @@ MOST_LEADS = 5  # Along a sweep, that a headline names.
 
 
 class ScoredView(View):
+    """For a run whose answers can be scored. A task's subclass adds its own sections."""
+
     leading = 2
     redundant_measures: Collection[str] = ()  # In this task they say the same as accuracy.
 
@@ -38,6 +40,7 @@ class ScoredView(View):
 
     @cached_property
     def compared(self) -> pl.DataFrame:
+        """Each role's score with its interval, and its leader's advantage."""
         return comparisons(self.run.conditions, self.measure)
 
     @cached_property
@@ -45,18 +48,22 @@ class ScoredView(View):
         return self.compared.drop("score_low", "score_high")
 
     def printed(self) -> list[tuple[str, pl.DataFrame]]:
-        table = self._telling(self.table).drop("brier", "p", strict=False)
-        return [(self._marked, table if self.run.has_people else table.drop("no_learning"))]
+        table = self._without_redundant_scores(self.table).drop("brier", "p", strict=False)
+        if not self.run.has_people:
+            table = table.drop("no_learning")
+        return [(self._not_learned_note, table)]
 
-    def _telling(self, table: pl.DataFrame) -> pl.DataFrame:
+    def _without_redundant_scores(self, table: pl.DataFrame) -> pl.DataFrame:
         """A table of `compare`, less the scores that would add nothing to the main one."""
         if self.measure.name != "accuracy":
             return table.drop("accuracy", "brier")
         # People say only yes or no, so their Brier score follows from their accuracy.
-        return table.drop("brier") if all(c.people for c in self.run.conditions) else table
+        if all(condition.people for condition in self.run.conditions):
+            return table.drop("brier")
+        return table
 
     @property
-    def _marked(self) -> str:
+    def _not_learned_note(self) -> str:
         return "" if self.table["learned"].all() else not_learned(self.measure.of_moves)
 
     def split(self) -> Iterator[Section]:
@@ -68,6 +75,7 @@ class ScoredView(View):
         yield from ()
 
     def curves(self) -> pl.DataFrame:
+        """The mean score after each trial."""
         exact = self.measure.name == "exact"
         return across(self.shown, lambda condition: accuracy_by_trial(condition, exact=exact))
 
@@ -80,13 +88,13 @@ class ScoredView(View):
         if self.run.swept or len(self.costs) < 2:
             return ""
         best = self.costs.sort("accuracy").row(-1, named=True)
-        near = self.costs.filter(pl.col("accuracy") > best["accuracy"] - 0.1)
-        cheap = near.sort("operations", maintain_order=True).row(0, named=True)
-        if cheap["operations"] > best["operations"] / 10:
+        near_best = self.costs.filter(pl.col("accuracy") > best["accuracy"] - 0.1)
+        cheapest = near_best.sort("operations", maintain_order=True).row(0, named=True)
+        if cheapest["operations"] > best["operations"] / 10:
             return ""
         return (
-            f" “{cheap['group']}” reached {cheap['accuracy']:.1%} with {cheap['operations']:,.0f} "
-            f"operations a trial, against {best['operations']:,.0f}."
+            f" “{cheapest['group']}” reached {cheapest['accuracy']:.1%} with "
+            f"{cheapest['operations']:,.0f} operations a trial, against {best['operations']:,.0f}."
         )
 
     def headline(self) -> str:
@@ -100,7 +108,7 @@ class ScoredView(View):
 
     def tests_in_words(self) -> str:
         text = sentence(f"the measure {self.measure.name} was {self.measure.meaning}")
-        is_yoked = any(len(roles_of_sets(each)) > 1 for each in self.run.conditions)
+        is_yoked = any(len(roles_of_sets(condition)) > 1 for condition in self.run.conditions)
         units = "yoked sets" if is_yoked else "subjects"
         text += f" It was averaged over each subject's problems, and then over {units}."
         if not self.table["p"].count():
@@ -112,7 +120,7 @@ class ScoredView(View):
         yield from self._effects(yoked)
         if yoked:
             yield from self.split()
-        table = self._telling(self.table)
+        table = self._without_redundant_scores(self.table)
         yield Section("table", "The numbers", self._columns_in_words(table), table=table)
         yield from self._other_measures()
         yield from self._learning_curves()
@@ -124,7 +132,7 @@ class ScoredView(View):
             figure = accuracy_against_cost(self.costs)
             yield Section("cost", "Accuracy against cost", COST + self.shown_note, figure)
         if len(problem_names(self.shown[0])) > 1:
-            table = self._telling(compare(self.run, by_structure=True))
+            table = self._without_redundant_scores(compare(self.run, by_structure=True))
             if len(table) > len(self.table):  # Or else each group met only one of them.
                 yield Section("structures", "By structure", "", table=table, folded=True)
 
@@ -133,7 +141,7 @@ class ScoredView(View):
         notes += [text for name, text in COLUMNS.items() if name in table and table[name].count()]
         if table["p"].count() > 1:
             notes.append("Holm's p is corrected for the number of comparisons.")
-        return " ".join(filter(None, [*notes, self._marked]))
+        return " ".join(filter(None, [*notes, self._not_learned_note]))
 
     def _learning_curves(self) -> Iterator[Section]:
         if trials_in(self.shown).high < 2:
@@ -153,9 +161,14 @@ class ScoredView(View):
     def _was_asked_along_the_way(self) -> bool:
         """Whether some person answered after more than one trial of a problem."""
         people = [condition for condition in self.shown if condition.people]
-        answers = [each.scan("judgements").group_by(each.episode_keys) for each in people]
-        times = people and span_of([rows.agg(pl.n_unique("trial")) for rows in answers], "trial")
-        return bool(times and times.high > 1)
+        if not people:
+            return False
+        trials_answered = [
+            condition.scan("judgements").group_by(condition.episode_keys).agg(pl.n_unique("trial"))
+            for condition in people
+        ]
+        span = span_of(trials_answered, "trial")
+        return span is not None and span.high > 1
 
     def _ranking(self) -> str:
         """The headline when no role can be compared with its leader."""
@@ -167,10 +180,15 @@ class ScoredView(View):
             return self._only_score(best)
         if len(self.run.swept) != 1 or self.run.arms:
             text = (
-                f"{self.measure.noun} ran from {worst[name]:.1%} for {self._who(worst)} "
-                f"to {best[name]:.1%} for {self._who(best)}"
+                f"{self.measure.noun} ran from {worst[name]:.1%} for {self._name_of(worst)} "
+                f"to {best[name]:.1%} for {self._name_of(best)}"
             )
             return sentence(text) + self.remark()
+        return self._leads_along_sweep()
+
+    def _leads_along_sweep(self) -> str:
+        """Which group had the highest mean at each value of the only swept key."""
+        name = self.measure.name
         (key,) = self.run.swept
         cells = self.table.partition_by(pl.selectors.by_name(key))
         winners = [cell.row(cell[name].arg_max() or 0, named=True) for cell in cells]
@@ -182,16 +200,16 @@ class ScoredView(View):
                 f"{last[name]:.1%} with {last[key]} for “{first['group']}”"
                 + (", the group with the highest mean throughout" if len(cells[0]) > 1 else "")
             )
-        spells = [next(rows) for _, rows in groupby(winners, lambda row: row["group"])]
+        new_leads = [next(rows) for _, rows in groupby(winners, lambda row: row["group"])]
         phrases = [
-            f"“{row['group']}” at {row[key]} ({row[name]:.1%})" for row in spells[:MOST_LEADS]
+            f"“{row['group']}” at {row[key]} ({row[name]:.1%})" for row in new_leads[:MOST_LEADS]
         ]
-        later = len(spells) - len(phrases)
+        later = len(new_leads) - len(phrases)
         more = f" It changed {counted(later, 'more time')}." if later else ""
         return f"Along {key}, the lead went to {', then '.join(phrases)}.{more}"
 
     def _only_score(self, row: dict[str, Any]) -> str:
-        who = "" if row["group"] == UNNAMED["group"] else f"for {self._who(row)}, "
+        who = "" if row["group"] == UNNAMED["group"] else f"for {self._name_of(row)}, "
         text = f"{who}{self.measure.noun} was {row[self.measure.name]:.1%}"
         if row["score_low"] is not None:
             text += f" (95% interval {row['score_low']:.1%} to {row['score_high']:.1%})"
@@ -217,18 +235,23 @@ class ScoredView(View):
         if self.measure.name != "accuracy" or len(failed) > MOST_GROUPS:
             return f"{text}."
         # Where few edges are there, saying no to all is hard to beat on accuracy alone.
-        theirs = [condition for condition in self.run.conditions if condition.labels in failed]
-        for measure in self._quick_measures:
-            if measure.no_learning and failing(comparisons(theirs, measure)).is_empty():
+        failed_conditions = [
+            condition for condition in self.run.conditions if condition.labels in failed
+        ]
+        for measure in self._secondary_measures:
+            if measure.no_learning and failing(comparisons(failed_conditions, measure)).is_empty():
                 return f"{text}, though the measure {measure.name} was."
         return f"{text}."
 
     @property
-    def _quick_measures(self) -> list[Measure]:
+    def _secondary_measures(self) -> list[Measure]:
         """The other measures that add something to the main one, and need no ideal learner."""
-        apart = {mean.name for mean in analysis_of(self.run).means}  # They have their own sections.
-        apart |= {"brier", self.measure.name, *self.redundant_measures}
-        others = (measure for name, measure in measures_of(self.run).items() if name not in apart)
+        # A task's own means have sections of their own.
+        excluded = {mean.name for mean in analysis_of(self.run).means}
+        excluded |= {"brier", self.measure.name, *self.redundant_measures}
+        others = (
+            measure for name, measure in measures_of(self.run).items() if name not in excluded
+        )
         return [measure for measure in others if not measure.needs_events]
 
     def _effects(self, yoked: bool) -> Iterator[Section]:
@@ -242,8 +265,14 @@ class ScoredView(View):
             yield Section("effects", "", text, effects(table, self.measure))
             return
         name = self.measure.name
-        ends = {"low": "difference_low", "high": "difference_high"}
-        table = table.rename(ends | {f"score_{end}": f"{name}_{end}" for end in ends})
+        table = table.rename(
+            {
+                "low": "difference_low",
+                "high": "difference_high",
+                "score_low": f"{name}_low",
+                "score_high": f"{name}_high",
+            }
+        )
         table = table.with_columns(pl.col(f"^({name}|difference)(_low|_high)?$") * 100)
         if yoked:
             yield self._sweep("effects", text, table, "difference", advantage_label(self.measure))
@@ -260,7 +289,7 @@ class ScoredView(View):
         return Section(name, "", text, sweep(table, swept, column, label))
 
     def _other_measures(self) -> Iterator[Section]:
-        for measure in self._quick_measures:
+        for measure in self._secondary_measures:
             table = comparisons(self.shown, measure)
             scores = {"accuracy", "brier"} - {measure.name}
             table = table.drop(*scores, "mechanism", "score_low", "score_high")
@@ -272,13 +301,15 @@ class ScoredView(View):
             return by_subject(part.scan("events").select("role", "subject", "trial", "rt"), "trial")
 
         if "rt" in measures_of(self.run):
-            table = across(self.shown, lambda each: means(each, rows, ["role", "trial"], "rt"))
+            table = across(
+                self.shown, lambda condition: means(condition, rows, ["role", "trial"], "rt")
+            )
             if table.drop_nulls("rt")["trial"].n_unique() > 1:
                 figure = over_trials(table.sort("trial", maintain_order=True), "rt", "Seconds")
                 text = "Means with 95% intervals." + self.shown_note
                 yield Section("times", "Response times", text, figure)
 
-    def _who(self, row: dict[str, Any]) -> str:
+    def _name_of(self, row: dict[str, Any]) -> str:
         role = f" ({row['role']})" if self.table["role"].n_unique() > 1 else ""
         return condition_name(row, self.run.swept) + role
 

@@ -17,13 +17,17 @@ TOO_MANY = "too many"
 UNNAMED = {"role": "passive", "problem": "main", "group": "people"}  # What an import calls them.
 HEADINGS = {
     "p_holm": "p (Holm)",
-    **{name: name.replace("_", " ") for name in ("effect_size", "no_learning", "left_out")},
-    **{name: name.replace("_", " ") for name in ("ideal_accuracy", "chance_efficiency")},
-    **{name: name.replace("_", " ") for name in ("positive_test", "chance_positive_test")},
-    **{
-        name: name.replace("_", " ")
-        for name in ("if_varied", "if_shared", "by_fit", "worst_by_fit")
-    },
+    "effect_size": "effect size",
+    "no_learning": "no learning",
+    "left_out": "left out",
+    "ideal_accuracy": "ideal accuracy",
+    "chance_efficiency": "chance efficiency",
+    "positive_test": "positive test",
+    "chance_positive_test": "chance positive test",
+    "if_varied": "if varied",
+    "if_shared": "if shared",
+    "by_fit": "by fit",
+    "worst_by_fit": "worst by fit",
     "data_part": "data part",
     "use_part": "use part",
     "learned": "clearly better",
@@ -44,34 +48,52 @@ def formatted(table: pl.DataFrame) -> tuple[list[str], list[list[str]], list[boo
     if "learned" in table:
         marks = table["learned"].replace_strict({True: "yes", False: "NO"}, default=None)
         table = table.with_columns(marks)
-    ends = {name: name[:-3] + "high" for name in table.columns if name.split("_")[-1] == "low"}
-    ends = {low: high for low, high in ends.items() if high in table}
-    estimates = table.select(
-        pl.selectors.by_name(ESTIMATES, require_all=False) & pl.selectors.float()
-    )
-    estimates_places = decimal_places((value for column in estimates for value in column), PLACES)
+    upper_ends = _interval_columns(table)
+    estimate_places = _places_for_estimates(table)
+    interval = "bounds" if "bits" in table else "95% interval"  # A design's are no interval.
     headings = []
     columns = []
     numeric = []
     for column in table:
-        if column.name in ends.values():
+        if column.name in upper_ends.values():
             continue
-        places = estimates_places if column.name in ESTIMATES else PLACES
-        texts = [_text(column.name, value, places) for value in column]
-        if column.name in ends:
-            highs = (_text("", value, places) for value in table[ends[column.name]])
-            texts = [
-                low and f"[{low}, {high or '∞'}]" for low, high in zip(texts, highs, strict=True)
-            ]
         if len(table) and column.is_null().all() and column.name != "subjects":
             continue
-        gaps = _words_for_no_value(table, column.name)
-        interval = "bounds" if "bits" in table else "95% interval"  # A design's are no interval.
-        headings.append(interval if column.name in ends else heading(column.name))
-        columns.append([text or gap for text, gap in zip(texts, gaps, strict=True)])
+        places = estimate_places if column.name in ESTIMATES else PLACES
+        if column.name in upper_ends:
+            headings.append(interval)
+            texts = _interval_texts(column, table[upper_ends[column.name]], places)
+        else:
+            headings.append(heading(column.name))
+            texts = [_text(column.name, value, places) for value in column]
+        fallbacks = _words_for_no_value(table, column.name)
+        columns.append([text or fallback for text, fallback in zip(texts, fallbacks, strict=True)])
         is_grid = column.dtype == pl.Categorical
         numeric.append(column.dtype.is_numeric() or is_grid)
-    return headings, [list(row) for row in zip(*columns, strict=True)], numeric
+    rows = [list(row) for row in zip(*columns, strict=True)]
+    return headings, rows, numeric
+
+
+def _interval_columns(table: pl.DataFrame) -> dict[str, str]:
+    """For each column that has an interval's lower end, the column that has its upper end."""
+    lows = [name for name in table.columns if name.split("_")[-1] == "low"]
+    highs = {low: low.removesuffix("low") + "high" for low in lows}
+    return {low: high for low, high in highs.items() if high in table}
+
+
+def _places_for_estimates(table: pl.DataFrame) -> int:
+    by_name = pl.selectors.by_name(ESTIMATES, require_all=False)
+    estimates = table.select(by_name & pl.selectors.float())
+    return decimal_places((value for column in estimates for value in column), PLACES)
+
+
+def _interval_texts(lows: pl.Series, highs: pl.Series, places: int) -> list[str]:
+    texts = []
+    for low, high in zip(lows, highs, strict=True):
+        low_text = _text(lows.name, low, places)
+        high_text = _text("", high, places) or "∞"
+        texts.append(f"[{low_text}, {high_text}]" if low_text else "")
+    return texts
 
 
 def not_learned(of_moves: bool) -> str:
@@ -99,9 +121,15 @@ def _words_for_no_value(table: pl.DataFrame, name: str) -> list[str]:
     if "accuracy" in table and "subjects" in table:  # It is the table of a design.
         words = {"arm": "all", **dict.fromkeys(["subjects", "if_varied", "if_shared"], TOO_MANY)}
         return [words.get(name, "")] * len(table)
-    estimates = [name.removesuffix("_low")] if name.endswith("_low") else []
-    if name in ("low", "effect_size", "p", "p_holm"):
-        estimates = ["sets", "difference", "value"] if name == "low" else ["difference"]
+    # A number is undefined, and not merely blank, if the estimate that it describes is there.
+    if name == "low":
+        estimates = ["sets", "difference", "value"]
+    elif name in ("effect_size", "p", "p_holm"):
+        estimates = ["difference"]
+    elif name.endswith("_low"):
+        estimates = [name.removesuffix("_low")]
+    else:
+        estimates = []
     estimate = next((key for key in estimates if key in table), None)
     if estimate is None:
         return [""] * len(table)
@@ -127,8 +155,10 @@ def decimals(number: pl.Expr) -> pl.Expr:
 def with_margin(column: str) -> pl.Expr:
     """A mean as text, with half the width of its interval where that would show."""
     margin = pl.col("high") - pl.col(column)
-    shown = pl.when(margin >= 0.005).then(" ± " + decimals(margin))
-    return pl.concat_str(decimals(pl.col(column)).fill_null(UNDEFINED), shown, ignore_nulls=True)
+    margin_text = pl.when(margin >= 0.005).then(" ± " + decimals(margin))
+    return pl.concat_str(
+        decimals(pl.col(column)).fill_null(UNDEFINED), margin_text, ignore_nulls=True
+    )
 
 
 def values_grid(table: pl.DataFrame) -> pl.DataFrame:

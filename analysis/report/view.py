@@ -17,7 +17,7 @@ from ..measures.estimator import with_holm
 from ..measures.interventions import choices
 from .contrasts import TEXT, contrasts_headline, contrasts_in_words
 from .facts import problems_in_words, trials_in
-from .plots.interventions import MOST_MOVES, chosen
+from .plots.interventions import MOST_MOVES, moves_heat_map
 from .plots.style import Plot
 from .wording import first_of, settings_in_words
 
@@ -89,29 +89,25 @@ class View:
 
     @cached_property
     def last_cell(self) -> list[ConditionLog]:
+        """The conditions at the sweep's last values, with each arm as a group of its own."""
         conditions = self.run.conditions
         groups = list(dict.fromkeys(condition.group for condition in conditions))
         last = [condition for condition in conditions if condition.swept == conditions[-1].swept]
         last.sort(key=lambda condition: groups.index(condition.group))
-        return [
-            replace(
-                each, record={**each.record, "cell": each.swept, "group": _with_arm(each.labels)}
-            )
-            for each in last
-        ]
+        return [_arm_as_group(condition) for condition in last]
 
     def with_arms_as_groups(self, table: pl.DataFrame) -> pl.DataFrame:
         """A table for a figure, with each group's arms together."""
         if ARM not in table:
             return table
         names = pl.Series(map(_with_arm, table.iter_rows(named=True)))
-        first = pl.int_range(pl.len()).alias("first")
-        table = table.with_columns(first).with_columns(pl.min("first").over("group"), group=names)
+        table = table.with_columns(first=pl.int_range(pl.len()))
+        table = table.with_columns(pl.min("first").over("group"), group=names)
         return table.sort("first", maintain_order=True).drop("first", ARM)
 
     @property
     def shown_note(self) -> str:
-        """What those figures leave out, to end a caption."""
+        """What a figure of the `shown` conditions leaves out, to end its caption."""
         cell = ", ".join(f"{key} = {value}" for key, value in self.shown[0].cell.items())
         shown = f" Shown for {cell}." if cell else ""
         return shown + first_of(len(self.last_cell), MOST_GROUPS, "groups")
@@ -125,8 +121,8 @@ class View:
 
     def intervention(self) -> pl.Expr | None:
         """The name of the intervention in an outcome row, or None if the log has no such name."""
-        named = "intervention" in self.run.scan("events").collect_schema()
-        return pl.col("intervention") if named else None
+        columns = self.run.scan("events").collect_schema()
+        return pl.col("intervention") if "intervention" in columns else None
 
     def moves(self) -> Iterator[Section]:
         """How good the moves were."""
@@ -158,30 +154,33 @@ class View:
         """A heat map of a table from `choices`, unless only one move was ever made."""
         if table.is_empty() or table["intervention"].n_unique() == 1:
             return
-        met = set(table["problem"])
-        names = dict.fromkeys(name for each in self.shown for name in each.problem_names)
-        problems = [name for name in names if name in met]
+        logged_problems = set(table["problem"])
+        names = dict.fromkeys(name for condition in self.shown for name in condition.problem_names)
+        problems = [name for name in names if name in logged_problems]
         text = "The darker a cell is, the more often leaders made that move on that problem."
         text += first_of(len(problems), MOST_PROBLEMS, "problems")
         moves = table["intervention"].n_unique()
         if moves > MOST_MOVES:
             text += f" Only the {MOST_MOVES} commonest of {moves} moves are drawn."
-        figure = chosen(table, problems[:MOST_PROBLEMS])
+        figure = moves_heat_map(table, problems[:MOST_PROBLEMS])
         yield Section("interventions", heading, text + self.shown_note, figure)
 
     def task_in_words(self) -> str:
         """What subjects did, for a methods section."""
         conditions = self.run.conditions
-        names = dict.fromkeys(name for each in conditions for name in problem_names(each))
+        names = dict.fromkeys(name for condition in conditions for name in problem_names(condition))
         settings = conditions[0].record["task"].items()
-        plain = {key: value for key, value in settings if isinstance(value, int | float | str)}
-        del plain["kind"], plain["trial_seconds"]
-        where = " in the first condition" if conditions[0].cell and not self.run.has_people else ""
-        return (
+        scalars = {key: value for key, value in settings if isinstance(value, int | float | str)}
+        del scalars["kind"], scalars["trial_seconds"]
+        text = (
             f"Subjects did the {self.run.kind} task. Each met "
             f"{problems_in_words(conditions, list(names))}. "
             f"A problem had {trials_in(conditions).of('trial')}."
-        ) + (f" Its settings{where} were {settings_in_words(plain)}." if plain else "")
+        )
+        if not scalars:
+            return text
+        where = " in the first condition" if conditions[0].cell and not self.run.has_people else ""
+        return f"{text} Its settings{where} were {settings_in_words(scalars)}."
 
     def tests_in_words(self) -> str:
         return "Means are given with 95% t intervals."
@@ -190,6 +189,11 @@ class View:
         """What stands in for a figure when too little was logged. An import cannot log more."""
         if "imported" not in self.run.manifest:
             yield Section(name, heading, f'Not drawn. To get it, run with log = "{log}".')
+
+
+def _arm_as_group(condition: ConditionLog) -> ConditionLog:
+    group = _with_arm(condition.labels)
+    return replace(condition, record={**condition.record, "cell": condition.swept, "group": group})
 
 
 def _with_arm(labels: Mapping[str, Any]) -> str:

@@ -11,12 +11,14 @@ CORRECTED = ", once Holm's correction for several comparisons is made"
 
 
 def listed(names: Sequence[str], most: int = 4) -> str:
+    """Names as in "a, b and c", or as in "a, b, c and 5 others" if there are more than `most`."""
     if len(names) > most:
         names = [*names[: most - 1], f"{len(names) - most + 1} others"]
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def counted(count: int, noun: str) -> str:
+    """A count with its noun, as in "1 trial" or "1,200 trials"."""
     return f"{count:,} {noun}" + ("" if count == 1 else "s")
 
 
@@ -44,6 +46,7 @@ def kind_of_subject(model: str) -> str:
 
 
 def sentence(text: str) -> str:
+    """The text with a capital letter and a full stop."""
     return f"{text[0].upper()}{text[1:]}."
 
 

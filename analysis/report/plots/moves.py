@@ -15,8 +15,8 @@ from .style import (
     PALETTE,
     WIDTH,
     Plot,
-    by_group_and_role,
     curve,
+    curve_panels,
     dots,
     legend,
     role_style,
@@ -31,11 +31,11 @@ PARTS = {"data_part": "From better data", "use_part": "From better use of them"}
 def data_and_use(table: pl.DataFrame) -> Plot:
     """The two parts of each leader's advantage, from the table of `score`."""
     table = table.drop_nulls("data_part")
-    figure, axes, places = group_rows(table, len(PARTS), shared_scale=True)
+    figure, axes, heights = group_rows(table, len(PARTS), shared_scale=True)
     for ax, (part, title) in zip(axes, PARTS.items(), strict=True):
-        for y, row in zip(places, table.iter_rows(named=True), strict=True):
-            ends = row[part], row[f"{part}_low"], row[f"{part}_high"]
-            point(ax, y, *ends, dots(role_style(row["role"])))
+        for y, row in zip(heights, table.iter_rows(named=True), strict=True):
+            style = dots(role_style(row["role"]))
+            point(ax, y, row[part], row[f"{part}_low"], row[f"{part}_high"], style)
         ax.axvline(0, color=GREY, linewidth=0.8, zorder=1)
         ax.set_title(fill(title, int(4 * WIDTH)))
     figure.supxlabel("Leader's advantage (points of accuracy)", fontsize="medium")
@@ -48,9 +48,9 @@ def moves_against_chance(table: pl.DataFrame) -> Plot:
     """A panel for each `measure`, with each group's mean and its level by `chance`."""
     table = table.with_columns(role=pl.lit("autonomous"))
     measures = table["measure"].unique(maintain_order=True).to_list()
-    figure, axes, places = group_rows(table, len(measures), shared_scale=True)
+    figure, axes, heights = group_rows(table, len(measures), shared_scale=True)
     style = dots(role_style("autonomous"))
-    for y, row in zip(places, table.iter_rows(named=True), strict=True):
+    for y, row in zip(heights, table.iter_rows(named=True), strict=True):
         ax = axes[measures.index(row["measure"])]
         point(ax, y, row["value"], row["low"], row["high"], style)
         ax.vlines(100 * row["chance"], y - 0.5, y + 0.5, GREY, ":")
@@ -62,19 +62,20 @@ def moves_against_chance(table: pl.DataFrame) -> Plot:
 @styled
 def over_trials(table: pl.DataFrame, column: str, label: str, chance: str | None = None) -> Plot:
     """A mean on each trial, for each group and role. `chance` is a column to draw behind it."""
-    figure, tables, line, keys = by_group_and_role(table.drop_nulls(column))
+    layout = curve_panels(table.drop_nulls(column))
     thin: dict[str, Any] = {"color": GREY, "linewidth": 0.8}
-    for ax, own in tables:
-        for (name,), rows in own.partition_by(line, as_dict=True).items():
-            curve(ax, rows["trial"], rows, column, keys[name], 100 if "%" in label else None)
+    ceiling = 100 if "%" in label else None
+    for ax, panel_rows in layout.panels:
+        for rows, style in layout.lines(panel_rows):
+            curve(ax, rows["trial"], rows, column, style, ceiling)
             if chance:
                 ax.plot(rows["trial"], rows[chance], **thin)
         ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
         ax.set_xlabel("Trial")
     ax.set_ylim(bottom=0)
-    figure.supylabel(label, fontsize="medium")
-    legend(figure, keys | ({"a move picked at random": thin} if chance else {}))
-    return figure
+    layout.figure.supylabel(label, fontsize="medium")
+    legend(layout.figure, layout.styles | ({"a move picked at random": thin} if chance else {}))
+    return layout.figure
 
 
 @styled
@@ -82,19 +83,22 @@ def kinds_of_move(shares: Mapping[str, Mapping[str, float]]) -> Plot:
     """A bar for each group, divided among the kinds. Shares are percentages."""
     totals = sum(map(Counter, shares.values()), Counter[str]())
     kinds = sorted(kind for kind, _ in totals.most_common(len(PALETTE) - 1))
-    rows = np.array([[own.get(kind, 0) for own in shares.values()] for kind in kinds])
+    rows = np.array([[shares[group].get(kind, 0) for group in shares] for kind in kinds])
     if len(totals) > len(kinds):
-        kinds, rows = [*kinds, "other"], np.vstack([rows, 100 - rows.sum(0)])
+        kinds.append("other")
+        rows = np.vstack([rows, 100 - rows.sum(0)])
     figure = Plot(figsize=(WIDTH, 1.2 + 0.28 * len(shares)))
-    ax, left, keys = figure.subplots(), np.zeros(len(shares)), []
+    ax = figure.subplots()
+    left = np.zeros(len(shares))
+    handles = []
     for number, widths in enumerate(rows):
         bars = ax.barh(range(len(shares)), widths, 0.7, left, fc=PALETTE[number], ec="w")
-        keys.append(bars[0])
+        handles.append(bars[0])
         labels = [f"{share:.0f}" if share >= 6 else "" for share in widths]
-        ink = "w" if number in (0, 4, 7) else "k"
+        ink = "w" if number in (0, 4, 7) else "k"  # Those colours of the palette are dark.
         ax.bar_label(bars, labels, label_type="center", size=8, color=ink)
         left = left + widths
     ax.set_yticks(range(len(shares)), map(short, shares))
     ax.set(xlim=(0, 100), ylim=(len(shares) - 0.5, -0.5), xlabel="Share of trials (%)")
-    figure.legend(keys, kinds, loc="outside upper center", ncols=min(len(kinds), 4))
+    figure.legend(handles, kinds, loc="outside upper center", ncols=min(len(kinds), 4))
     return figure

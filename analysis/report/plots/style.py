@@ -2,7 +2,8 @@
 
 import sys
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cache, wraps
 from io import BytesIO
 from math import ceil
@@ -28,7 +29,8 @@ ROLES = {
 }
 # Whatever is not a role takes Paul Tol's muted colours, which are as safe.
 PALETTE = ("#332288", "#CC6677", "#44AA99", "#DDCC77", "#AA4499", "#88CCEE", "#999933", "#882255")
-MARKERS, DASHES = "oDvP<X>*sh^p", ("-", "--", ":", "-.")
+MARKERS = "oDvP<X>*sh^p"
+DASHES = ("-", "--", ":", "-.")
 GREY = "#777777"
 WIDTH = 7.2  # Inches, which is the width of a journal's page.
 CJK_FONTS = (  # For Chinese, Japanese and Korean names, on Linux, macOS and Windows.
@@ -41,7 +43,10 @@ STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # Users' names are text, even with a $ in them.
     "text.usetex": False,
     "font.size": 9,
-    "font.family": ["DejaVu Sans", *(f for f in CJK_FONTS if f in fontManager.get_font_names())],
+    "font.family": [
+        "DejaVu Sans",
+        *(font for font in CJK_FONTS if font in fontManager.get_font_names()),
+    ],
     "axes.titlesize": 9.5,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -75,7 +80,8 @@ class Plot(Figure):
     @styled
     def savefig(self, *args: Any, **kwargs: Any) -> None:
         # BY_HAND, or else a figure that lays itself out would be given the default layout.
-        settings, rare = dict(BY_HAND), self._rare_characters()
+        settings = dict(BY_HAND)
+        rare = self._rare_characters()
         if rare:
             settings["pdf.fonttype"] = 3  # Their fonts cannot be embedded as TrueType.
         if any(map(_in_no_font, rare)):
@@ -86,24 +92,26 @@ class Plot(Figure):
             super().savefig(*args, **kwargs)
 
     def svg(self) -> bytes:
-        self.savefig(buffer := BytesIO(), format="svg", metadata={"Date": None})
+        buffer = BytesIO()
+        self.savefig(buffer, format="svg", metadata={"Date": None})
         return buffer.getvalue()
 
     def _repr_svg_(self) -> str:
         return self.svg().decode()
 
     def _rare_characters(self) -> set[str]:
-        """Those that the usual font lacks."""
-        texts = "".join(text.get_text() for text in self.findobj(Text))
-        return {own for own in set(texts) if not own.isascii() and not _has("DejaVu Sans", own)}
+        """The characters of the figure's texts that the usual font lacks."""
+        characters = set("".join(text.get_text() for text in self.findobj(Text)))
+        non_ascii = (character for character in characters if not character.isascii())
+        return {character for character in non_ascii if not _font_has("DejaVu Sans", character)}
 
 
-def _has(font: str, character: str) -> bool:
+def _font_has(font: str, character: str) -> bool:
     return bool(get_font(findfont(font)).get_char_index(ord(character)))
 
 
 def _in_no_font(character: str) -> bool:
-    return not any(_has(font, character) for font in STYLE["font.family"])
+    return not any(_font_has(font, character) for font in STYLE["font.family"])
 
 
 @cache
@@ -130,26 +138,44 @@ def panels(
     return figure, axes[: len(titles)]
 
 
-def by_group_and_role(
-    table: pl.DataFrame,
-) -> tuple[Plot, list[tuple[Axes, pl.DataFrame]], str, dict[str, dict[str, Any]]]:
-    """A panel for each group and a line for each role; or with one role, a line for each group.
+@dataclass(frozen=True)
+class CurvePanels:
+    """A figure that is ready for curves, and which rows of a table go where."""
 
-    Gives the figure, each panel with its rows, the column that names a line, and their styles.
-    """
-    roles, groups = (table[key].unique(maintain_order=True) for key in ("role", "group"))
+    figure: Plot
+    panels: list[tuple[Axes, pl.DataFrame]]  # Each with its rows.
+    line_column: str  # The column that names a line.
+    styles: dict[str, dict[str, Any]]  # By the line's name.
+
+    def lines(self, panel_rows: pl.DataFrame) -> Iterator[tuple[pl.DataFrame, dict[str, Any]]]:
+        """The rows and the style of each line in a panel."""
+        for (name,), rows in panel_rows.partition_by(self.line_column, as_dict=True).items():
+            yield rows, self.styles[name]
+
+
+def curve_panels(table: pl.DataFrame) -> CurvePanels:
+    """A panel for each group and a line for each role; or with one role, a line for each group."""
+    roles = distinct(table, "role")
+    groups = distinct(table, "group")
     if len(roles) == 1 and roles[0] in ("autonomous", "passive") and len(groups) <= len(PALETTE):
         figure, (ax,) = panels([""], height=2.6)
-        return figure, [(ax, table)], "group", {g: series_style(i) for i, g in enumerate(groups)}
-    figure, axes = panels(list(groups), height=2.2)
-    tables = list(zip(axes, table.partition_by("group"), strict=True))
-    return figure, tables, "role", {role: role_style(role) for role in roles}
+        styles = {group: series_style(index) for index, group in enumerate(groups)}
+        return CurvePanels(figure, [(ax, table)], "group", styles)
+    figure, axes = panels(groups, height=2.2)
+    group_panels = list(zip(axes, table.partition_by("group"), strict=True))
+    return CurvePanels(figure, group_panels, "role", {role: role_style(role) for role in roles})
+
+
+def distinct(table: pl.DataFrame, column: str) -> list[Any]:
+    """A column's distinct values, in order of appearance."""
+    return table[column].unique(maintain_order=True).to_list()
 
 
 def series_style(index: int) -> dict[str, Any]:
     """Colour, marker and dashes together, so that no line depends on colour alone."""
     dashes = DASHES[(index + index // len(PALETTE)) % len(DASHES)]
-    return {"color": PALETTE[index % 8], "marker": MARKERS[index % 12], "linestyle": dashes}
+    colour = PALETTE[index % len(PALETTE)]
+    return {"color": colour, "marker": MARKERS[index % len(MARKERS)], "linestyle": dashes}
 
 
 def role_style(role: str) -> dict[str, Any]:
@@ -157,6 +183,7 @@ def role_style(role: str) -> dict[str, Any]:
 
 
 def dots(style: dict[str, Any]) -> dict[str, Any]:
+    """A style with its markers, and no line between them."""
     return style | {"linestyle": ""}
 
 
@@ -174,7 +201,8 @@ def curve(
         line.set_marker("")
     low, high = (table[f"{column}_{end}"].to_numpy() for end in ("low", "high"))
     if most is not None:
-        low, high = low.clip(0, most), high.clip(0, most)
+        low = low.clip(0, most)
+        high = high.clip(0, most)
     ax.fill_between(x, low, high, color=style["color"], alpha=0.18, linewidth=0)
 
 
@@ -187,6 +215,7 @@ def legend(figure: Figure, styles: dict[str, dict[str, Any]]) -> None:
 
 
 def short(name: object, width: int = 36) -> str:
+    """A name on one line, cut to `width` characters."""
     text = " ".join(str(name).split())
     return text if len(text) <= width else text[: width - 1] + "…"
 
@@ -195,7 +224,8 @@ def share_matrix(ax: Axes, shares: Floats, names: Sequence[str]) -> None:
     """A square of shaded percentages, whose rows and columns have the same names."""
     ax.pcolormesh(shares, cmap="Purples", vmin=0, vmax=1, edgecolors="w")
     for (row, column), share in np.ndenumerate(shares):
-        text, ink = "" if np.isnan(share) else f"{100 * share:.0f}", "w" if share > 0.55 else "k"
+        text = "" if np.isnan(share) else f"{100 * share:.0f}"
+        ink = "w" if share > 0.55 else "k"
         ax.text(column + 0.5, row + 0.5, text, ha="center", va="center", c=ink)
     ticks = np.arange(len(names)) + 0.5
     ax.set_xticks(ticks, names, rotation=40, ha="right", rotation_mode="anchor")

@@ -243,7 +243,7 @@ def test_the_methods_of_a_fit_to_ratings(tmp_path):
     )
 
 
-def test_a_measure_in_its_own_units_is_reported_in_them(tmp_path):
+def test_a_measure_in_raw_units_is_reported_in_them(tmp_path):
     volts = [2e-5, 4e-5, 5e-5, 7e-5]
     contrasts = {"learning": {"higher": "A", "lower": "B"}}
     run = responses(tmp_path, volts, contrasts=contrasts)
