@@ -22,7 +22,7 @@ class AliensView(CausalView):
 
     def task_in_words(self) -> str:
         conditions = self.run.conditions
-        tasks = [_aliens(condition) for condition in conditions]
+        tasks = [_task_of(condition) for condition in conditions]
         edges = {name: graph for task in tasks for name, graph in task.edges.items()}
         structures = [f"{name}: {graph or 'no edges'}" for name, graph in edges.items()]
         aliens = Span.over(len(task.rules.names) for task in tasks)
@@ -51,10 +51,10 @@ class AliensView(CausalView):
         return pl.when(pl.col("zap") != "").then("zap " + pl.col("zap"))
 
     def names(self, condition: ConditionLog, problem: str) -> Sequence[str]:
-        return _aliens(condition).rules.names
+        return _task_of(condition).rules.names
 
     def asserted(self, condition: ConditionLog, question: str) -> str:
-        return _aliens(condition).edges[question]
+        return _task_of(condition).edges[question]
 
     def remark(self) -> str:
         if self.run.swept:
@@ -75,6 +75,6 @@ class AliensView(CausalView):
         return pl.concat([shown, together], how="diagonal")
 
 
-def _aliens(condition: ConditionLog) -> Aliens:
+def _task_of(condition: ConditionLog) -> Aliens:
     assert isinstance(condition.task, Aliens)
     return condition.task

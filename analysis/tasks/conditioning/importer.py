@@ -1,6 +1,8 @@
 """People's data from a conditioning or predictive-learning experiment."""
 
 from collections import defaultdict
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +12,7 @@ from ....environments import Bools, Floats, InputError, Ints
 from ....environments.conditioning import Conditioning
 from ....environments.conditioning.notation import MAX_VALUE
 from ....environments.conditioning.rules import DELIVERY
-from ....environments.conditioning.stimuli import US, bracketed, logged, spell
+from ....environments.conditioning.stimuli import US, Compound, bracketed, logged, spell
 from ....environments.support.names import join_names
 from ...data.coded import Coded, coded, combined
 from ...data.importer import Importer, Reading, long, named
@@ -19,6 +21,19 @@ from ...data.values import matches
 from .cues import read_cues
 
 PROBE = "probe"
+
+type TrialType = tuple[str, Compound, Names | None, int]  # Problem, cues, outcomes and phase.
+
+
+@dataclass(frozen=True)
+class _LoggedTrial:
+    """What the log holds for one type of trial."""
+
+    cues: str
+    outcome: str
+    questions: list[str]
+    reward: float
+    delivery: str | None
 
 
 class ConditioningImporter(Importer):
@@ -33,70 +48,39 @@ class ConditioningImporter(Importer):
     lists = ("cues",)
 
     def read(self) -> Reading:
-        rows = self.rows
-        # The designs are not known yet, so nothing that names their cues can be checked.
-        about_cues: dict[str, Any] = {
-            key: {} for key in ("effects", "similarity", "places", "durations")
-        }
-        declared: Conditioning = self.settings(
-            designs={"any": ["(any cue)"]}, configural_cues=False, **about_cues
-        )
+        declared = self._declared()
         outcomes = list(declared.parsed["any"].outcomes)
         sizes = self._sizes(declared)
-        cues, ending = read_cues(self, outcomes), self._endings(outcomes, sizes)
+        cues = read_cues(self, outcomes)
+        ending = self._endings(outcomes, sizes)
         teaches = ending.array(lambda names: names is not None)
         phase = self._phases()
-        kind = combined(self.problem, cues, ending, coded(pl.Series(phase)))
-        found: dict[str, Any] = {"designs": self._designs(kind, phase)}
+        trial_types = combined(self.problem, cues, ending, coded(pl.Series(phase)))
+        inferred: dict[str, Any] = {"designs": self._designs(trial_types, phase)}
         if sizes is not None:
             came = ending.array(bool)
-            rows.refuse(came & np.isnan(sizes), "reward", "has no value, but the outcome came")
-            rows.refuse(~came & (abs(sizes) > 0), "reward", "is not 0, but no outcome came")
+            self._refuse_contradictory_sizes(sizes, came)
             if came.any() and not declared.outcomes:
-                found["outcomes"] = {US: float(max(sizes[came], key=abs))}
-        task: Conditioning = self.settings(**found)
-
-        def describe(own: Any) -> tuple[str, str, list[str], float, str | None]:
-            problem, shown, names, number = own
-            rules, names = task.rules[problem], names or ()
-            compound, questions = (
-                rules.compounds[rules.compound(shown)],
-                rules.questions_about(shown),
-            )
-            reward = np.nan if task.separate else rules.rewards[rules.ending(names)][0]
-            delivery = task.parsed[problem].delivery(shown, names, number)
-            reward = reward if delivery.size is None else delivery.size
-            return logged(compound), join_names(names), questions, reward, delivery.text()
-
-        described = rows.read_each(kind, "cues", describe)
-        rewards = (
-            described.array(lambda own: own[3], float) if sizes is None else np.nan_to_num(sizes)
-        )
-        events = {
-            "phase": phase,
-            "cues": described.series(lambda own: own[0]),
-            "outcome": described.series(lambda own: own[1]),
-            "reward": pl.Series(rewards, nan_to_null=True),
-        }
-        if DELIVERY in task.extra_columns.get("events", ()):
-            events[DELIVERY] = described.series(lambda own: own[4])
+                inferred["outcomes"] = {US: float(max(sizes[came], key=abs))}
+        task: Conditioning = self.settings(**inferred)
+        trials = self.rows.read_each(trial_types, "cues", partial(_logged_trial, task))
+        events = _events(task, trials, phase, sizes)
         response = self._responses(task, outcomes)
-        questions = pl.Series([own[2] for own in described.values])
+        questions = pl.Series([trial.questions for trial in trials.values])
 
         def judgements(at: Ints) -> pl.DataFrame:
-            given = (
-                np.equal.outer(response[at], range(len(outcomes)))
-                if task.separate
-                else response[at, None]
-            )
-            asked = questions.gather(described.codes[at]).explode().drop_nulls()
+            if task.separate:
+                given = np.equal.outer(response[at], range(len(outcomes)))
+            else:
+                given = response[at, None]
+            asked = questions.gather(trials.codes[at]).explode().drop_nulls()
             return long(at, [""] * given.shape[1], response=given).with_columns(question=asked)
 
         structure = self.problem.series(lambda name: " ".join(task.parsed[name].edges))
         return Reading(
             task,
             pl.DataFrame({"structure": structure.gather(self.first)}),
-            pl.DataFrame(events),
+            events,
             ~np.isnan(response),
             judgements,
             teaches,
@@ -104,7 +88,23 @@ class ConditioningImporter(Importer):
             paused=self._paused(task, teaches),
         )
 
+    def _declared(self) -> Conditioning:
+        """The map's task, with a placeholder design called "any"."""
+        # The designs are not known yet, so nothing that names their cues can be checked.
+        about_cues: dict[str, Any] = {
+            key: {} for key in ("effects", "similarity", "places", "durations")
+        }
+        task: Conditioning = self.settings(
+            designs={"any": ["(any cue)"]}, configural_cues=False, **about_cues
+        )
+        return task
+
+    def _refuse_contradictory_sizes(self, sizes: Floats, came: Bools) -> None:
+        self.rows.refuse(came & np.isnan(sizes), "reward", "has no value, but the outcome came")
+        self.rows.refuse(~came & (abs(sizes) > 0), "reward", "is not 0, but no outcome came")
+
     def _sizes(self, task: Conditioning) -> Floats | None:
+        """The size of each row's outcome, if the data give sizes."""
         if "reward" not in self.rows:
             return None
         if task.separate:
@@ -118,18 +118,16 @@ class ConditioningImporter(Importer):
         """Each row's outcomes, or None for a probe."""
         if sizes is not None and "outcome" not in self.rows:
             came = self.rows.required("reward") != 0
-            return coded(pl.Series(came)).map(lambda own: (US,) if own else ())
+            return coded(pl.Series(came)).map(lambda rewarded: (US,) if rewarded else ())
         known = [*outcomes, NOTHING, PROBE]
 
         def read(text: str) -> Names | None:
-            whole = matches(known, [text])
-            names = [text] if whole else split_cells([text])[0]
-            found = sorted(named(name, known, "outcome") for name in names)
-            return (
-                None
-                if found == [PROBE] and PROBE not in outcomes
-                else tuple(name for name in found if name != NOTHING or name in outcomes)
-            )
+            is_one_name = matches(known, [text])
+            spellings = [text] if is_one_name else split_cells([text])[0]
+            names = sorted(named(spelling, known, "outcome") for spelling in spellings)
+            if names == [PROBE] and PROBE not in outcomes:
+                return None
+            return tuple(name for name in names if name != NOTHING or name in outcomes)
 
         return self.rows.read_each(self.rows.text(self.needs("outcome")), "outcome", read).merged()
 
@@ -139,53 +137,105 @@ class ConditioningImporter(Importer):
         begins[self.first] = True
         return self.episodes.count(begins)
 
-    def _designs(self, kind: Coded[Any], phase: Ints) -> dict[str, Any]:
-        """The map's, or else each phase's kinds of trial, as often as they came on average."""
-        if isinstance(given := self.rows.map.task.get("designs"), dict):
-            lacking = self.problem.array(lambda name: self.given[name] not in given)
-            self.rows.refuse(lacking, "problem", "is not one of the map's task.designs")
-            return {name: given[self.given[name]] for name in self.problem.values}
-        last = np.maximum.reduceat(phase, self.first)
-        problems = self.problem.codes[self.first]
-        phases: dict[str, dict[int, list[str]]] = {
+    def _designs(self, trial_types: Coded[TrialType], phase: Ints) -> dict[str, Any]:
+        """The map's designs, or else the average of what participants went through."""
+        stated = self.rows.map.task.get("designs")
+        if not isinstance(stated, dict):
+            return self._average_designs(trial_types, phase)
+        lacking = self.problem.array(lambda name: self.given[name] not in stated)
+        self.rows.refuse(lacking, "problem", "is not one of the map's task.designs")
+        return {name: stated[self.given[name]] for name in self.problem.values}
+
+    def _average_designs(self, trial_types: Coded[TrialType], phase: Ints) -> dict[str, list[str]]:
+        """Each phase's types of trial, as often as they came on average to those who reached it."""
+        last_phases = np.maximum.reduceat(phase, self.first)
+        problem_codes = self.problem.codes[self.first]
+        counts = {}
+        for trial_type, count in zip(
+            trial_types.values, np.bincount(trial_types.codes), strict=True
+        ):
+            problem, cues, ending, phase_number = trial_type
+            counts[problem, phase_number, _in_notation(cues, ending)] = count
+        designs: dict[str, dict[int, list[str]]] = {
             name: defaultdict(list) for name in self.problem.values
         }
-        counts = {}
-        for (problem, cues, ending, number), count in zip(
-            kind.values, np.bincount(kind.codes), strict=True
-        ):
-            after = ">" + "".join(map(bracketed, ending)) if ending else "-"
-            counts[
-                problem, number, f"#{spell(cues)}" if ending is None else spell(cues) + after
-            ] = count
-        for (problem, number, text), count in sorted(counts.items()):
-            people = ((problems == self.problem.values.index(problem)) & (last >= number)).sum()
-            phases[problem][number].append(f"{max(1, round(count / people))}{text}")
+        for (problem, phase_number, text), count in sorted(counts.items()):
+            had_problem = problem_codes == self.problem.values.index(problem)
+            people = (had_problem & (last_phases >= phase_number)).sum()
+            designs[problem][phase_number].append(f"{max(1, round(count / people))}{text}")
         return {
-            name: ["!" + "/".join(kinds) for kinds in own.values()] for name, own in phases.items()
+            name: ["!" + "/".join(terms) for terms in phases.values()]
+            for name, phases in designs.items()
         }
 
     def _responses(self, task: Conditioning, outcomes: list[str]) -> Floats:
         """Each row's rating, or the number of the outcome that it names; NaN if it has none."""
         if task.separate or "judgement" not in self.rows:
             chosen = self.rows.parsed(
-                "judgement", lambda t: outcomes.index(named(t, outcomes, "outcome"))
+                "judgement", lambda text: outcomes.index(named(text, outcomes, "outcome"))
             )
-            return chosen.array(lambda own: np.nan if own is None else own, np.float32)
-        worth = task.outcomes.values() if isinstance(task.outcomes, dict) else ()
-        return self.rows.ratings("judgement", 2 * max([1, *map(abs, worth)]))
+            return chosen.array(lambda index: np.nan if index is None else index, np.float32)
+        sizes = task.outcomes.values() if isinstance(task.outcomes, dict) else ()
+        return self.rows.ratings("judgement", 2 * max([1, *map(abs, sizes)]))
 
     def _paused(self, task: Conditioning, teaches: Bools) -> Floats | None:
-        """A row is after a pause once the trials before it are over, and any probes before it."""
+        """The time that the design has paused for before each row, or None if it never pauses.
+
+        A row is after a pause once the trials before it are over, and any probes before it.
+        """
         if not any(phase.pause for design in task.parsed.values() for phase in design.phases):
             return None
-        seen, probed = self.episodes.count(teaches) - teaches, self.episodes.count(~teaches)
+        trials_before = self.episodes.count(teaches) - teaches
+        probes_so_far = self.episodes.count(~teaches)
         paused = np.zeros(len(teaches))
         for problem, design in task.parsed.items():
             probes = 0
             for phase, end in zip(design.phases, design.ends, strict=True):
-                probes += sum(kind.count for b in phase.blocks for kind in b.types if kind.probe)
+                for block in phase.blocks:
+                    probes += sum(kind.count for kind in block.types if kind.probe)
                 if phase.pause:
-                    after = (seen > end) | (seen == end) & (teaches | (probed > probes))
+                    past_probes = teaches | (probes_so_far > probes)
+                    after = (trials_before > end) | ((trials_before == end) & past_probes)
                     paused += phase.pause * (after & self.problem.array(problem.__eq__))
         return paused
+
+
+def _in_notation(cues: Compound, ending: Names | None) -> str:
+    """A type of trial as a design writes it."""
+    if ending is None:
+        return f"#{spell(cues)}"
+    if not ending:
+        return f"{spell(cues)}-"
+    return f"{spell(cues)}>{''.join(map(bracketed, ending))}"
+
+
+def _logged_trial(task: Conditioning, trial_type: TrialType) -> _LoggedTrial:
+    problem, cues, ending, phase_number = trial_type
+    rules = task.rules[problem]
+    outcomes = ending or ()
+    compound = rules.compounds[rules.compound(cues)]
+    questions = rules.questions_about(cues)
+    reward = np.nan if task.separate else rules.rewards[rules.ending(outcomes)][0]
+    delivery = task.parsed[problem].delivery(cues, outcomes, phase_number)
+    if delivery.size is not None:
+        reward = delivery.size
+    return _LoggedTrial(logged(compound), join_names(outcomes), questions, reward, delivery.text())
+
+
+def _events(
+    task: Conditioning, trials: Coded[_LoggedTrial], phase: Ints, sizes: Floats | None
+) -> pl.DataFrame:
+    """The task's columns of the log's events, with a row for each row of the data."""
+    if sizes is None:
+        rewards = trials.array(lambda trial: trial.reward, float)
+    else:
+        rewards = np.nan_to_num(sizes)
+    columns = {
+        "phase": phase,
+        "cues": trials.series(lambda trial: trial.cues),
+        "outcome": trials.series(lambda trial: trial.outcome),
+        "reward": pl.Series(rewards, nan_to_null=True),
+    }
+    if DELIVERY in task.extra_columns.get("events", ()):
+        columns[DELIVERY] = trials.series(lambda trial: trial.delivery)
+    return pl.DataFrame(columns)

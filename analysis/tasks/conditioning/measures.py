@@ -32,26 +32,26 @@ def effect_sizes(run: str | PathLike[str]) -> pl.DataFrame:
     run = open_run(run)
     if not task_of(run.conditions[0]).effects:
         raise InputError("the scenario names no effects; add a [task.effects] table")
-    found = effect_tests(run)
-    if not found:
+    named_tests = effect_tests(run)
+    if not named_tests:
         raise InputError("no group could take the designs of any effect")
-    effects, tests = zip(*found, strict=True)
+    effects, tests = zip(*named_tests, strict=True)
     table = tested(run, tests)
     keys = [*table.columns[1 : table.columns.index("measure")], "effect"]
     # One subject is enough only where every subject would say the same.
-    exact = [_answers_exactly(run.conditions[test.terms[0].condition]) for test in tests]
-    above = (pl.col("low") > 0).fill_null(pl.Series(exact))
+    deterministic = [_answers_exactly(run.conditions[test.terms[0].condition]) for test in tests]
+    above_zero = (pl.col("low") > 0).fill_null(pl.Series(deterministic))
     in_any_units = run.scale is not None and not run.scale["stated"]
     smallest_effect = 0 if in_any_units else SMALLEST_EFFECT
-    clear = (above & (pl.col("difference") >= smallest_effect)).fill_null(False)
+    clear = (above_zero & (pl.col("difference") >= smallest_effect)).fill_null(False)
     table = table.with_columns(effect=pl.Series(effects), size="difference", clear=clear)
-    each = table.group_by(map(pl.selectors.by_name, keys), maintain_order=True)
+    by_effect = table.group_by(map(pl.selectors.by_name, keys), maintain_order=True)
     smallest = pl.col("n", "size", "low", "high").sort_by("size", maintain_order=True).first()
-    table = each.agg(smallest, present=pl.col("clear").all())
+    table = by_effect.agg(smallest, present=pl.col("clear").all())
     if not any(condition.skipped for condition in run.conditions):
         return table
-    every = pl.concat(labelled(_notes(condition), condition.labels) for condition in run.conditions)
-    table = every.join(table, keys, "left", nulls_equal=True, maintain_order="left")
+    notes = pl.concat(labelled(_notes(condition), condition.labels) for condition in run.conditions)
+    table = notes.join(table, keys, "left", nulls_equal=True, maintain_order="left")
     table = table.with_columns(pl.col("present").fill_null(False))
     return table.select(pl.exclude("note"), "note")
 
@@ -89,23 +89,24 @@ MEASURES = [replace(RESPONSE, rows=probed)]
 
 
 def predictions(condition: ConditionLog) -> pl.DataFrame:
-    """The mean of those answers, and for a choice among outcomes the share who named each."""
+    """The mean probed answer, and for a choice among outcomes the share who named each."""
     chosen = ["chosen"] if task_of(condition).separate else []
-
     table = means(condition, probed, ["problem", "question"], "value", *chosen)
-    return _plain(table, "value").select(
+    return _with_plain_names(table, "value").select(
         "problem", "question", "n", "value", "low", "high", *chosen
     )
 
 
 def squared_errors(part: ConditionLog) -> pl.LazyFrame:
     """Each subject's mean squared gap between its probed predictions and their true values."""
-    keys, squared = ["subject", "problem"], (pl.col("value") - pl.col(TRUE_VALUE)) ** 2
+    keys = ["subject", "problem"]
+    squared = (pl.col("value") - pl.col(TRUE_VALUE)) ** 2
     return probed(part).group_by(keys).agg(error=squared.mean()).sort(keys)
 
 
 def world_errors(condition: ConditionLog) -> pl.DataFrame:
-    table = _plain(means(condition, squared_errors, ["problem"], "error"), "error")
+    """For each design, the mean of the subjects' `squared_errors` with its interval."""
+    table = _with_plain_names(means(condition, squared_errors, ["problem"], "error"), "error")
     table = table.select("problem", "n", "error", "low", "high").drop_nulls("error")
     return in_order(table, problem=task_of(condition).problems)
 
@@ -113,7 +114,7 @@ def world_errors(condition: ConditionLog) -> pl.DataFrame:
 def beliefs(condition: ConditionLog, problem: str, cues: Sequence[str]) -> pl.DataFrame:
     """The mean of what is believed about some cues, by `kind`, `series` and trial."""
     trials = task_of(condition).parsed[problem].trials
-    shown = np.unique(np.linspace(0, trials, MOST_POINTS).round().astype(int)).tolist()
+    drawn_trials = np.unique(np.linspace(0, trials, MOST_POINTS).round().astype(int)).tolist()
     series = [
         name
         for cue in cues
@@ -121,8 +122,8 @@ def beliefs(condition: ConditionLog, problem: str, cues: Sequence[str]) -> pl.Da
     ]
 
     def rows(part: ConditionLog) -> pl.LazyFrame:
-        own = part.scan("beliefs").filter(pl.col("trial").is_in(shown), problem=problem)
-        return own.select("quantity", "trial", "value")
+        drawn = part.scan("beliefs").filter(pl.col("trial").is_in(drawn_trials), problem=problem)
+        return drawn.select("quantity", "trial", "value")
 
     table = means(condition, rows, ["quantity", "trial"], "value")
     words = pl.col("quantity").str.splitn(" ", 2).struct.rename_fields(["kind", "series"])
@@ -146,22 +147,29 @@ def joint_posterior(condition: ConditionLog, problem: str) -> pl.DataFrame:
     It has no rows if the model keeps no covariance. Of separate outcomes, it is for the first.
     """
     task = task_of(condition)
-    design, rules = task.parsed[problem], task.rules[problem]
-    a, b = rules.cues[:2]
-    names = {"x": f"weight {a}", "y": f"weight {b}", "xx": f"variance {a}", "yy": f"variance {b}"}
-    names["xy"] = f"covariance {join_names([a, b])}"
-    first = next(condition.each_part()).scan("beliefs").filter(subject=1, problem=problem)
-    rows = first.filter(pl.col("trial").is_in(design.ends), pl.col("trial") > 0).collect()
-    values = {
-        key: pl.col("value").filter(
-            pl.col("quantity").is_in([name, rules.for_each_outcome(name)[0]])
-        )
-        for key, name in names.items()
+    design = task.parsed[problem]
+    rules = task.rules[problem]
+    first_cue, second_cue = rules.cues[:2]
+    quantities = {
+        "x": f"weight {first_cue}",
+        "y": f"weight {second_cue}",
+        "xx": f"variance {first_cue}",
+        "yy": f"variance {second_cue}",
+        "xy": f"covariance {join_names([first_cue, second_cue])}",
     }
-    table = rows.group_by("trial").agg(**{key: value.first() for key, value in values.items()})
+
+    def value_of(quantity: str) -> pl.Expr:
+        names = [quantity, rules.for_each_outcome(quantity)[0]]
+        return pl.col("value").filter(pl.col("quantity").is_in(names)).first()
+
+    first_subject = next(condition.each_part()).scan("beliefs").filter(subject=1, problem=problem)
+    rows = first_subject.filter(pl.col("trial").is_in(design.ends), pl.col("trial") > 0).collect()
+    columns = {column: value_of(quantity) for column, quantity in quantities.items()}
+    table = rows.group_by("trial").agg(**columns)
     phases = [design.ends.index(trial) + 1 for trial in table["trial"]]
     return table.with_columns(phase=pl.Series(phases, dtype=pl.Int64)).drop_nulls().sort("trial")
 
 
-def _plain(table: pl.DataFrame, column: str) -> pl.DataFrame:
+def _with_plain_names(table: pl.DataFrame, column: str) -> pl.DataFrame:
+    """The table with a column's count and interval called simply `n`, `low` and `high`."""
     return table.rename({f"{column}_{name}": name for name in ("n", "low", "high")})

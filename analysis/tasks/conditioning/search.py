@@ -16,6 +16,7 @@ KEYS = ("trials", "phases", "trial_types")
 
 
 def items(task: Conditioning, search: Search) -> Items:
+    """What a search shares out: trials, among each type of trial in each phase."""
     if not search.model_fields_set & set(KEYS):
         return Items(keys=KEYS)
     for key in ("trials", "trial_types"):
@@ -37,9 +38,14 @@ def items(task: Conditioning, search: Search) -> Items:
     def changes(counts: Sequence[int]) -> dict[str, Any]:
         phases = []
         for start in range(0, len(counts), len(types)):
-            shown = [f"{n}{text}" for n, text in zip(counts[start:], types, strict=False) if n]
-            if shown:
-                phases.append("!" + "/".join(shown) if shown[1:] else shown[0])
+            phase_counts = counts[start : start + len(types)]
+            terms = [
+                f"{count}{text}" for count, text in zip(phase_counts, types, strict=False) if count
+            ]
+            if len(terms) > 1:
+                phases.append("!" + "/".join(terms))
+            elif terms:
+                phases.append(terms[0])
         return {"task.designs": {"best": phases}, "task.effects": {}}
 
     return Items(search.trials, search.phases * len(types), changes, KEYS, trial_sequences)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import batched
 
 import polars as pl
 
@@ -27,8 +28,13 @@ from .measures import (
 )
 from .methods import conditioning_in_words
 
-MOST_ROWS, MOST_PANELS, MOST_SERIES, MOST_PHASES = 40, 12, 8, 6
-MOST_DESIGNS, DESIGNS_ACROSS = 12, 4
+# How much a figure has room for.
+MOST_ROWS = 40
+MOST_PANELS = 12
+MOST_SERIES = 8
+MOST_PHASES = 6
+MOST_DESIGNS = 12
+DESIGNS_ACROSS = 4
 CURVES = {  # For each kind of belief: its heading, its axis and what it means.
     "weight": ("Weights", "Weight", "What each cue has come to predict."),
     "variance": ("Uncertainty", "Posterior variance", "An uncertain weight learns faster."),
@@ -54,11 +60,12 @@ class ConditioningView(View):
 
     @cached_property
     def phases(self) -> dict[str, str]:
+        """Each design in the notation."""
         return {name: " | ".join(task.designs[name]) for name, task in self.tasks.items()}
 
-    def _meeting(self, problem: str) -> list[ConditionLog]:
+    def _conditions_with(self, problem: str) -> list[ConditionLog]:
         """The conditions that are shown and have a design."""
-        return [own for own in self.shown if problem in task_of(own).problems]
+        return [condition for condition in self.shown if problem in task_of(condition).problems]
 
     @cached_property
     def predictions(self) -> pl.DataFrame:
@@ -79,22 +86,18 @@ class ConditioningView(View):
         return self.predictions if self.errors is None else self.errors
 
     @property
-    def _unsuited(self) -> str:
+    def _unsuited_note(self) -> str:
         if not any(condition.skipped for condition in self.run.conditions):
             return ""
         return f" A model that cannot take the design of an effect has “{UNSUITED}”."
 
     def printed(self) -> list[tuple[str, pl.DataFrame]]:
         if self.settings.effects:
-            mark = pl.when("present").then(pl.lit("*")).otherwise(pl.lit(" "))
-            text = (
-                pl.when(pl.col("size").is_null())
-                .then(pl.lit(UNSUITED))
-                .otherwise(with_margin("size"))
-                + mark
-            )
+            star = pl.when("present").then(pl.lit("*")).otherwise(pl.lit(" "))
+            unsuited = pl.col("size").is_null()
+            text = pl.when(unsuited).then(pl.lit(UNSUITED)).otherwise(with_margin("size")) + star
             rows = self.table.columns[: self.table.columns.index("effect")]
-            return [(STARS + self._unsuited, grid(self.table, rows, pl.col("effect"), text))]
+            return [(STARS + self._unsuited_note, grid(self.table, rows, pl.col("effect"), text))]
         return [("", values_grid(self.predictions) if self.errors is None else self.errors)]
 
     def task_in_words(self) -> str:
@@ -126,19 +129,7 @@ class ConditioningView(View):
 
     def sections(self) -> Iterator[Section]:
         if self.settings.effects:
-            table, note = self._drawn(self.table, pl.col("effect"), 2 * MOST_PANELS)
-            if len(self.settings.effects) > 3:
-                yield Section(
-                    "effects", "", GRID + EFFECTS + self._unsuited + note, effect_grid(table)
-                )
-            else:
-                figure = estimates(table, "size", "Size of the effect, on the scale of the outcome")
-                yield Section(
-                    "effects",
-                    "",
-                    f"Means with 95% intervals. {EFFECTS}{self._unsuited}{note}",
-                    figure,
-                )
+            yield self._effects()
             yield Section("sizes", "Effect sizes", "", table=self.table, folded=True)
         elif self.errors is not None:
             table, note = self._drawn(self.table, pl.col("problem"), MOST_PANELS)
@@ -156,30 +147,37 @@ class ConditioningView(View):
             "designs", "Designs", (self.shown_note if self.run.swept else ""), table=table
         )
 
+    def _effects(self) -> Section:
+        table, note = self._drawn(self.table, pl.col("effect"), 2 * MOST_PANELS)
+        text = EFFECTS + self._unsuited_note + note
+        if len(self.settings.effects) > 3:
+            return Section("effects", "", GRID + text, effect_grid(table))
+        figure = estimates(table, "size", "Size of the effect, on the scale of the outcome")
+        return Section("effects", "", f"Means with 95% intervals. {text}", figure)
+
     def _predictions(self) -> Section:
         panel = pl.concat_str("problem", "question", separator=": ")
         table, note = self._drawn(self.predictions, panel, MOST_PANELS)
-        leads = not self.settings.effects and self.errors is None
+        comes_first = not self.settings.effects and self.errors is None
         figure = None
-        if leads or not (note or self.settings.world):
+        if comes_first or not (note or self.settings.world):
             figure = estimates(table, "value", "Predicted outcome")
         text = PREDICTIONS + (note if figure else "")
-        heading = "" if leads else "Predictions"
+        heading = "" if comes_first else "Predictions"
         return Section("predictions", heading, text, figure, values_grid(self.predictions))
 
     def _beliefs(self) -> Iterator[Section]:
         problems = list(self.tasks)[:MOST_DESIGNS]
-        batches = [
-            problems[i : i + DESIGNS_ACROSS] for i in range(0, len(problems), DESIGNS_ACROSS)
-        ]
-        cut = first_of(len(self.tasks), MOST_DESIGNS, "designs")
+        batches = list(batched(problems, DESIGNS_ACROSS, strict=False))
+        designs_note = first_of(len(self.tasks), MOST_DESIGNS, "designs")
         table = pl.concat(map(self._curves, problems))
         for kind, (heading, axis, meaning) in CURVES.items():
-            text = f"{meaning} {CURVES_NOTE}{cut}{self.shown_note}"
+            text = f"{meaning} {CURVES_NOTE}{designs_note}{self.shown_note}"
             for number, batch in enumerate(batches):
-                if len(own := table.filter(pl.col("problem").is_in(batch), kind=kind)):
+                rows = table.filter(pl.col("problem").is_in(batch), kind=kind)
+                if len(rows):
                     ends = {problem: self.tasks[problem].parsed[problem].ends for problem in batch}
-                    figure = over_trials(own, ends, axis)
+                    figure = over_trials(rows, ends, axis)
                     name = f"{kind}_{number + 1}" if number else kind
                     yield Section(name, "" if number else heading, text, figure)
         yield from self._steps(batches[0])
@@ -189,32 +187,39 @@ class ConditioningView(View):
         tables = [
             labelled(steps(condition, problem), {"group": condition.group, "problem": problem})
             for problem in problems
-            for condition in self._meeting(problem)
+            for condition in self._conditions_with(problem)
         ]
-        for (kind,), own in pl.concat(tables).group_by("kind", maintain_order=True):
+        for (kind,), rows in pl.concat(tables).group_by("kind", maintain_order=True):
             heading, meaning = STEPS[kind]
-            figure = by_step(own, problems, heading.partition(" within")[0])
+            figure = by_step(rows, problems, heading.partition(" within")[0])
             text = meaning + STEPS_NOTE + first_of(len(self.tasks), len(problems), "designs")
             yield Section(f"step_{kind}", heading, text + self.shown_note, figure)
 
     def _curves(self, problem: str) -> pl.DataFrame:
-        shown: Counter[str] = Counter()
+        cue_counts: Counter[str] = Counter()
         for kind in self.tasks[problem].parsed[problem].types:
-            shown.update(dict.fromkeys(kind.cues, kind.count))
+            cue_counts.update(dict.fromkeys(kind.cues, kind.count))
         room = max(MOST_SERIES // len(self.tasks[problem].rules[problem].outcomes), 1)
-        cues = [cue for cue, _ in shown.most_common(room)]
-        table = across(self._meeting(problem), lambda condition: beliefs(condition, problem, cues))
+        cues = [cue for cue, _ in cue_counts.most_common(room)]
+        table = across(
+            self._conditions_with(problem), lambda condition: beliefs(condition, problem, cues)
+        )
         return table.with_columns(problem=pl.lit(problem))
 
     def _posteriors(self) -> Iterator[Section]:
-        pairs = [(p, t.rules[p].cues[:2]) for p, t in self.tasks.items() if t.rules[p].cues[1:]]
-        cues = dict(pairs[:DESIGNS_ACROSS])
-        tables = [
-            labelled(table.head(MOST_PHASES), {"group": condition.group, "problem": problem})
-            for problem in cues
-            for condition in self._meeting(problem)
-            if len(table := joint_posterior(condition, problem))
+        pairs = [
+            (problem, task.rules[problem].cues[:2])
+            for problem, task in self.tasks.items()
+            if len(task.rules[problem].cues) > 1
         ]
+        cues = dict(pairs[:DESIGNS_ACROSS])
+        tables = []
+        for problem in cues:
+            for condition in self._conditions_with(problem):
+                table = joint_posterior(condition, problem)
+                if len(table):
+                    labels = {"group": condition.group, "problem": problem}
+                    tables.append(labelled(table.head(MOST_PHASES), labels))
         if tables:
             figure = ellipses(pl.concat(tables), cues)
             phases = max(len(self.tasks[problem].parsed[problem].ends) for problem in cues)
@@ -239,9 +244,9 @@ class ConditioningView(View):
         for column, room in [("label", MOST_ROWS), ("panel", most)]:
             first = drawn[column].unique(maintain_order=True).head(room).to_list()
             drawn = drawn.filter(pl.col(column).is_in(first))
-        return drawn, (
-            " Only the first are drawn; the table has the rest." if len(drawn) < len(table) else ""
-        )
+        if len(drawn) == len(table):
+            return drawn, ""
+        return drawn, " Only the first are drawn; the table has the rest."
 
 
 STARS = "Each number is the size of an effect. A star marks an effect that the group shows."

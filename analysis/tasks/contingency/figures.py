@@ -54,17 +54,18 @@ def judgements(values: pl.DataFrame, tables: Mapping[str, str], groups: Sequence
     for ax, question in zip(axes, questions, strict=True):
         asked = values.filter(pl.col("problem").is_in(list(tables)), question=question)
         for index, group in enumerate(groups):
-            own, style = asked.filter(group=group), dots(series_style(index))
+            rows = asked.filter(group=group)
+            style = dots(series_style(index))
             shift = 0.7 * ((index + 0.5) / len(groups) - 0.5)
-            y = np.array([places[name] for name in own["problem"]]) + shift
-            ax.hlines(y, own["low"].to_numpy(), own["high"].to_numpy(), color=style["color"])
-            ax.plot(own["value"].to_numpy(), y, **style)
-            for place in y[own["value"].is_null().to_numpy()]:
+            y = np.array([places[name] for name in rows["problem"]]) + shift
+            ax.hlines(y, rows["low"].to_numpy(), rows["high"].to_numpy(), color=style["color"])
+            ax.plot(rows["value"].to_numpy(), y, **style)
+            for place in y[rows["value"].is_null().to_numpy()]:
                 ax.text(0, place, " undefined", color=style["color"], size=7, va="center")
         for place in range(0, len(tables), 2):
             ax.axhspan(place - 0.5, place + 0.5, color="#f3f3f3", zorder=0)
         ax.axvline(0, color=GREY, linewidth=0.8, zorder=1)
-        _scale(ax, question, asked["value"])
+        _set_x_axis(ax, question, asked["value"])
     axes[0].set_yticks(range(len(tables)), list(tables.values()))
     axes[0].set_ylim(len(tables) - 0.5, -0.5)
     legend(figure, {group: dots(series_style(index)) for index, group in enumerate(groups)})
@@ -72,19 +73,21 @@ def judgements(values: pl.DataFrame, tables: Mapping[str, str], groups: Sequence
 
 
 @styled
-def against_ratings(pairs: pl.DataFrame, fits: pl.DataFrame, groups: Sequence[str]) -> Plot:
+def against_ratings(pairs: pl.DataFrame, correlations: pl.DataFrame, groups: Sequence[str]) -> Plot:
     """People's ratings against each group's answers to each question."""
-    figure, axes = panels(fits["group"].to_list(), share=False)
-    for ax, fit in zip(axes, fits.iter_rows(named=True), strict=True):
-        own = pairs.filter(group=fit["group"], question=fit["question"]).drop_nulls("value")
-        style = dots(series_style(groups.index(fit["group"])))
-        ends = own["low"].to_numpy(), own["high"].to_numpy()
-        ax.hlines(own["rating"].to_numpy(), *ends, color=style["color"], linewidth=0.8)
-        ax.plot(own["value"], own["rating"], **style, markersize=3.5, alpha=0.7)
-        r = "undefined" if fit["r"] is None else f"= {fit['r']:z.2f}"
-        ax.set_title(f"{ax.get_title()}\nr {r}, {fit['n']} tables")
-        ax.set_ylabel(f"Mean {fit['against']}")
-        _scale(ax, fit["question"], own["value"])
+    figure, axes = panels(correlations["group"].to_list(), share=False)
+    for ax, correlation in zip(axes, correlations.iter_rows(named=True), strict=True):
+        rows = pairs.filter(
+            group=correlation["group"], question=correlation["question"]
+        ).drop_nulls("value")
+        style = dots(series_style(groups.index(correlation["group"])))
+        ends = rows["low"].to_numpy(), rows["high"].to_numpy()
+        ax.hlines(rows["rating"].to_numpy(), *ends, color=style["color"], linewidth=0.8)
+        ax.plot(rows["value"], rows["rating"], **style, markersize=3.5, alpha=0.7)
+        r = "undefined" if correlation["r"] is None else f"= {correlation['r']:z.2f}"
+        ax.set_title(f"{ax.get_title()}\nr {r}, {correlation['n']} tables")
+        ax.set_ylabel(f"Mean {correlation['against']}")
+        _set_x_axis(ax, correlation["question"], rows["value"])
     return figure
 
 
@@ -94,12 +97,13 @@ def by_trial(curves: pl.DataFrame, tables: Sequence[str], groups: Sequence[str])
     figure, axes = panels(tables)
     for ax, table in zip(axes, tables, strict=True):
         for index, group in enumerate(groups):
-            own = curves.filter(problem=table, group=group).sort("trial")
-            curve(ax, own["trial"], own, "value", series_style(index))
+            rows = curves.filter(problem=table, group=group).sort("trial")
+            curve(ax, rows["trial"], rows, "value", series_style(index))
         ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     figure.supxlabel("Cases seen", size="medium")
     figure.supylabel(LABELS[curves["question"][0]], size="medium")
-    legend(figure, {g: series_style(i) for i, g in enumerate(groups) if g in curves["group"]})
+    styles = {group: series_style(index) for index, group in enumerate(groups)}
+    legend(figure, {group: style for group, style in styles.items() if group in curves["group"]})
     return figure
 
 
@@ -108,8 +112,8 @@ def prior_and_posterior(tables: Sequence[TableSeen]) -> Plot:
     """Densities over the two powers, given that there is a link."""
     figure = Plot(figsize=(WIDTH, 1.1 + 2 * min(2.0, 5.8 / len(tables))))
     axes = figure.subplots(2, len(tables), sharex=True, sharey=True, squeeze=False)
-    for (above, below), seen in zip(axes.T, tables, strict=True):
-        for ax, density in zip((above, below), log_densities(seen, PIXELS), strict=True):
+    for (above, below), table in zip(axes.T, tables, strict=True):
+        for ax, density in zip((above, below), log_densities(table, PIXELS), strict=True):
             shade = (density - density.max()) / np.log(10)
             image = ax.imshow(shade, "Blues", vmin=-4, vmax=0, origin="lower", extent=(0, 1, 0, 1))
             ax.set(xticks=[0, 0.5, 1], yticks=[0, 0.5, 1], xticklabels=["0", "0.5", "1"])
@@ -117,8 +121,8 @@ def prior_and_posterior(tables: Sequence[TableSeen]) -> Plot:
         if (shade > -4).sum() < 20:  # A speck is easily missed.
             spot = (column + 0.5) / PIXELS, (row + 0.5) / PIXELS
             below.plot(*spot, "o", color="k", fillstyle="none", markersize=9, clip_on=False)
-        counts = short(" ".join(map(str, seen.counts)), 80 // len(tables))
-        above.set_title(f"{short(seen.name, 70 // len(tables))}\n{counts}")
+        counts = short(" ".join(map(str, table.counts)), 80 // len(tables))
+        above.set_title(f"{short(table.name, 70 // len(tables))}\n{counts}")
     for ax, stage in zip(axes[:, 0], ["Prior", "Posterior"], strict=True):
         ax.set_ylabel(f"{stage}\nPower of the cause")
     figure.supxlabel("Power of the background", size="medium")
@@ -127,19 +131,24 @@ def prior_and_posterior(tables: Sequence[TableSeen]) -> Plot:
     return figure
 
 
-def log_densities(seen: TableSeen, pixels: int) -> tuple[Floats, Floats]:
-    """The prior and, up to a constant, the posterior, with w₁ by row and w₀ by column."""
+def log_densities(table: TableSeen, pixels: int) -> tuple[Floats, Floats]:
+    """The log prior and, up to a constant, the log posterior, with w₁ by row and w₀ by column."""
     centres = (np.arange(pixels) + 0.5) / pixels
-    w0, w1 = np.meshgrid(centres, centres)
-    effect = w0 * (1 - w1) if seen.preventive else 1 - (1 - w0) * (1 - w1)
-    a, b, c, d = seen.counts
-    prior = seen.prior.log_density(w0, w1)[..., 0]
-    return prior, prior + scipy.special.xlogy(a, effect) + scipy.special.xlog1py(
-        b, -effect
-    ) + scipy.special.xlogy(c, w0) + scipy.special.xlog1py(d, -w0)
+    w0, w1 = np.meshgrid(centres, centres)  # The powers of the background and of the cause.
+    chance_with_cause = w0 * (1 - w1) if table.preventive else 1 - (1 - w0) * (1 - w1)
+    a, b, c, d = table.counts
+    prior = table.prior.log_density(w0, w1)[..., 0]
+    posterior = (
+        prior
+        + scipy.special.xlogy(a, chance_with_cause)
+        + scipy.special.xlog1py(b, -chance_with_cause)
+        + scipy.special.xlogy(c, w0)
+        + scipy.special.xlog1py(d, -w0)
+    )
+    return prior, posterior
 
 
-def _scale(ax: Axes, question: str, values: pl.Series) -> None:
+def _set_x_axis(ax: Axes, question: str, values: pl.Series) -> None:
     ax.set_xlabel(LABELS[question])
     if question != "support":
         ax.update_datalim([(0, 0), (1, 0)], updatey=False)

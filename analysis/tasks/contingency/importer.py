@@ -23,13 +23,14 @@ class ContingencyImporter(Importer):
     }
 
     def read(self) -> Reading:
-        rows, counts = self.rows, self._counts()
+        rows = self.rows
+        counts = self._counts()
         texts = rows.text("direction", str(rows.map.task.get("direction", DIRECTIONS[0])))
         direction = rows.read_each(
-            texts, "direction", lambda t: named(t, DIRECTIONS, "direction")
+            texts, "direction", lambda text: named(text, DIRECTIONS, "direction")
         ).merged()
-        firsts = np.unique(self.problem.codes, return_index=True)[1]
-        varies = direction.codes != direction.codes[firsts][self.problem.codes]
+        first_rows = np.unique(self.problem.codes, return_index=True)[1]
+        varies = direction.codes != direction.codes[first_rows][self.problem.codes]
         rows.refuse(varies, "direction", "differs from this problem's elsewhere")
 
         totals = np.add.reduceat(counts, self.first, dtype=np.int64)
@@ -38,10 +39,10 @@ class ContingencyImporter(Importer):
                 "counts": totals[self.episodes.of_row[row]].tolist(),
                 "direction": direction[row],
             }
-            for row in firsts
+            for row in first_rows
         }
-        shown = "sequential" if len(self.first) < len(rows) else "summary"
-        task = self.settings(tables=tables, presentation=shown)
+        presentation = "sequential" if len(self.first) < len(rows) else "summary"
+        task = self.settings(tables=tables, presentation=presentation)
         problems = pl.DataFrame(totals, CELLS, orient="row").with_columns(
             structure=pl.lit("fixed"), direction=direction.series(str).gather(self.first)
         )
@@ -62,10 +63,12 @@ class ContingencyImporter(Importer):
         return self.rows.ratings(question, 1 if question == "strength" else np.inf, any_units=False)
 
     def _counts(self) -> Ints:
+        """Each row's count in each of the four cells. A row that is one case has a single 1."""
         if self.needs("a", "present") == "a":
-            counts = (self.rows.required(self.needs(c), 0, 10**9, whole=True) for c in CELLS)
+            counts = (self.rows.required(self.needs(cell), 0, 10**9, whole=True) for cell in CELLS)
             return np.column_stack([count.astype(np.int32) for count in counts])
         present, effect = (
             self.rows.required(self.needs(name), 0, 1, whole=True) for name in ("present", "effect")
         )
-        return np.eye(len(CELLS), dtype=np.int8).take((3 - 2 * present - effect).astype(int), 0)
+        cells = (3 - 2 * present - effect).astype(int)
+        return np.eye(len(CELLS), dtype=np.int8).take(cells, 0)

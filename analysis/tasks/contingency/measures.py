@@ -38,8 +38,8 @@ def with_ratings(condition: ConditionLog) -> pl.DataFrame:
 def correlations(condition: ConditionLog) -> pl.DataFrame:
     """Pearson's r between answers and ratings, with Fisher's interval, and Spearman's."""
     # Rounding keeps equal answers tied, whatever sums led to them.
-    value, rating = pl.col("value").round(9).drop_nulls(), pl.col("rating")
-    rating = rating.filter(pl.col("value").is_not_null())
+    value = pl.col("value").round(9).drop_nulls()
+    rating = pl.col("rating").filter(pl.col("value").is_not_null())
     varies = (value.len() >= FEWEST_RATINGS) & (value.n_unique() > 1) & (rating.n_unique() > 1)
     table = (
         with_ratings(condition)
@@ -50,15 +50,16 @@ def correlations(condition: ConditionLog) -> pl.DataFrame:
             spearman=pl.when(varies).then(pl.corr(value.rank(), rating.rank())),
         )
     )
-    z = pl.col("r").arctanh()
+    fisher_z = pl.col("r").arctanh()
     margin = pl.when(pl.col("n") > 3).then(
         float(scipy.special.ndtri(0.975)) / (pl.col("n") - 3).sqrt()
     )
-    ends = {"low": (z - margin).tanh(), "high": (z + margin).tanh()}
+    ends = {"low": (fisher_z - margin).tanh(), "high": (fisher_z + margin).tanh()}
     return table.select(pl.exclude("spearman"), **ends, spearman="spearman")
 
 
 def _negated(values: pl.DataFrame, where: pl.Expr) -> pl.DataFrame:
+    """The table with the sign of some values changed, and their intervals turned round."""
     opposite = {"value": "value", "low": "high", "high": "low"}
     return values.with_columns(
         pl.when(where).then(-pl.col(other)).otherwise(name).alias(name)
@@ -72,7 +73,10 @@ def task_of(condition: ConditionLog) -> Contingency:
 
 
 def design_table(condition: ConditionLog) -> pl.DataFrame:
+    """For each contingency table, whether it is preventive, and people's rating if it has one."""
     task = task_of(condition)
-    rows = [(name, task.rules_of(name).preventive, t.rating) for name, t in task.tables.items()]
+    rows = [
+        (name, task.rules_of(name).preventive, table.rating) for name, table in task.tables.items()
+    ]
     schema = {"problem": pl.String, "preventive": pl.Boolean, "rating": pl.Float64}
     return pl.DataFrame(rows, schema, orient="row")

@@ -18,7 +18,7 @@ from ...report.facts import Span, problems_in_words, span_in_problems
 from ...report.plots.style import short
 from ...report.tables import values_grid
 from ...report.view import Section, View
-from ...report.wording import condition_name, first_of, listed
+from ...report.wording import condition_name, first_of, listed, sentence
 from . import figures
 from .measures import FEWEST_RATINGS, as_asked, correlations, design_table, task_of, with_ratings
 
@@ -54,7 +54,7 @@ class ContingencyView(View):
 
     @property
     def question(self) -> str:
-        """The first that anybody answers."""
+        """The first of the task's questions that anybody answers."""
         return next(name for name in figures.LABELS if name in self.values["question"])
 
     def task_in_words(self) -> str:
@@ -81,55 +81,63 @@ class ContingencyView(View):
 
     def headline(self) -> str:
         if self.rated and self.table["r"].is_not_null().any():
-            return self._closest()
+            return self._best_correlation()
+        return self._range_of_answers()
+
+    def _range_of_answers(self) -> str:
+        """The range over models on the table where it is widest, or over tables if they agree."""
         values = self.values.filter(question=self.question).drop_nulls("value")
         if values.is_empty():
             return "No model gives a defined answer for these tables."
         span = (pl.col("value").max() - pl.col("value").min()).over("problem")
         values = values.with_columns(span=span)
         widest = values.sort("span", descending=True, maintain_order=True).row(0, named=True)
-        differ, key = widest["span"] > TIE, "problem"
-        if differ:
-            values, key = values.filter(problem=widest["problem"]), "group"
-        ends = values.sort("value", maintain_order=True)[[0, -1]]["value", key].rows()
-        low, high = (f"{value:z.2f} for “{name}”" for value, name in ends)
+        models_differ = widest["span"] > TIE
+        if models_differ:
+            values = values.filter(problem=widest["problem"])
+        key = "group" if models_differ else "problem"
+        ranked = values.sort("value", maintain_order=True)
+        lowest = ranked.row(0, named=True)
+        highest = ranked.row(-1, named=True)
+        low, high = (f"{row['value']:z.2f} for “{row[key]}”" for row in (lowest, highest))
         what = "the share who say “cause”" if self.question == "cause" else self.question
-        runs = f"{what} runs from {low} to {high}"
-        if differ:
-            return (
-                f"The models differ most on “{widest['problem']}”, where {runs}.{self.shown_note}"
-            )
-        if ends[1][0] - ends[0][0] <= TIE:
-            runs = f"{what} is {ends[0][0]:z.2f} wherever it is defined"
-        return f"{runs[0].upper()}{runs[1:]}.{self.shown_note}"
+        text = f"{what} runs from {low} to {high}"
+        if models_differ:
+            text = f"the models differ most on “{widest['problem']}”, where {text}"
+        elif highest["value"] - lowest["value"] <= TIE:
+            text = f"{what} is {lowest['value']:z.2f} wherever it is defined"
+        return sentence(text) + self.shown_note
 
     def sections(self) -> Iterator[Section]:
         if self.rated:
-            fits = across(self.shown, correlations)
-            figure = figures.against_ratings(across(self.shown, with_ratings), fits, self.groups)
-            yield Section("ratings", "", RATINGS + self._directions() + self.shown_note, figure)
+            correlation_table = across(self.shown, correlations)
+            pairs = across(self.shown, with_ratings)
+            figure = figures.against_ratings(pairs, correlation_table, self.groups)
+            text = RATINGS + self._directions_note() + self.shown_note
+            yield Section("ratings", "", text, figure)
             yield Section("correlations", "Correlations", CORRELATIONS, table=self.table)
         task = task_of(self.shown[0])
         labels = {name: _label(task, name) for name in task.problems[:MOST_TABLES]}
-        text = JUDGEMENTS + self._first(MOST_TABLES) + self.shown_note
+        text = JUDGEMENTS + self._first_tables_note(MOST_TABLES) + self.shown_note
         figure = figures.judgements(self.values, labels, self.groups)
         yield Section("judgements", ("Each table" if self.rated else ""), text, figure)
         yield Section("table", "The numbers", NUMBERS, table=self.answers)
         if task.presentation == "sequential":
             yield from self._learning()
         for number, condition in enumerate(filter(_is_bayesian, self.shown), 1):
-            text = f"“{condition.group}”. {DENSITIES}{self._first(MOST_PANELS)}{self.shown_note}"
-            figure = figures.prior_and_posterior(_first_subject(condition))
+            note = self._first_tables_note(MOST_PANELS) + self.shown_note
+            text = f"“{condition.group}”. {DENSITIES}{note}"
+            figure = figures.prior_and_posterior(_tables_of_first_subject(condition))
             yield Section(
                 f"posterior_{number}", ("Prior and posterior" if number == 1 else ""), text, figure
             )
 
-    def _closest(self) -> str:
-        fits = self.table.drop_nulls("r")
+    def _best_correlation(self) -> str:
+        candidates = self.table.drop_nulls("r")
         # A correlation with folded ratings is not on the same footing as the rest.
-        best = fits.sort(pl.col("against") != "rating", -pl.col("r")).row(0, named=True)
+        best = candidates.sort(pl.col("against") != "rating", -pl.col("r")).row(0, named=True)
         who = condition_name(best, self.run.swept)
-        correlate = "correlate most" if len(fits) > 1 else "correlate"
+        correlate = "correlate most" if len(candidates) > 1 else "correlate"
         interval = ""
         if best["low"] is not None:
             interval = f" (95% interval {best['low']:z.2f} to {best['high']:z.2f})"
@@ -139,14 +147,14 @@ class ContingencyView(View):
             f"r = {best['r']:z.2f}{interval} over {best['n']} tables."
         )
 
-    def _directions(self) -> str:
+    def _directions_note(self) -> str:
         design = design_table(self.shown[0]).drop_nulls("rating")
         preventive = int(design["preventive"].sum())
         return (
             f" {len(design) - preventive} are judged as generative, and {preventive} as preventive."
         )
 
-    def _first(self, most: int) -> str:
+    def _first_tables_note(self, most: int) -> str:
         return first_of(len(task_of(self.shown[0]).tables), most, "tables")
 
     def _learning(self) -> Iterator[Section]:
@@ -167,7 +175,7 @@ class ContingencyView(View):
 
         curves = across(self.shown, curve).rename({"low": "value_low", "high": "value_high"})
         text = "Means with 95% intervals, over the subjects whose answer is defined by then."
-        text += self._first(MOST_PANELS) + self.shown_note
+        text += self._first_tables_note(MOST_PANELS) + self.shown_note
         yield Section(
             "learning", "Case by case", text, figures.by_trial(curves, tables, self.groups)
         )
@@ -183,16 +191,14 @@ def _is_bayesian(condition: ConditionLog) -> bool:
     return bool(condition.roles["passive"]["model"] == CausalSupport.name)
 
 
-def _first_subject(condition: ConditionLog) -> list[figures.TableSeen]:
-    drawn = condition.scan("subjects").head(1).collect().row(0, named=True)
-    params = condition.roles["passive"]["params"] | {
-        k: v for k, v in drawn.items() if v is not None
-    }
+def _tables_of_first_subject(condition: ConditionLog) -> list[figures.TableSeen]:
+    subject = condition.scan("subjects").head(1).collect().row(0, named=True)
+    drawn_params = {name: value for name, value in subject.items() if value is not None}
+    params = condition.roles["passive"]["params"] | drawn_params
     alpha, beta = (np.array([params[name]], float) for name in ("alpha", "beta"))
-    met = (
-        condition.scan("problems").filter(subject=drawn["subject"]).sort("order").head(MOST_PANELS)
-    )
-    tables = met.select("problem", pl.col("direction") == "preventive", *CELLS).collect()
+    problems = condition.scan("problems").filter(subject=subject["subject"])
+    problems = problems.sort("order").head(MOST_PANELS)
+    tables = problems.select("problem", pl.col("direction") == "preventive", *CELLS).collect()
     return [
         figures.TableSeen(name, counts, preventive, link_prior(alpha, beta, preventive))
         for name, preventive, *counts in tables.rows()

@@ -10,8 +10,9 @@ from matplotlib.patches import FancyArrowPatch
 from ...report.plots.style import BY_HAND, WIDTH, Plot, role_style, short, styled
 
 Edges = Mapping[tuple[str, str], float]  # The share of subjects who believe in each edge.
-FAINTEST = 0.02
-LEFT, TOP = 1.0, 0.3  # Inches for the names of the roles and of the problems.
+FAINTEST = 0.02  # The smallest share whose edge is drawn.
+LEFT = 1.0  # Inches for the names of the roles.
+TOP = 0.3  # Inches for the names of the problems.
 
 
 @styled
@@ -21,7 +22,8 @@ def beliefs(
     believed: Mapping[str, Mapping[str, Edges]],
 ) -> Plot:
     """A column for each problem: its true graph, and under it each role's edges."""
-    rows, columns = 1 + len(believed), max(len(truths), 4)
+    rows = 1 + len(believed)
+    columns = max(len(truths), 4)
     side = min(WIDTH / columns, 1.05 + 0.04 * max(map(len, names.values())))
     with matplotlib.rc_context(BY_HAND):
         figure = Plot(figsize=(WIDTH, TOP + side * rows))
@@ -30,35 +32,42 @@ def beliefs(
     ax.set_axis_off()
     width = (WIDTH - LEFT) / columns
     radius = 0.365 * min(side, width)
-    for row, (role, held) in enumerate([("truth", truths), *believed.items()]):
-        y, colour = -(row + 0.5) * side, role_style(role)["color"] if row else "#000000"
+    for row, (role, graphs) in enumerate([("truth", truths), *believed.items()]):
+        y = -(row + 0.5) * side
+        colour = role_style(role)["color"] if row else "#000000"
         ax.text(0.07, y, role, va="center")
         for column, (problem, truth) in enumerate(truths.items()):
             x = LEFT + (column + 0.5) * width
             if row == 0:
                 ax.text(x, 0.08, short(problem, 80 // columns), ha="center", size=9.5)
             circle = nx.circular_layout(nx.empty_graph(names[problem]), scale=radius)
-            place = {name: (x - dx, y + dy) for name, (dx, dy) in circle.items()}
-            _draw(ax, place, held.get(problem, {}), truth, colour)
+            positions = {name: (x - dx, y + dy) for name, (dx, dy) in circle.items()}
+            _draw_graph(ax, positions, graphs.get(problem, {}), truth, colour)
     return figure
 
 
-def _draw(
-    ax: Axes, place: Mapping[str, tuple[float, float]], edges: Edges, truth: Edges, colour: str
+def _draw_graph(
+    ax: Axes, positions: Mapping[str, tuple[float, float]], edges: Edges, truth: Edges, colour: str
 ) -> None:
-    for name, (x, y) in place.items():
-        # A long name lies over the arrows' ends, so it is small and has a ground of its own.
-        ground = {"color": "w", "pad": 0.3, "alpha": 0.8} if len(name) > 2 else None
+    for name, (x, y) in positions.items():
+        # A long name lies over the arrows' ends, so it is small and has a background of its own.
+        background = {"color": "w", "pad": 0.3, "alpha": 0.8} if len(name) > 2 else None
         ax.text(
-            x, y, short(name, 7), ha="center", va="center", size=6 if ground else 9, bbox=ground
+            x,
+            y,
+            short(name, 7),
+            ha="center",
+            va="center",
+            size=6 if background else 9,
+            bbox=background,
         )
     for (cause, effect), share in edges.items():
         if share >= FAINTEST:
             mutual = edges.get((effect, cause), 0) >= FAINTEST
             ax.add_artist(
                 FancyArrowPatch(
-                    place[cause],
-                    place[effect],
+                    positions[cause],
+                    positions[effect],
                     arrowstyle="-|>",
                     connectionstyle=f"arc3,rad={0.18 * mutual}",
                     shrinkA=7 + 4 * (len(cause) > 2),

@@ -13,21 +13,23 @@ from ....scenarios.storage.run import ConditionLog
 from ...measures.measure import BRIER, Measure, Rows
 from .audit import audit, true_graphs
 
-Levels = Callable[[GraphRules, Bools], list[Floats]]  # Scores for each of some true graphs.
+# For each way of answering that needs no learning, its score on each of some true graphs.
+Levels = Callable[[GraphRules, Bools], list[Floats]]
 
 
 def no_learning(levels: Levels) -> Rows:
     """The rows for a measure's `no_learning`, worked out once for each structure."""
 
     def rows(part: ConditionLog) -> pl.LazyFrame:
-        keys, structures = part.episode_keys, ["problem", "structure"]
-        met = part.scan("problems").select(*keys, "structure").collect()
+        keys = ["problem", "structure"]
+        episodes = part.scan("problems").select(*part.episode_keys, "structure").collect()
         tables = []
-        for (problem,), own in met.select(structures).unique().group_by("problem"):
+        for (problem,), structures in episodes.select(keys).unique().group_by("problem"):
             rules = cast(GraphRules, part.task.rules_of(problem))
-            found = levels(rules, true_graphs(rules, own["structure"]))
-            tables.append(own.with_columns(**{f"level{n}": 1.0 * x for n, x in enumerate(found)}))
-        return met.join(pl.concat(tables), structures).drop("structure").lazy()
+            scores = levels(rules, true_graphs(rules, structures["structure"]))
+            columns = {f"level{number}": 1.0 * score for number, score in enumerate(scores)}
+            tables.append(structures.with_columns(**columns))
+        return episodes.join(pl.concat(tables), keys).drop("structure").lazy()
 
     return rows
 
@@ -38,11 +40,12 @@ def likeliest_graph(rules: GraphRules) -> Bools:
 
 
 def guessed_exactly(rules: GraphRules, truth: Bools) -> list[Floats]:
+    """The chance that a hypothesis picked at random is the true graph."""
     return [np.asarray(rules.hypotheses.allows(truth) / float(rules.hypotheses.count))]
 
 
 def graph_measures(accuracy: Rows) -> list[Measure]:
-    """`accuracy` gives the task's levels of accuracy."""
+    """The measures that all such tasks have. `accuracy` gives the accuracy with no learning."""
     meaning = "the accuracy of an ideal learner that saw the same trials"
     return [
         replace(BRIER, no_learning=no_learning(_prior_error)),
@@ -59,8 +62,8 @@ POSITIVE_TEST = "the largest share of a likely graph's edges that the move made 
 def mean_by_episode(part: ConditionLog, trials: pl.DataFrame) -> pl.LazyFrame:
     """The scores of the moves of an audit, over the trials on which there was a choice."""
     had_choice = pl.col("chance_positive_test").is_not_null()
-    each = trials.lazy().group_by(part.episode_keys, maintain_order=True)
-    return each.agg(
+    by_episode = trials.lazy().group_by(part.episode_keys, maintain_order=True)
+    return by_episode.agg(
         pl.mean("efficiency", "chance_efficiency", "chance_positive_test", "repeat"),
         pl.col("positive_test").filter(had_choice).mean(),
     )

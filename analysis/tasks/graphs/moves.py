@@ -28,7 +28,7 @@ BY_TRIAL = "efficiency", "chance_efficiency", "repeat"
 
 
 @dataclass(frozen=True)
-class Scored:
+class ConditionScores:
     """What the audit of one condition gives."""
 
     roles: pl.DataFrame  # As `score` gives it.
@@ -37,7 +37,10 @@ class Scored:
 
 
 class Moves:
-    """Of a large run, only each group's first yoked sets are scored."""
+    """The sections of a report that come from the audit of some conditions.
+
+    Of a large run, only each group's first yoked sets are scored.
+    """
 
     def __init__(self, conditions: Sequence[ConditionLog], note: str) -> None:
         work = sum(map(_work_for_a_set, conditions))
@@ -48,7 +51,7 @@ class Moves:
             self.note += f" From the first {self.sets:,} of each group; `epicycle score` takes all."
 
     @cached_property
-    def _scored(self) -> list[Scored]:
+    def _scored(self) -> list[ConditionScores]:
         return [_audited(condition, self.sets) for condition in self.conditions]
 
     @cached_property
@@ -86,18 +89,19 @@ class Moves:
             table = self.table.drop(POSITIVE_TEST).drop([] if several_trials else ["repeat"])
             if "follower" not in table["role"]:  # An observer's data are its leader's.
                 table = table.drop("^(data|use)_part.*$")
-            yield Section("score", heading and "The ideal learner", SCORES + self.note, table=table)
+            heading = "The ideal learner" if heading else ""
+            yield Section("score", heading, SCORES + self.note, table=table)
 
 
-def _audited(condition: ConditionLog, sets: int) -> Scored:
+def _audited(condition: ConditionLog, sets: int) -> ConditionScores:
     episodes = []
     curves = Means(["role", "trial"], *BY_TRIAL)
     for part in condition.first_sets(sets):
-        found = audit(part)
-        episodes.append(episode_scores(part, found))
-        each = found.trials.lazy().group_by("role", "trial", "subject", maintain_order=True)
-        curves.add(each.agg(pl.mean(*BY_TRIAL)))
-    return Scored(
+        audited = audit(part)
+        episodes.append(episode_scores(part, audited))
+        by_trial = audited.trials.lazy().group_by("role", "trial", "subject", maintain_order=True)
+        curves.add(by_trial.agg(pl.mean(*BY_TRIAL)))
+    return ConditionScores(
         labelled(split(condition, episodes), condition.labels),
         labelled(curves.table().sort("trial", maintain_order=True), condition.labels),
         labelled(_against_chance(condition, pl.concat(episodes)), condition.labels),
@@ -107,9 +111,9 @@ def _audited(condition: ConditionLog, sets: int) -> Scored:
 def _against_chance(condition: ConditionLog, episodes: pl.DataFrame) -> pl.DataFrame:
     """A row for each measure of the leaders' moves, with its interval and its level by chance."""
     chances = [f"chance_{name}" for name in NOUNS]
-    gathered = Means(["role"], *NOUNS, *chances)
-    gathered.add(by_subject(episodes.lazy().filter(role=choosing_role(condition))))
-    table = gathered.table()
+    means = Means(["role"], *NOUNS, *chances)
+    means.add(by_subject(episodes.lazy().filter(role=choosing_role(condition))))
+    table = means.table()
     rows = [
         table.select(
             measure=pl.lit(name),
@@ -132,12 +136,13 @@ def against_chance_in_words(table: pl.DataFrame) -> str:
         for row in rows.iter_rows(named=True):
             verdicts[_verdict(row)].append(row)
         if len(rows) == 1:
-            ((verdict, (row,)),) = verdicts.items()
+            row = rows.row(0, named=True)
+            verdict = _verdict(row)
             finding = f"{row['value']:.2f}, which is {verdict} chance ({row['chance']:.2f})"
         else:
             finding = ", and ".join(
-                f"{verdict} chance for {listed([_group_and_mean(row) for row in found], 6)}"
-                for verdict, found in verdicts.items()
+                f"{verdict} chance for {listed([_group_and_mean(row) for row in verdict_rows], 6)}"
+                for verdict, verdict_rows in verdicts.items()
             )
         sentences.append(f"The {NOUNS[name]} of the moves was {finding}.")
     return " ".join(sentences)
@@ -155,13 +160,13 @@ def _group_and_mean(row: Mapping[str, Any]) -> str:
     return f"“{row['group']}” ({row['value']:.2f} against {row['chance']:.2f})"
 
 
-def kinds_made(condition: ConditionLog, sets: int) -> dict[str, float]:
+def shares_of_move_kinds(condition: ConditionLog, sets: int) -> dict[str, float]:
     """The share (%) of the leaders' trials on which they made each kind of move."""
     counts: Counter[str] = Counter()
     columns = list(condition.task.trial_columns)
     for part in condition.first_sets(sets):
-        made = part.scan("events").filter(role=choosing_role(condition), event="outcome")
-        tallies = made.group_by("problem", *columns).len().collect()
+        outcomes = part.scan("events").filter(role=choosing_role(condition), event="outcome")
+        tallies = outcomes.group_by("problem", *columns).len().collect()
         for (problem,), rows in tallies.partition_by("problem", as_dict=True).items():
             rules = cast(GraphRules, condition.task.rules_of(problem))
             for move, times in zip(rules.read(rows)[0], rows["len"], strict=True):
@@ -180,10 +185,16 @@ def _kind(move: str, nodes: Sequence[str]) -> str:
 
 
 def _work_for_a_set(condition: ConditionLog) -> float:
-    rules = (cast(GraphRules, condition.task.rules_of(name)) for name in condition.problem_names)
-    size = max(each.hypotheses.count * max(each.trial_type_count / 80, 1) for each in rules)
-    first = next(condition.each_part()).scan("problems").filter(subject=1)
-    return float(max(first.select(pl.sum("trials")).collect().item(), 1) * max(size, 500))
+    """A rough cost of auditing one yoked set, in the units of `BUDGET`."""
+    all_rules = (
+        cast(GraphRules, condition.task.rules_of(name)) for name in condition.problem_names
+    )
+    graphs = max(
+        rules.hypotheses.count * max(rules.trial_type_count / 80, 1) for rules in all_rules
+    )
+    first_set = next(condition.each_part()).scan("problems").filter(subject=1)
+    trials = first_set.select(pl.sum("trials")).collect().item()
+    return float(max(trials, 1) * max(graphs, 500))
 
 
 SPLIT_HEADING = "Better data, or better use of them?"

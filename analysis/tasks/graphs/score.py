@@ -32,7 +32,9 @@ def score(
     if by_trial:
         return pl.concat(scored_trials(run, workers))
     parts = _each_part(run, _episodes, workers)
-    return across(run.conditions, lambda own: split(own, islice(parts, len(own.parts))))
+    return across(
+        run.conditions, lambda condition: split(condition, islice(parts, len(condition.parts)))
+    )
 
 
 def scored_trials(run: Run, workers: int | None = None) -> Iterator[pl.DataFrame]:
@@ -40,28 +42,31 @@ def scored_trials(run: Run, workers: int | None = None) -> Iterator[pl.DataFrame
     return _each_part(run, _trials, workers)
 
 
-def episode_scores(part: ConditionLog, found: Audit) -> pl.DataFrame:
-    keys, episodes = part.episode_keys, found.episodes.lazy()
-    for scores in (final_scores(part), mean_by_episode(part, found.trials)):
+def episode_scores(part: ConditionLog, audited: Audit) -> pl.DataFrame:
+    """A row for each episode, with the subject's accuracy and the ideal learner's scores."""
+    keys = part.episode_keys
+    episodes = audited.episodes.lazy()
+    for scores in (final_scores(part), mean_by_episode(part, audited.trials)):
         episodes = episodes.join(scores, keys, "left", maintain_order="left")
     return episodes.select(*keys, *MEANS).collect()
 
 
 def split(condition: ConditionLog, parts: Iterable[pl.DataFrame]) -> pl.DataFrame:
     """A row for each role, from each part's `episode_scores`."""
-    accuracy, ideal = pl.col("accuracy"), pl.col("ideal_accuracy")
+    accuracy = pl.col("accuracy")
+    ideal = pl.col("ideal_accuracy")
     # Both parts are taken on the same problems, so that they add up to the whole.
     tested = {
         "data_part": pl.when(accuracy.is_not_null()).then(ideal),
         "use_part": accuracy - ideal,
     }
     table, advantages = by_role(condition, _episodes, list(tested.values()), parts=parts)
-    ends = [
-        own[column].alias(name + ending)
-        for name, own in zip(tested, advantages, strict=True)
+    estimates = [
+        advantage[column].alias(name + ending)
+        for name, advantage in zip(tested, advantages, strict=True)
         for column, ending in [("difference", ""), ("low", "_low"), ("high", "_high")]
     ]
-    return table.select("role", pl.col("repeat_n").alias("n"), *MEANS, *ends)
+    return table.select("role", pl.col("repeat_n").alias("n"), *MEANS, *estimates)
 
 
 def _episodes(part: ConditionLog) -> pl.DataFrame:
@@ -77,16 +82,18 @@ def _trials(part: ConditionLog) -> pl.DataFrame:
 def _each_part(
     run: Run, work: Callable[[ConditionLog], pl.DataFrame], workers: int | None
 ) -> Iterator[pl.DataFrame]:
-    """In order, whichever ends first."""
+    """What `work` gives for each part of a run, in order, whichever part is finished first."""
     for condition in run.conditions:
         check_listable(condition)
     require_events(run)
-    jobs: Sequence[tuple[ConditionLog]] = [(p,) for own in run.conditions for p in own.each_part()]
+    jobs: Sequence[tuple[ConditionLog]] = [
+        (part,) for condition in run.conditions for part in condition.each_part()
+    ]
     workers = 1 if run.in_memory else workers
-    early: dict[int, pl.DataFrame] = {}
-    due = 0
+    waiting: dict[int, pl.DataFrame] = {}
+    next_number = 0
     for number, result in parallel_map(work, jobs, [1] * len(jobs), workers, run.own_task):
-        early[number] = result
-        while due in early:
-            yield early.pop(due)
-            due += 1
+        waiting[number] = result
+        while next_number in waiting:
+            yield waiting.pop(next_number)
+            next_number += 1

@@ -25,7 +25,7 @@ from .moves import (
     SPLIT_HEADING,
     Moves,
     against_chance_in_words,
-    kinds_made,
+    shares_of_move_kinds,
 )
 
 MOST_GRAPHS = 6
@@ -36,9 +36,11 @@ ARROWS = (
 
 
 class CausalView(ScoredView, ABC):
+    """Adds the ideal learner's audit, and pictures of the graphs that subjects believed in."""
+
     @abstractmethod
     def names(self, condition: ConditionLog, problem: str) -> Sequence[str]:
-        """The nodes."""
+        """The names of a problem's nodes."""
 
     @abstractmethod
     def asserted(self, condition: ConditionLog, question: str) -> str:
@@ -81,7 +83,10 @@ class CausalView(ScoredView, ABC):
         elif self.run.offers_choice:
             yield from self._in_place_of_the_audit("efficiency", MOVES_HEADING)
         if self.run.offers_choice and self.run.log_level != "judgements":
-            shares = {condition.group: kinds_made(condition, MOST_SETS) for condition in self.shown}
+            shares = {
+                condition.group: shares_of_move_kinds(condition, MOST_SETS)
+                for condition in self.shown
+            }
             shares = {group: kinds for group, kinds in shares.items() if kinds}
             if len({kind for kinds in shares.values() for kind in kinds}) > 1:
                 text = "The kinds of move that leaders made."
@@ -103,17 +108,21 @@ class CausalView(ScoredView, ABC):
     def beliefs(self) -> Iterator[Section]:
         heading = "What subjects believed"
         for number, condition in enumerate(self.shown, 1):
-            met = totals(condition, lambda part: part.scan("problems"), ["problem", "structure"])
-            fixed = dict(met.unique("problem", keep="none").select("problem", "structure").rows())
-            problems = [problem for problem in condition.problem_names if problem in fixed]
+            structures = totals(
+                condition, lambda part: part.scan("problems"), ["problem", "structure"]
+            )
+            fixed_graphs = dict(
+                structures.unique("problem", keep="none").select("problem", "structure").rows()
+            )
+            problems = [problem for problem in condition.problem_names if problem in fixed_graphs]
             if not problems:
                 continue
             text = ARROWS if len(self.shown) == 1 else f"“{condition.group}”. {ARROWS}"
-            if len(problems) < met["problem"].n_unique():
+            if len(problems) < structures["problem"].n_unique():
                 text += " Problems whose true graph differed between subjects are not drawn."
             text += first_of(len(problems), MOST_GRAPHS, "problems")
             figure = self._believed(
-                condition, {name: fixed[name] for name in problems[:MOST_GRAPHS]}
+                condition, {name: fixed_graphs[name] for name in problems[:MOST_GRAPHS]}
             )
             yield Section(f"graphs-{number}", heading, text + self.shown_note, figure)
             heading = ""
@@ -129,9 +138,8 @@ class CausalView(ScoredView, ABC):
         believed: dict[str, dict[str, dict[tuple[str, str], float]]] = {
             role: {problem: defaultdict(float) for problem in problems} for role in condition.roles
         }
-        shares = means(condition, ConditionLog.final_judgements, keys, "response").drop_nulls(
-            "response"
-        )
+        shares = means(condition, ConditionLog.final_judgements, keys, "response")
+        shares = shares.drop_nulls("response")
         for role, problem, question, share in shares.select(*keys, "response").rows():
             if problem in problems:
                 for edge in parse(self.asserted(condition, question), names[problem], "node").edges:

@@ -50,12 +50,12 @@ def demo_host(scenario: Source) -> DemoHost:
 
 def _scores(run: Run) -> dict[str, list[Any]]:
     """For each measure: the player's, the ideal learner's, and that of chance."""
-    plain = compare(run, measure="accuracy").row(0, named=True)
+    player = compare(run, measure="accuracy").row(0, named=True)
     try:
         ideal = score(run).row(0, named=True)
     except InputError:  # The graphs are too many to list.
-        return {"accuracy": [plain["accuracy"], None, plain["no_learning"]]}
+        return {"accuracy": [player["accuracy"], None, player["no_learning"]]}
     return {
-        "accuracy": [plain["accuracy"], ideal["ideal_accuracy"], plain["no_learning"]],
+        "accuracy": [player["accuracy"], ideal["ideal_accuracy"], player["no_learning"]],
         "efficiency": [ideal["efficiency"], 1, ideal["chance_efficiency"]],
     }

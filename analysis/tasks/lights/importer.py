@@ -1,6 +1,7 @@
 """People's data from the lights game."""
 
 import re
+from functools import partial
 from itertools import compress
 from typing import Any
 
@@ -42,7 +43,7 @@ class LightsImporter(Importer):
     def read(self) -> Reading:
         rows = self.rows
         self.lights = lights_of(rows)
-        self.observed = "lit" in rows or "outcome" in rows
+        self.has_outcomes = "lit" in rows or "outcome" in rows
         declared = self._declared()
         self.sizes = declared.array(lambda keys: keys.get("lights", len(self.lights)), np.int8)
         if "lights" in rows:
@@ -52,60 +53,62 @@ class LightsImporter(Importer):
         push, cover, lit = self._trials()
         task = self._task(self._problems(declared, structure), push, cover)
         unstated = self.unstated("pushes", "covers", "hypotheses", *LightsRules.rates)
+        usual_reliability = np.nan if "reliability" in unstated else task.reliability
         rates = {
-            "reliability": self._rate(
-                "reliability", np.nan if "reliability" in unstated else task.reliability
-            ),
+            "reliability": self._rate("reliability", usual_reliability),
             "background": self._rate("background", task.background),
         }
-        if self.observed:
+        if self.has_outcomes:
             self._check_outcomes(task, structure, truth, (push, cover, lit), list(rates.values()))
         reports = rows.parsed("judgement", self._graph)
         reported = self._matrices(reports, "judgement")
         answered = reports.array(lambda report: report is not None)
-        self._note_strays(task, reported, answered)
-
-        def judgements(at: Ints) -> pl.DataFrame:
-            frames = []
-            for size in range(2, len(self.lights) + 1):
-                of_size = at[self.sizes[at] == size]
-                x, y = np.nonzero(~np.eye(size, dtype=bool))
-                said, right = (
-                    np.array(g.values)[:, x, y].take(g.codes[of_size], 0) for g in (reported, truth)
-                )
-                questions = [
-                    f"{self.lights[a]}>{self.lights[b]}" for a, b in zip(x, y, strict=True)
-                ]
-                frames.append(
-                    long(of_size, questions, response=said, correct=said == right, truth=right)
-                )
-            return pl.concat(frames)
+        self._note_reports_outside_hypotheses(task, reported, answered)
 
         problems = {"structure": structure.series(lambda text: text)}
-        problems |= {
-            name: pl.Series(rate.array(float, float), nan_to_null=True)
-            for name, rate in rates.items()
-        }
-        events = {
+        for name, rate in rates.items():
+            problems[name] = pl.Series(rate.array(float, float), nan_to_null=True)
+        return Reading(
+            task,
+            pl.DataFrame(problems)[self.first],
+            self._events(push, cover, lit),
+            answered,
+            partial(self._judgements, reported, truth),
+            move_columns=["push", "cover"],
+            unstated=unstated,
+        )
+
+    def _events(self, push: Coded[Any], cover: Coded[Any], lit: Coded[Any]) -> pl.DataFrame:
+        """The task's columns of the log's events, with a row for each row of the data."""
+        rows = self.rows
+        columns = {
             name: lights.series(lambda members: " ".join(compress(self.lights, members)))
             for name, lights in [("push", push), ("cover", cover), ("lit", lit)]
         }
         if ANNOUNCED in rows:
-            events[ANNOUNCED] = rows.parsed(ANNOUNCED, self._edge).series(lambda edge: edge)
-        if not self.observed:
-            del events["lit"]
+            columns[ANNOUNCED] = rows.parsed(ANNOUNCED, self._edge).series(lambda edge: edge)
+        if not self.has_outcomes:
+            del columns["lit"]
             rows.notes.append(
                 "no outcomes, so a model that is fitted learns nothing from these trials"
             )
-        return Reading(
-            task,
-            pl.DataFrame(problems)[self.first],
-            pl.DataFrame(events),
-            answered,
-            judgements,
-            move_columns=["push", "cover"],
-            unstated=unstated,
-        )
+        return pl.DataFrame(columns)
+
+    def _judgements(self, reported: Coded[Bools], truth: Coded[Bools], at: Ints) -> pl.DataFrame:
+        """A judgement of each possible edge, for the rows of the data that `at` gives."""
+        tables = []
+        for size in range(2, len(self.lights) + 1):
+            rows = at[self.sizes[at] == size]
+            causes, effects = np.nonzero(~np.eye(size, dtype=bool))
+            response = np.array(reported.values)[:, causes, effects].take(reported.codes[rows], 0)
+            is_edge = np.array(truth.values)[:, causes, effects].take(truth.codes[rows], 0)
+            questions = [
+                f"{self.lights[cause]}>{self.lights[effect]}"
+                for cause, effect in zip(causes, effects, strict=True)
+            ]
+            correct = response == is_edge
+            tables.append(long(rows, questions, response=response, correct=correct, truth=is_edge))
+        return pl.concat(tables)
 
     def _task(self, problems: dict[str, Any], push: Coded[Any], cover: Coded[Any]) -> Lights:
         """The map's task. Unless it says which moves were open, they are like those made."""
@@ -153,7 +156,7 @@ class LightsImporter(Importer):
             return self.rows.read_each(
                 declared, "problem", lambda keys: self._graph(str(as_text(keys["edges"])))
             )
-        if self.observed or "judgement" in self.rows:
+        if self.has_outcomes or "judgement" in self.rows:
             raise InputError("the map should give the true graphs: task.structures, or a column")
         return constant(None, len(self.rows))
 
@@ -161,31 +164,20 @@ class LightsImporter(Importer):
         self, declared: Coded[dict[str, Any]], structure: Coded[str | None]
     ) -> dict[str, Any]:
         """The task's `structures`. A problem has the same lights and candidates for everyone."""
-        rows, problem = self.rows, self.problem
-        firsts = np.unique(problem.codes, return_index=True)[1]
-        rows.refuse(
-            self.sizes != self.sizes[firsts][problem.codes],
-            "lights",
-            "differs from this problem's elsewhere",
-        )
+        problem = self.problem
+        first_rows = np.unique(problem.codes, return_index=True)[1]
+        differs = self.sizes != self.sizes[first_rows][problem.codes]
+        self.rows.refuse(differs, "lights", "differs from this problem's elsewhere")
         candidates: Coded[Any] = declared.map(lambda keys: keys.get("hypotheses"))
-        if "hypotheses" in rows:
-            each = (
-                rows.parsed(name, self._graph)
-                for name in rows.several("hypotheses") or ["hypotheses"]
-            )
-            candidates = (
-                combined(*each)
-                .map(lambda graphs: tuple(sorted(t for t in graphs if t is not None)))
-                .merged()
-            )
-            differs = candidates.codes != candidates.codes[firsts][problem.codes]
-            rows.refuse(
-                differs, "hypotheses", "these candidates differ from this problem's elsewhere"
-            )
+        if "hypotheses" in self.rows:
+            candidates = self._candidate_graphs()
+            differs = candidates.codes != candidates.codes[first_rows][problem.codes]
+            message = "these candidates differ from this problem's elsewhere"
+            self.rows.refuse(differs, "hypotheses", message)
         problems: dict[str, dict[str, Any]] = {}
-        for code, (name, row) in enumerate(zip(problem.values, firsts, strict=True)):
-            texts = {structure[first] for first in self.first[problem.codes[self.first] == code]}
+        for code, (name, row) in enumerate(zip(problem.values, first_rows, strict=True)):
+            episode_starts = self.first[problem.codes[self.first] == code]
+            texts = {structure[start] for start in episode_starts}
             edges = texts.pop() if len(texts) == 1 and None not in texts else "random"
             problems[name] = {"edges": edges, "lights": int(self.sizes[row])}
             listed = candidates[row]
@@ -193,18 +185,28 @@ class LightsImporter(Importer):
                 problems[name]["hypotheses"] = list(listed) if isinstance(listed, tuple) else listed
         return problems
 
+    def _candidate_graphs(self) -> Coded[tuple[str, ...]]:
+        """The graphs in each row's columns of hypotheses, sorted."""
+        columns = self.rows.several("hypotheses") or ["hypotheses"]
+        graphs = combined(*(self.rows.parsed(column, self._graph) for column in columns))
+        return graphs.map(
+            lambda texts: tuple(sorted(text for text in texts if text is not None))
+        ).merged()
+
     def _graph(self, text: str) -> str:
+        """A graph as the data write it, in the standard notation."""
         text = "" if text.casefold() == NOTHING else re.sub(r"""[][()"']""", " ", text)
         return str(as_text(parse(text, self.lights, "light")))
 
     def _edge(self, text: str) -> str | None:
-        if len(edges := self._graph(text).split()) > 1:
+        edges = self._graph(text).split()
+        if len(edges) > 1:
             raise InputError(f"should be one edge, not {text!r}")
         return edges[0] if edges else None
 
     def _matrices(self, texts: Coded[str | None], column: str) -> Coded[Bools]:
         graphs = texts.map(lambda text: adjacency(text or "", self.lights, "light"))
-        self._within_size(graphs.map(lambda graph: (graph | graph.T).any(0)), column)
+        self._refuse_absent_lights(graphs.map(lambda graph: (graph | graph.T).any(0)), column)
         return graphs
 
     def _rate(self, name: str, usual: object) -> Coded[float]:
@@ -227,30 +229,31 @@ class LightsImporter(Importer):
             marks = self._marks("intervention", "+-.")
             push = marks.map(lambda mark: mark == "+")
             cover = marks.map(lambda mark: mark == "-")
-        if self.observed and self.needs("lit", "outcome") == "outcome":
+        if self.has_outcomes and self.needs("lit", "outcome") == "outcome":
             return push, cover, self._marks("outcome", "10").map(lambda mark: mark == "1")
         return push, cover, self._members("lit")
 
     def _members(self, column: str) -> Coded[Any]:
+        """For each row, whether each light is among those that a column names."""
+
         def members(names: tuple[str, ...]) -> Bools:
             lights = [find(name, self.lights, "light") for text in names for name in text.split()]
             return np.isin(np.arange(len(self.lights)), lights)
 
         lights = self.rows.read_each(self.names_in(column, split_cells), column, members)
-        self._within_size(lights, column)
+        self._refuse_absent_lights(lights, column)
         return lights
 
     def _marks(self, column: str, marks: str) -> Coded[Any]:
         """Which mark each light has. Lights that a problem lacks have the last."""
         texts = self.rows.text(column).map(lambda text: "".join(text.split()))
-        fits = texts.array(lambda text: set(text) <= set(marks)) & (
-            texts.array(len, int) == self.sizes
-        )
+        well_formed = texts.array(lambda text: set(text) <= set(marks))
+        well_formed &= texts.array(len, int) == self.sizes
         hint = "; a spreadsheet may have dropped its leading zeros" if column == "outcome" else ""
-        self.rows.refuse(~fits, column, f"should be one of {marks!r} for each light{hint}")
+        self.rows.refuse(~well_formed, column, f"should be one of {marks!r} for each light{hint}")
         return texts.map(lambda text: np.array(list(text.ljust(len(self.lights), marks[-1]))))
 
-    def _within_size(self, used: Coded[Any], column: str) -> None:
+    def _refuse_absent_lights(self, used: Coded[Any], column: str) -> None:
         needed = used.array(lambda members: np.flatnonzero(members).max(initial=-1) + 1, np.int8)
         self.rows.refuse(needed > self.sizes, column, "names a light that the problem lacks")
 
@@ -272,24 +275,30 @@ class LightsImporter(Importer):
         may_fail = structure.array(lambda text: ":" in str(text)) | rates[0].array(np.isnan)
         possible = np.empty(len(rows), bool)
         for start in range(0, len(rows), CHUNK):
-            some = slice(start, start + CHUNK)
-            graphs = np.array(truth.values).take(truth.codes[some], 0)
-            reliability, background = (np.take(rate.values, rate.codes[some]) for rate in rates)
+            chunk = slice(start, start + CHUNK)
+            graphs = np.array(truth.values).take(truth.codes[chunk], 0)
+            reliability, background = (np.take(rate.values, rate.codes[chunk]) for rate in rates)
             # Lights that a problem lacks count as covered.
-            absent = np.arange(len(self.lights)) >= self.sizes[some, None]
-            shown = LightsTrial(trial.push[some], trial.cover[some] | absent, trial.lit[some])
-            believed = [np.where(may_fail[some], 0.5, reliability), background]
-            possible[some] = task.rules.likelihood(graphs, shown, believed) > 0
+            absent = np.arange(len(self.lights)) >= self.sizes[chunk, None]
+            shown = LightsTrial(trial.push[chunk], trial.cover[chunk] | absent, trial.lit[chunk])
+            assumed_rates = [np.where(may_fail[chunk], 0.5, reliability), background]
+            possible[chunk] = task.rules.likelihood(graphs, shown, assumed_rates) > 0
         message = "the true graph cannot produce this outcome"
         if self.unstated("background"):
             message += "; if lights could come on by themselves, give task.background"
         rows.refuse(~possible, column, message)
 
-    def _note_strays(self, task: Lights, reported: Coded[Bools], answered: Bools) -> None:
-        strays, graphs = 0, np.array(reported.values)
+    def _note_reports_outside_hypotheses(
+        self, task: Lights, reported: Coded[Bools], answered: Bools
+    ) -> None:
+        """Note how many reported graphs are not among their problem's hypotheses."""
+        graphs = np.array(reported.values)
+        count = 0
         for code, problem in enumerate(self.problem.values):
             rules = task.rules_of(problem)
-            allowed = rules.hypotheses.allows(graphs[:, : len(rules.names), : len(rules.names)])
-            strays += (~allowed[reported.codes[answered & (self.problem.codes == code)]]).sum()
-        if strays:
-            self.rows.notes.append(f"{counted(strays, 'reported graph')} outside the hypotheses")
+            size = len(rules.names)
+            allowed = rules.hypotheses.allows(graphs[:, :size, :size])
+            reports = reported.codes[answered & (self.problem.codes == code)]
+            count += (~allowed[reports]).sum()
+        if count:
+            self.rows.notes.append(f"{counted(count, 'reported graph')} outside the hypotheses")

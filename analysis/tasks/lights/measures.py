@@ -18,31 +18,39 @@ from ..graphs.measures import graph_measures, guessed_exactly, likeliest_graph, 
 
 
 def _pairwise(part: ConditionLog) -> pl.LazyFrame:
-    keys, answers = part.episode_keys, part.final_judgements()
-    edges = {edge for p in part.problem_names for edge in part.task.rules_of(p).questions}
-    pairs = {edge: " ".join(sorted(edge.split(">"))) for edge in edges}
-    each = answers.group_by(*keys, pl.col("question").replace_strict(pairs), maintain_order=True)
-    both = each.agg(right=pl.mean("correct") == 1)
-    return both.group_by(keys, maintain_order=True).agg(pairwise=pl.mean("right"))
+    keys = part.episode_keys
+    edges = {edge for name in part.problem_names for edge in part.task.rules_of(name).questions}
+    pair_of_edge = {edge: " ".join(sorted(edge.split(">"))) for edge in edges}
+    pair = pl.col("question").replace_strict(pair_of_edge)
+    by_pair = part.final_judgements().group_by(*keys, pair, maintain_order=True)
+    pairs = by_pair.agg(right=pl.mean("correct") == 1)
+    return pairs.group_by(keys, maintain_order=True).agg(pairwise=pl.mean("right"))
 
 
 def _edge_levels(rules: GraphRules, truth: Bools) -> list[Floats]:
-    true, share = rules.question_values(truth), rules.prior_values()
+    """The share of edges that are right, for a guess and for the likeliest graph."""
+    is_edge = rules.question_values(truth)
+    prior = rules.prior_values()
     likeliest = rules.question_values(likeliest_graph(rules))
-    return [np.where(true, share, 1 - share).mean(1), (true == likeliest).mean(1)]
+    return [np.where(is_edge, prior, 1 - prior).mean(1), (is_edge == likeliest).mean(1)]
 
 
 def _pair_levels(rules: GraphRules, truth: Bools) -> list[Floats]:
+    """The share of pairs of lights that are right, for a guess and for the likeliest graph."""
     x, y = np.triu_indices(len(rules.names), 1)
-    forth, back = truth[:, x, y], truth[:, y, x]
-    density, both = rules.hypotheses.density, rules.hypotheses.mutual[x, y]
-    one, other = density[x, y] - both, density[y, x] - both
-    guessed = np.choose(forth + 2 * back, [1 - one - other - both, one, other, both])
+    # The share of the hypotheses that join each pair in each of the four ways.
+    both = rules.hypotheses.mutual[x, y]
+    only_forward = rules.hypotheses.density[x, y] - both
+    only_backward = rules.hypotheses.density[y, x] - both
+    neither = 1 - only_forward - only_backward - both
+    true_way = truth[:, x, y] + 2 * truth[:, y, x]
+    guessed = np.choose(true_way, [neither, only_forward, only_backward, both])
     right = truth == likeliest_graph(rules)
     return [guessed.mean(1), (right[:, x, y] & right[:, y, x]).mean(1)]
 
 
 def _graph_levels(rules: GraphRules, truth: Bools) -> list[Floats]:
+    """The chance that the whole graph is right, for a guess and for the likeliest graph."""
     (guessed,) = guessed_exactly(rules, truth)
     if isinstance(rules.hypotheses, ListedGraphs):  # No pick is likelier, so both levels are one.
         return [guessed, guessed]

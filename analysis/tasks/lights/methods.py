@@ -1,6 +1,6 @@
 """The lights game as it was played, in words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import cast
 
 from ....environments.graphs.hypotheses import AcyclicGraphs, AllGraphs
@@ -16,22 +16,22 @@ UNLISTED = {AllGraphs: "any graph", AcyclicGraphs: "any acyclic graph"}
 
 def lights_in_words(conditions: Sequence[ConditionLog]) -> str:
     """Where conditions differ, each fact is given as the range over all of them."""
-    rules = list(
+    all_rules = list(
         dict.fromkeys(
             cast(Lights, condition.task).rules_of(problem)
             for condition in conditions
             for problem in condition.problem_names
         )
     )
-    lights = Span.over(len(each.names) for each in rules)
+    lights = Span.over(len(rules.names) for rules in all_rules)
     unstated = conditions[0].unstated
     return " ".join(
         [
             f"Subjects played the lights game with {lights.of('light')}.",
             f"Each met {problems_in_words(conditions, _structures(conditions))}.",
             f"A problem had {trials_in(conditions).of('trial')}.",
-            _possible_graphs(rules, stated="hypotheses" not in unstated),
-            _moves(rules, stated=not {"pushes", "covers"} <= set(unstated)),
+            _possible_graphs(all_rules, stated="hypotheses" not in unstated),
+            _moves(all_rules, stated=not {"pushes", "covers"} <= set(unstated)),
             *_rates(conditions),
             *_announcing(conditions),
         ]
@@ -43,8 +43,8 @@ def _structures(conditions: Sequence[ConditionLog]) -> list[str]:
     graphs: dict[str, set[str | None]] = {}
     for condition in conditions:
         names = without_repeat_numbers(condition.problem_names)
-        met = condition.scan("problems").select("problem", "structure").unique().collect()
-        for problem, structure in in_order(met, problem=condition.problem_names).iter_rows():
+        pairs = condition.scan("problems").select("problem", "structure").unique().collect()
+        for problem, structure in in_order(pairs, problem=condition.problem_names).iter_rows():
             graphs.setdefault(names[problem], set()).add(structure)
     texts = []
     for name, structures in graphs.items():
@@ -57,12 +57,12 @@ def _structures(conditions: Sequence[ConditionLog]) -> list[str]:
     return texts
 
 
-def _possible_graphs(rules: Sequence[LightsRules], *, stated: bool) -> str:
-    kinds = {type(each.hypotheses) for each in rules}
+def _possible_graphs(all_rules: Sequence[LightsRules], *, stated: bool) -> str:
+    kinds = {type(rules.hypotheses) for rules in all_rules}
     counts = [
-        each.hypotheses.count
-        for each in rules
-        if not isinstance(each.hypotheses, AllGraphs | AcyclicGraphs)
+        rules.hypotheses.count
+        for rules in all_rules
+        if not isinstance(rules.hypotheses, AllGraphs | AcyclicGraphs)
     ]
     options = [words for kind, words in UNLISTED.items() if kind in kinds]
     if counts:
@@ -72,13 +72,14 @@ def _possible_graphs(rules: Sequence[LightsRules], *, stated: bool) -> str:
     return f"The true graph could be {' or '.join(options)}."
 
 
-def _moves(rules: Sequence[LightsRules], *, stated: bool) -> str:
-    def lights(counts: Sequence[range]) -> Span:
-        most = max(min(max(each), len(r.names)) for each, r in zip(counts, rules, strict=True))
-        return Span(min(map(min, counts)), most)
+def _moves(all_rules: Sequence[LightsRules], *, stated: bool) -> str:
+    def span(allowed: Callable[[LightsRules], range]) -> Span:
+        fewest = min(min(allowed(rules)) for rules in all_rules)
+        most = max(min(max(allowed(rules)), len(rules.names)) for rules in all_rules)
+        return Span(fewest, most)
 
-    pushes = lights([each.pushes for each in rules])
-    covers = lights([each.covers for each in rules])
+    pushes = span(lambda rules: rules.pushes)
+    covers = span(lambda rules: rules.covers)
     covered = str(covers) if covers.high else "none"
     if stated:
         return f"A move could push {pushes.of('light')} and cover {covered}."
@@ -94,15 +95,16 @@ def _rates(conditions: Sequence[ConditionLog]) -> Iterator[str]:
         yield "A sensor always worked."
     else:
         yield f"A sensor worked with probability {reliability}."
-    special = {
+    edges_with_reliability = {
         edge
         for condition in conditions
         for structure in cast(Lights, condition.task).structures.values()
         for edge in str(structure).split()
         if ">" in edge and ":" in edge
     }
-    if special:
-        yield f"The graphs give {counted(len(special), 'sensor')} another reliability."
+    if edges_with_reliability:
+        sensors = counted(len(edges_with_reliability), "sensor")
+        yield f"The graphs give {sensors} another reliability."
     if "background" in conditions[0].unstated:
         yield "The analysis took it that no light came on by itself."
     elif background.high == 0:

@@ -18,6 +18,7 @@ MOST_DRAWN = 3  # Problems of a design.
 
 
 def items(task: Lights, search: Search) -> Items:
+    """What a search shares out: problems, among the structures."""
     if not search.model_fields_set & set(KEYS):
         return Items(keys=KEYS)
     structures = search.structures or task.structures
@@ -27,9 +28,9 @@ def items(task: Lights, search: Search) -> Items:
 
     def changes(counts: Sequence[int]) -> dict[str, Any]:
         chosen = {
-            f"{name}#{time}" if time > 1 else name: edges
+            f"{name}#{repeat}" if repeat > 1 else name: edges
             for (name, edges), count in zip(structures.items(), counts, strict=True)
-            for time in range(1, count + 1)
+            for repeat in range(1, count + 1)
         }
         return {"task.structures": chosen}
 
@@ -44,14 +45,14 @@ def items(task: Lights, search: Search) -> Items:
 
 
 def _structures(tasks: Mapping[str, Lights], seed: int) -> Plot:
-    """The first problems of each."""
-    names, truths = {}, {}
+    """A figure of the true graphs of each design's first problems."""
+    names = {}
+    truths = {}
     for design, task in tasks.items():
         for problem in task.problems[:MOST_DRAWN]:
             apparatus = task.apparatus(problem, Draws(np.ones(1, int), seed))
             key = f"{design}: {problem}"
             names[key] = apparatus.rules.names
-            truths[key] = dict.fromkeys(
-                parse(apparatus.structures[0], names[key], "light").edges, 1.0
-            )
+            edges = parse(apparatus.structures[0], names[key], "light").edges
+            truths[key] = dict.fromkeys(edges, 1.0)
     return beliefs(names, truths, {})

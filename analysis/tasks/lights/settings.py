@@ -41,7 +41,7 @@ def _lights_needed(rows: MappedRows) -> int:
         texts.append(f"{keys.get('edges')} {keys.get('hypotheses')}")
         sizes.append(keys["lights"] if isinstance(keys.get("lights"), int) else 0)
     texts.append(str(rows.map.task.get("hypotheses")))
-    named = set(re.findall(rf"\b[{LETTERS}]\b", " ".join(filter(None, texts)).upper()))
+    letters = set(re.findall(rf"\b[{LETTERS}]\b", " ".join(filter(None, texts)).upper()))
     if "outcome" in rows:
         sizes += [len("".join(text.split())) for text in rows.text("outcome").values]
-    return max([*sizes, *(LETTERS.index(letter) + 1 for letter in named)], default=0)
+    return max([*sizes, *(LETTERS.index(letter) + 1 for letter in letters)], default=0)

@@ -20,9 +20,8 @@ class LightsView(CausalView):
         def part(verb: str) -> pl.Expr:
             return pl.when(pl.col(verb) != "").then(f"{verb} " + pl.col(verb))
 
-        return pl.concat_str(part("push"), part("cover"), separator=" ", ignore_nulls=True).replace(
-            "", "watch"
-        )
+        move = pl.concat_str(part("push"), part("cover"), separator=" ", ignore_nulls=True)
+        return move.replace("", "watch")
 
     def names(self, condition: ConditionLog, problem: str) -> Sequence[str]:
         return rules_in(condition, problem).names
@@ -32,6 +31,9 @@ class LightsView(CausalView):
 
     def sections(self) -> Iterator[Section]:
         yield from super().sections()
+        yield from self._blocking()
+
+    def _blocking(self) -> Iterator[Section]:
         covering = [condition for condition in self.shown if max(rules_in(condition).covers)]
         if not covering:
             return

@@ -150,6 +150,6 @@ def test_steps_are_drawn(simulate):
     assert errors[2, 9] == pytest.approx(0.9**9)
 
 
-def test_arms_may_have_designs_of_their_own(simulate):
+def test_arms_may_have_different_designs(simulate):
     arms = {"one": {}, "two": {"task.designs": {"other": "3AB+"}}}
     assert "weight" in figures(simulate(scenario("3AC+") | {"arms": arms}))

@@ -23,13 +23,14 @@ MOVES = [(push, cover) for push in "ABC" for cover in ["", *"ABC"] if push != co
 
 
 def by_brute_force(truth, trials, *rates):
-    weights, made = dict.fromkeys(brute.all_graphs("ABC"), 1 / 64), set()
+    weights = dict.fromkeys(brute.all_graphs("ABC"), 1 / 64)
+    earlier_moves = set()
 
     def gain(move):
         outcomes = {graph: brute.lit_sets(graph, "ABC", *move, *rates) for graph in weights}
         joints = [
-            [weights[graph] * own.get(lit, 0) for graph, own in outcomes.items()]
-            for lit in {lit for own in outcomes.values() for lit in own}
+            [weights[graph] * chances.get(lit, 0) for graph, chances in outcomes.items()]
+            for lit in {lit for chances in outcomes.values() for lit in chances}
         ]
         after = sum(sum(joint) * brute.entropy(joint) for joint in joints if sum(joint))
         return brute.entropy(weights.values()) - after
@@ -39,8 +40,10 @@ def by_brute_force(truth, trials, *rates):
         return sum(x in reached and y != cover for x, y in graph) / max(len(graph), 1)
 
     for push, cover, lit in trials:
-        gains, move = {move: gain(move) for move in MOVES}, (push, cover)
-        best, top = max(gains.values()), max(weights.values())
+        move = (push, cover)
+        gains = {option: gain(option) for option in MOVES}
+        best = max(gains.values())
+        top = max(weights.values())
         positive = max(weight / top * worked(graph, *move) for graph, weight in weights.items())
         for graph in weights:
             weights[graph] *= brute.lit_sets(graph, "ABC", *move, *rates).get(
@@ -57,10 +60,10 @@ def by_brute_force(truth, trials, *rates):
             "entropy": brute.entropy(weights.values()),
             "true_probability": weights[brute.edges_of(" ".join(sorted(truth)))],
             "ideal_accuracy": np.mean(said == np.isin(EDGES, list(truth))),
-            "repeat": move in made,
+            "repeat": move in earlier_moves,
             "positive_test": positive,
         }
-        made.add(move)
+        earlier_moves.add(move)
 
 
 @settings(max_examples=12)
@@ -72,8 +75,8 @@ def test_score_equals_brute_force_on_graphs_with_cycles(truth, reliability, back
     run = in_memory(lights(2, task, **group))
     scored = score(run, by_trial=True)
     assert len(scored) == 36
-    for (subject, role), own in run.events.filter(event="outcome").group_by("subject", "role"):
-        trials = own.select("push", "cover", "lit").rows()
+    for (subject, role), outcomes in run.events.filter(event="outcome").group_by("subject", "role"):
+        trials = outcomes.select("push", "cover", "lit").rows()
         rows = scored.filter(subject=subject, role=role)[:, 5:].to_dicts()
         for row, expected in zip(
             rows, by_brute_force(truth, trials, reliability, background), strict=True
@@ -139,7 +142,8 @@ def test_no_learning_is_what_subjects_get_who_ignore_the_trials(hypotheses, meas
 def test_two_candidates_make_half_the_guesses_exact_and_a_guesser_is_marked():
     task = {"lights": 2, "hypotheses": ["A>B", "B>A"], "structures": {"s": "A>B"}}
     scenario = lights(40, task) | {"groups": {"g": {"model": "guess"}, "b": {"model": "bayes"}}}
-    table = compare(run := in_memory(scenario), measure="exact")
+    run = in_memory(scenario)
+    table = compare(run, measure="exact")
     assert table.select("no_learning", "learned").rows() == [(0.5, False), (0.5, True)]
 
     assert "For “g”, accuracy was not clearly better than no learning." in view(run).headline()
