@@ -1,1 +1,7 @@
-"""Importing people's data, and exporting a run's tables."""
+"""Importing people's data, and exporting a run's tables.
+
+Start with `importing.py`, which chooses among three sources: a served study (`served.py`), an
+earlier export (`exported.py`), and any tables with a map that says what they hold (`map.py`).
+Mapped tables pass through `rows.py`, `ordering.py`, the task's `Importer` and `yoking.py`, and
+`people.py` makes the log of them. `writing.py` then writes the run folder.
+"""

@@ -12,7 +12,7 @@ from ...environments import Array, Ints
 
 @dataclass(frozen=True)
 class Coded[T]:
-    """Row i has the value `values[codes[i]]`."""
+    """A dictionary-encoded column: row i has the value `values[codes[i]]`."""
 
     values: Sequence[T]
     codes: Ints
@@ -28,7 +28,7 @@ class Coded[T]:
         return np.array([function(value) for value in self.values], dtype).take(self.codes, 0)
 
     def series(self, function: Callable[[T], str | None]) -> pl.Series:
-        """The same for text, which is kept as categories."""
+        """The text that a function gives for each row's value, as a categorical series."""
         texts = pl.Series([function(value) for value in self.values], dtype=pl.String)
         return texts.cast(pl.Categorical).gather(self.codes)
 
@@ -36,29 +36,35 @@ class Coded[T]:
         return int((self.codes == code).argmax())
 
     def merged(self) -> Coded[T]:
-        """With one code for values that are equal."""
-        numbers: dict[Any, int] = {}
-        new = [numbers.setdefault(value, len(numbers)) for value in self.values]
-        return Coded(list(numbers), np.array(new, np.int32).take(self.codes))
+        """This column with one code for values that are equal."""
+        code_of: dict[Any, int] = {}
+        new_codes = [code_of.setdefault(value, len(code_of)) for value in self.values]
+        return Coded(list(code_of), np.array(new_codes, np.int32).take(self.codes))
 
 
 def distinct(column: pl.Series) -> tuple[pl.Series, Ints]:
     """A column's distinct values in order of appearance, and which of them each row has."""
-    if column.dtype != pl.Categorical:
-        values = column.unique(maintain_order=True)
-        numbers = pl.Series(np.arange(len(values), dtype=np.int32))
-        return values, column.replace_strict(values, numbers).to_numpy()
     values = column.unique(maintain_order=True)
-    known, each = (
-        own.to_physical().cast(pl.Int32).fill_null(-1).to_numpy() for own in (values, column)
-    )
-    table = np.zeros(known.max(initial=0) + 2, np.int32)
-    table[known] = np.arange(len(known))
-    return values.cast(pl.String), table.take(each)
+    if column.dtype != pl.Categorical:
+        codes = pl.Series(np.arange(len(values), dtype=np.int32))
+        return values, column.replace_strict(values, codes).to_numpy()
+    categories = _category_numbers(values)
+    # The extra place at the end is for null, whose number is -1.
+    code_of_category = np.zeros(categories.max(initial=0) + 2, np.int32)
+    code_of_category[categories] = np.arange(len(categories))
+    return values.cast(pl.String), code_of_category.take(_category_numbers(column))
+
+
+def _category_numbers(column: pl.Series) -> Ints:
+    """The numbers by which polars stores a categorical column, with -1 for null."""
+    return column.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
 
 
 def values_to_read(column: pl.Series) -> tuple[pl.Series, Ints]:
-    """The same, except that a column in which few values repeat is left whole."""
+    """The values to parse, and which of them each row has.
+
+    A categorical column gives its distinct values. Any other has few repeats, and is left whole.
+    """
     if column.dtype == pl.Categorical:
         return distinct(column)
     return column, np.arange(len(column), dtype=np.int32)
@@ -80,6 +86,6 @@ def combined(*columns: Coded[Any]) -> Coded[Any]:
     for column in columns:
         width = len(column.values)
         pairs = pl.Series(codes * np.int64(width) + column.codes)
-        found, codes = distinct(pairs)
-        values = [(*values[pair // width], column.values[pair % width]) for pair in found]
+        distinct_pairs, codes = distinct(pairs)
+        values = [(*values[pair // width], column.values[pair % width]) for pair in distinct_pairs]
     return Coded(values, codes)

@@ -15,29 +15,37 @@ KEYS = ["group", "subject", "role", "problem", "trial"]
 
 def example(name: str | PathLike[str]) -> list[Path]:
     """Write `NAME.csv`, with simulated participants of the lights game, and its `NAME.map.toml`."""
-    data, mapping = paths = [Path(f"{name}.csv"), Path(f"{name}.map.toml")]
-    for path in paths:
+    data_path = Path(f"{name}.csv")
+    map_path = Path(f"{name}.map.toml")
+    for path in (data_path, map_path):
         if path.exists():
             raise InputError(f"{path} exists already; choose another name")
+    _simulated_trials().write_csv(data_path)
+    map_path.write_bytes((BUNDLED / "example.toml").read_bytes())
+    return [data_path, map_path]
+
+
+def _simulated_trials() -> pl.DataFrame:
+    """A row for each trial, under the names that an experimenter's file might have."""
     with TemporaryDirectory(prefix="epicycle-") as folder:
-        made = run(bundled()["simulated_study"], folder, workers=1)
-        trials, answers = made.events.filter(event="outcome"), made.judgements
+        simulation = run(bundled()["simulated_study"], folder, workers=1)
+        trials = simulation.events.filter(event="outcome")
+        answers = simulation.judgements
     edges = pl.col("question").filter("response").str.join(" ").replace("", "none")
     reports = answers.group_by(KEYS).agg(report=edges)
-
-    def person(role: pl.Expr) -> pl.Expr:
-        return pl.format("simulated_{}_{}{}", "group", "subject", role.str.head(1))
-
-    trials.join(reports, KEYS, maintain_order="left").select(
-        id=person(pl.col("role")),
+    leader_id = _participant_id(pl.lit("autonomous"))
+    return trials.join(reports, KEYS, maintain_order="left").select(
+        id=_participant_id(pl.col("role")),
         condition="role",
-        yoked_to=pl.when(pl.col("role") != "autonomous").then(person(pl.lit("autonomous"))),
+        yoked_to=pl.when(pl.col("role") != "autonomous").then(leader_id),
         puzzle="problem",
         trial="trial",
         pushed="push",
         covered="cover",
         lights_on="lit",
         report="report",
-    ).write_csv(data)
-    mapping.write_bytes((BUNDLED / "example.toml").read_bytes())
-    return paths
+    )
+
+
+def _participant_id(role: pl.Expr) -> pl.Expr:
+    return pl.format("simulated_{}_{}{}", "group", "subject", role.str.head(1))

@@ -24,7 +24,7 @@ class Reading:
     problems: pl.DataFrame  # For each episode: `structure` and the task's settings.
     events: pl.DataFrame  # For each row: the task's own columns.
     answered: Bools  # For each row.
-    # For some answered rows: a row for each question, with `at` to say which of them it is on.
+    # Given the indices of some answered rows: a row for each question, with its index in `at`.
     # They are made a part at a time, since together they are many times the size of the file.
     judgements: Callable[[Ints], pl.DataFrame]
     teaches: Bools | None = None  # False for a row that only asks. By default, all are trials.
@@ -46,14 +46,16 @@ class Importer(ABC):
     lists: ClassVar[tuple[str, ...]] = ()  # Those that may be several columns.
 
     def __init__(self, rows: MappedRows, episodes: Episodes) -> None:
-        self.rows, self.episodes = rows, episodes
-        self.problem = episodes.each("problem")
+        self.rows = rows
+        self.episodes = episodes
+        self.problem = episodes.for_each_row("problem")
         self.first: Ints = episodes.table["first"].to_numpy()  # Each episode's first row.
         # For a problem that is met again, such as `chain#2`, the name that the file gave it.
         self.given: dict[str, str] = dict(episodes.table.select("problem", "given").iter_rows())
 
     @classmethod
     def columns_of(cls, task: type[Task]) -> Mapping[str, str]:
+        """The columns that a map may name for a task, and what each should hold."""
         return cls.columns
 
     @classmethod  # noqa: B027
@@ -64,16 +66,16 @@ class Importer(ABC):
     def read(self) -> Reading: ...
 
     def needs(self, *alternatives: str) -> str:
-        """The one among some columns that the map names."""
-        named = [name for name in alternatives if name in self.rows]
-        if len(named) != 1:
+        """The one among some columns that the map names. It must name exactly one."""
+        mapped = [name for name in alternatives if name in self.rows]
+        if len(mapped) != 1:
             which = "one of " if len(alternatives) > 1 else ""
             raise InputError(f"the map's [columns] should name {which}{', '.join(alternatives)}")
-        return named[0]
+        return mapped[0]
 
-    def settings(self, **found: Any) -> Any:
-        """The map's task, with what was found in the data."""
-        return self.rows.map.checked_task(**found)
+    def settings(self, **inferred: Any) -> Any:
+        """The map's task, with the settings that were inferred from the data."""
+        return self.rows.map.checked_task(**inferred)
 
     def unstated(self, *keys: str) -> list[str]:
         """Those of some keys that the map gives neither under [task] nor as a column."""
@@ -89,14 +91,14 @@ class Importer(ABC):
             return Coded(split([text or "" for text in texts.values], separator), texts.codes)
 
 
-def named(text: str, known: Sequence[str], what: str) -> str:
+def named(text: str, names: Sequence[str], what: str) -> str:
     """A known name, whatever the case or the form of number in which it was typed."""
-    if text in known:
+    if text in names:
         return text
-    alike = [name for name in known if matches([name], [text])]
-    if len(alike) != 1:
-        raise InputError(f"{unknown(what, text, known)}; the map's [codes] can translate it")
-    return alike[0]
+    candidates = [name for name in names if matches([name], [text])]
+    if len(candidates) != 1:
+        raise InputError(f"{unknown(what, text, names)}; the map's [codes] can translate it")
+    return candidates[0]
 
 
 def long(at: Ints, questions: Sequence[str], **columns: Array) -> pl.DataFrame:

@@ -46,19 +46,20 @@ def import_data(
     elif map is not None:
         mapping = load_map(map)
         importer = importer_for(mapping)
-        imported = read_people(_rows(sources, mapping), importer)
+        imported = read_people(_mapped_rows(sources, mapping), importer)
     elif any(_is_frame(source) for source in sources):
         raise InputError("map: a frame needs one, to say what its columns hold")
     else:
         imported = read_exported([Path(source) for source in sources])
-    run = encode(imported)
+    encoded_run = encode(imported)
     if map is not None:
-        _check_contrasts(run.opened(imported.code_folder))
-    run.write(Path(out), replace=replace)
+        _check_contrasts(encoded_run.opened(imported.code_folder))
+    encoded_run.write(Path(out), replace=replace)
     return Run(out, imported.code_folder)
 
 
 def _check_contrasts(run: Run) -> None:
+    """Refuse a map whose contrasts name something that the data do not have."""
     try:
         declared_tests(run, {}, effects=False)
     except InputError as error:
@@ -69,45 +70,47 @@ def _is_frame(source: object) -> bool:
     return hasattr(type(source), "columns")
 
 
-def _rows(sources: Sequence[Any], mapping: Map) -> MappedRows:
+def _mapped_rows(sources: Sequence[Any], mapping: Map) -> MappedRows:
+    """The rows of some frames, files and folders. A file that is named twice is read once."""
     sheets: list[Sheet] = []
-    read: set[Path] = set()
-    unread: list[str] = []
+    paths_read: set[Path] = set()
+    skipped_names: list[str] = []
     for number, source in enumerate(sources, 1):
         if _is_frame(source):
             name = f"frame {number}" if len(sources) > 1 else "frame"
             sheets.append(frame_sheet(source, name, mapping.file_columns))
             continue
-        for path in _tables_in(Path(source), unread):
-            if path.resolve() not in read:
-                read.add(path.resolve())
+        table_paths, other_names = _tables_in(Path(source))
+        skipped_names += other_names
+        for path in table_paths:
+            if path.resolve() not in paths_read:
+                paths_read.add(path.resolve())
                 sheets += read_sheets(path, mapping.file_columns, encoding=mapping.encoding)
     rows = MappedRows(sheets, mapping)
     rows.notes += _encoding_notes(sheets, mapping)
-    if unread:
-        rows.notes.append(f"nothing from {listed(unread, MOST_NAMED)}")
+    if skipped_names:
+        rows.notes.append(f"nothing from {listed(skipped_names, MOST_NAMED)}")
     return rows
 
 
 def _encoding_notes(sheets: Sequence[Sheet], mapping: Map) -> Iterator[str]:
-    """Text that is not Unicode does not say what it is, so the user should check its names."""
-    files = defaultdict(list)
+    """A note of each encoding other than Unicode, since a wrong one garbles names silently."""
+    names_by_encoding = defaultdict(list)
     for sheet in sheets:
         if sheet.encoding and not sheet.encoding.startswith("utf"):
-            files[sheet.encoding].append(sheet.path.name)
+            names_by_encoding[sheet.encoding].append(sheet.path.name)
     advice = "" if mapping.encoding else " (if names look wrong, give the map an `encoding`)"
-    for encoding, names in files.items():
+    for encoding, names in names_by_encoding.items():
         yield f"{listed(names)} in the encoding {encoding}{advice}"
 
 
-def _tables_in(path: Path, unread: list[str]) -> list[Path]:
-    """A file, or the tables in a folder. Whatever else the folder shows is added to `unread`."""
+def _tables_in(path: Path) -> tuple[list[Path], list[str]]:
+    """A file or the tables in a folder, and the names of whatever else the folder shows."""
     if not path.is_dir():
-        return [path]
-    shown = [inner for inner in sorted(path.iterdir()) if inner.name[0] not in ".~"]
+        return [path], []
+    entries = [entry for entry in sorted(path.iterdir()) if entry.name[0] not in ".~"]
     for endings in (SPREADSHEETS, OTHER_TABLES):
-        tables = [inner for inner in shown if inner.suffix.lower() in endings and inner.is_file()]
+        tables = [entry for entry in entries if entry.suffix.lower() in endings and entry.is_file()]
         if tables:
-            unread += [inner.name for inner in shown if inner not in tables]
-            return tables
+            return tables, [entry.name for entry in entries if entry not in tables]
     raise InputError(f"{path} has no files that end in {', '.join(SPREADSHEETS + OTHER_TABLES)}")

@@ -81,7 +81,7 @@ class Map(Strict):
 
     @field_validator("encoding")
     @classmethod
-    def _an_encoding(cls, encoding: str | None) -> str | None:
+    def _check_encoding(cls, encoding: str | None) -> str | None:
         try:
             "text".encode(encoding or "utf-8")
         except LookupError, ValueError:
@@ -90,7 +90,7 @@ class Map(Strict):
 
     @field_validator("scale")
     @classmethod
-    def _a_scale(cls, scale: Any) -> Any:
+    def _check_scale(cls, scale: Any) -> Any:
         match scale:
             case None:
                 return scale
@@ -101,7 +101,7 @@ class Map(Strict):
         raise InputError(f"should be a number above 0, or two numbers as in [1, 7], not {scale!r}")
 
     @model_validator(mode="after")
-    def _step_suits_the_scale(self) -> Self:
+    def _check_step(self) -> Self:
         if not self.step:
             return self
         if not isinstance(self.scale, list):
@@ -113,6 +113,7 @@ class Map(Strict):
 
     @property
     def scale_record(self) -> ScaleRecord:
+        """The rating scale as the manifest stores it, with its step as a share of its length."""
         if not isinstance(self.scale, list):
             return {"stated": self.scale is not None, "has_ends": False, "step": 0.0}
         length = abs(self.scale[1] - self.scale[0])
@@ -121,42 +122,46 @@ class Map(Strict):
 
     @cached_property
     def sources(self) -> dict[str, ColumnSource]:
-        """By our name. Columns that serve one name together are numbered: `cues 0`, `cues 1`."""
+        """Where each column is in a file, by our name for it.
+
+        Columns that serve one name together are numbered: `cues 0`, `cues 1`.
+        """
         sources: dict[str, ColumnSource] = {}
-        for name, given in self.columns.items():
-            several = (
-                given["names"] if isinstance(given, dict) and list(given) == ["names"] else given
-            )
-            if isinstance(several, list) and several:
-                sources |= {f"{name} {n}": _source(name, own) for n, own in enumerate(several)}
+        for name, entry in self.columns.items():
+            lists_names = isinstance(entry, dict) and list(entry) == ["names"]
+            parts = entry["names"] if lists_names else entry
+            if isinstance(parts, list) and parts:
+                for number, part in enumerate(parts):
+                    sources[f"{name} {number}"] = _column_source(name, part)
             else:
-                sources[name] = _source(name, given)
-        return sources | {
-            f"covariates {column}": ColumnSource(column) for column in self.covariates
-        }
+                sources[name] = _column_source(name, entry)
+        for column in self.covariates:
+            sources[f"covariates {column}"] = ColumnSource(column)
+        return sources
 
     @cached_property
     def task_type(self) -> type[Task]:
-        """A task of the user's own may be beside the map, or in the current folder."""
+        """The task's class. A user's task may be beside the map, or in the current folder."""
         with at("the map's task"):
             return task_type(self.task, self.folder)
 
-    def checked_task(self, **found: Any) -> Task:
-        """The map's task, with what was found in the data."""
-        return checked(self.task_type, {**self.task, **found}, "the map's task.")
+    def checked_task(self, **inferred: Any) -> Task:
+        """The map's task, with the settings that were inferred from the data."""
+        return checked(self.task_type, {**self.task, **inferred}, "the map's task.")
 
     @property
     def file_columns(self) -> list[str]:
         """Every column that a file must have."""
-        read = (source.column for source in self.sources.values())
-        return list(dict.fromkeys([*read, *self.keep, *self.drop, *self.answers]))
+        mapped_columns = (source.column for source in self.sources.values())
+        return list(dict.fromkeys([*mapped_columns, *self.keep, *self.drop, *self.answers]))
 
 
-def _source(name: str, given: Any) -> ColumnSource:
-    table = given if isinstance(given, dict) else {"column": given}
-    known = "column" in table and set(table) <= {"column", "key", "separator", "prefix"}
-    if not known or not all(isinstance(value, str) for value in table.values()):
-        raise InputError(f"the map's columns.{name}: should be the name of a column, not {given!r}")
+def _column_source(name: str, entry: Any) -> ColumnSource:
+    """One entry of the map's [columns], which is a column's name or a table that has one."""
+    table = entry if isinstance(entry, dict) else {"column": entry}
+    has_valid_keys = "column" in table and set(table) <= {"column", "key", "separator", "prefix"}
+    if not has_valid_keys or not all(isinstance(value, str) for value in table.values()):
+        raise InputError(f"the map's columns.{name}: should be the name of a column, not {entry!r}")
     return ColumnSource(**table)
 
 
@@ -164,7 +169,8 @@ def load_map(source: MapSource) -> Map:
     """A map from a TOML file, the name of a bundled one, or a dict."""
     if isinstance(source, Mapping):
         return checked(Map, source)
-    path, bundled = Path(source), {path.stem: path for path in sorted(BUNDLED.glob("*.toml"))}
+    path = Path(source)
+    bundled = {file.stem: file for file in sorted(BUNDLED.glob("*.toml"))}
     if not path.is_file():
         if path.suffix:
             raise InputError(f"{source}: there is no such file")

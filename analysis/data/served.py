@@ -29,62 +29,69 @@ def read_study(path: Path) -> Imported:
     """Everyone who has finished, as the study stands at one moment."""
     with snapshot(path) as database:
         description = stored_description(database)
-        found = list(study_tables(database, description.conditions)) if description else []
-        if not (description and found):
+        conditions = list(study_tables(database, description.conditions)) if description else []
+        if not (description and conditions):
             raise InputError(f"{path}: nobody has finished this study yet")
         counts = progress(database, description.conditions)
         changes = select(database, "changes")
         notes = [*_notes_on_people(counts), *_notes_on_serving(database, changes)]
-    notes += _notes_on_viewing(_played_here(found, "subjects"), _played_here(found, "events"))
+    notes += _notes_on_viewing(
+        _played_here(conditions, "subjects"), _played_here(conditions, "events")
+    )
     scenario = description.scenario
-    contrasts = _testable(scenario["contrasts"], [record for record, _ in found])
+    contrasts = _testable_contrasts(scenario["contrasts"], [record for record, _ in conditions])
     untested = (name for name in scenario["contrasts"] if name not in contrasts)
     notes += [f"no data yet for the contrast {name!r}" for name in untested]
-    kept = {
+    imported_scenario = {
         "title": scenario["title"],
         "log": "beliefs" if scenario["study"]["report"] == "every_trial" else "events",
         "covariates": COVARIATES,
         "contrasts": contrasts,
         "study": scenario["study"],
-        "dropouts": [_as_row(count) for count in counts],
+        "dropouts": [_progress_row(count) for count in counts],
         "changes": changes,
     }
     columns = merged_columns(description.columns, COLUMNS)
-    return Imported(kept, [(record, [tables]) for record, tables in found], columns, notes)
+    return Imported(
+        imported_scenario, [(record, [tables]) for record, tables in conditions], columns, notes
+    )
 
 
-def _as_row(count: Progress) -> dict[str, Any]:
+def _progress_row(count: Progress) -> dict[str, Any]:
     row = asdict(count)
-    return {**row.pop("cell"), **row}
+    cell = row.pop("cell")
+    return {**cell, **row}
 
 
-def _testable(contrasts: Mapping[str, Any], records: list[ConditionRecord]) -> dict[str, Any]:
+def _testable_contrasts(
+    contrasts: Mapping[str, Any], records: list[ConditionRecord]
+) -> dict[str, Any]:
     """The contrasts for all of whose terms there are data."""
     tasks = [task_type(record["task"]).model_validate(record["task"]) for record in records]
     reader = Contrasts(records, tasks)
     testable = {}
-    for name, table in contrasts.items():
+    for name, contrast in contrasts.items():
         try:
-            reader.tests(name, checked(Contrast, table))
+            reader.tests(name, checked(Contrast, contrast))
         except InputError:
             continue
-        testable[name] = table
+        testable[name] = contrast
     return testable
 
 
 def _notes_on_people(counts: Sequence[Progress]) -> Iterator[str]:
     yield f"{sum(count.finished for count in counts):,} people who finished"
-    yield _left_out("dropped out", {count.label: count.dropped for count in counts})
-    yield _left_out("are still playing", {count.label: count.playing for count in counts})
+    yield _left_out_note("dropped out", {count.label: count.dropped for count in counts})
+    yield _left_out_note("are still playing", {count.label: count.playing for count in counts})
     removed = {count.label: count.removed for count in counts}
     if any(removed.values()):
-        yield _left_out("were excluded or erased, or whose leader was", removed)
+        yield _left_out_note("were excluded or erased, or whose leader was", removed)
 
 
-def _left_out(why: str, counts: Mapping[str, int]) -> str:
-    note = f"{sum(counts.values()):,} who {why}"
-    each = [f"{label}: {count}" for label, count in counts.items() if count]
-    return f"{note}, left out ({'; '.join(each)})" if each else note
+def _left_out_note(reason: str, counts: Mapping[str, int]) -> str:
+    note = f"{sum(counts.values()):,} who {reason}"
+    details = [f"{label}: {count}" for label, count in counts.items() if count]
+    return f"{note}, left out ({'; '.join(details)})" if details else note
 
 
 def _notes_on_serving(database: Database, changes: Sequence[Mapping[str, Any]]) -> Iterator[str]:
@@ -95,22 +102,22 @@ def _notes_on_serving(database: Database, changes: Sequence[Mapping[str, Any]]) 
     outages = [outage["ended"] - outage["began"] for outage in select(database, "outages")]
     if outages:
         yield f"outages while people were there: {len(outages)}, of {sum(outages):,.0f} s in all"
-    changed = dict.fromkeys(change["subject"] for change in changes if change["revision"])
-    if changed:
-        yield f"changes after people began, to {', '.join(changed)}"
+    changed_subjects = dict.fromkeys(change["subject"] for change in changes if change["revision"])
+    if changed_subjects:
+        yield f"changes after people began, to {', '.join(changed_subjects)}"
 
 
 def _notes_on_viewing(people: pl.DataFrame, events: pl.DataFrame) -> Iterator[str]:
     """For each role: how long its outcomes were shown, and how often its trials were broken off."""
-    for (role,), everyone in people.sort("role").group_by("role", maintain_order=True):
-        timed = everyone.drop_nulls("absences")
+    for (role,), people_in_role in people.sort("role").group_by("role", maintain_order=True):
+        timed = people_in_role.drop_nulls("absences")
         if timed.is_empty():
             continue
-        shown = events.filter(role=role).select(pl.median("outcome_shown")).item()
+        median_seconds = events.filter(role=role).select(pl.median("outcome_shown")).item()
         away = timed.filter(pl.col("absences") > 0)
         delayed = timed.filter(pl.col("delay_seconds") > 0)
         yield (
-            f"{role}: outcomes were shown for a median of {shown:.1f} s, "
+            f"{role}: outcomes were shown for a median of {median_seconds:.1f} s, "
             f"{len(away):,} of {len(timed):,} left the page during trials "
             f"({away['away_seconds'].sum():,.0f} s in all), "
             f"and {len(delayed):,} waited for the connection "
@@ -121,9 +128,10 @@ def _notes_on_viewing(people: pl.DataFrame, events: pl.DataFrame) -> Iterator[st
         yield f"no full record of what {untimed:,} of those who finished were shown"
 
 
-def _played_here(found: Sequence[tuple[ConditionRecord, Tables]], table: str) -> pl.DataFrame:
+def _played_here(conditions: Sequence[tuple[ConditionRecord, Tables]], table: str) -> pl.DataFrame:
     """One table for all conditions, without the leaders who came from another run."""
     parts = [
-        tables[table].filter(pl.col("role").is_in(played_roles(record))) for record, tables in found
+        tables[table].filter(pl.col("role").is_in(played_roles(record)))
+        for record, tables in conditions
     ]
     return pl.concat(parts, how="diagonal_relaxed")

@@ -18,6 +18,8 @@ from ...scenarios.storage.stores import EncodedStore
 
 @dataclass(frozen=True)
 class Imported:
+    """The tables that were read from any source, with what the manifest should say of them."""
+
     scenario: Mapping[str, Any]
     conditions: Sequence[tuple[ConditionRecord, Iterable[Tables]]]  # Each with its parts.
     columns: ExtraColumns
@@ -37,26 +39,27 @@ class EncodedRun:
 
     def write(self, folder: Path, *, replace: bool) -> None:
         prepare_output_folder(folder, self.manifest, replace=replace)
-        run = identity(self.manifest)
+        run_identity = identity(self.manifest)
         for number, part_files in enumerate(self.files):
-            write_files(folder, number, part_files, run)
+            write_files(folder, number, part_files, run_identity)
         finish(folder, self.manifest, len(self.files))
 
 
 def encode(imported: Imported) -> EncodedRun:
+    """Turn each part into the bytes of its files, and make a manifest with their digest."""
     files: list[dict[str, bytes]] = []
     records: list[ConditionRecord] = []
     digest = sha256()
     for record, parts in imported.conditions:
         task = task_type(record["task"], imported.code_folder).model_validate(record["task"])
         labels = {**record["cell"], "group": record["group"]}
-        before = len(files)
+        earlier_parts = len(files)
         for part in parts:
             frames = {table: [frame] for table, frame in part.items()}
             tables = assemble(frames, labels, task, imported.columns)
             files.append(encoded(tables))
             digest.update(b"".join(files[-1].values()))
-        records.append({**record, "parts": len(files) - before})
+        records.append({**record, "parts": len(files) - earlier_parts})
     groups = {record["group"]: {"subjects": record["subjects"]} for record in records}
     defaults = {"task": records[0]["task"], "timing": records[0]["timing"], "groups": groups}
     manifest: Manifest = {

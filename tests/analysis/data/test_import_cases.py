@@ -17,7 +17,7 @@ def means(run, *keys):
 
 
 @pytest.mark.parametrize(("name", "cues"), [("signs", ["CS+", "CS−"]), ("symbols", ["▲", "●"])])
-def test_cues_keep_their_own_names_everywhere(case, name, cues):
+def test_cues_keep_their_names_everywhere(case, name, cues):
     run = case(name)
     assert run.events["cues"].to_list() == cues * 2
     values = means(run, "question")
@@ -28,7 +28,8 @@ def test_cues_keep_their_own_names_everywhere(case, name, cues):
     drawn = " ".join(
         label.get_text() for label in figures(run)["answers"].axes[0].get_yticklabels()
     )
-    page, exported = report(run).read_text("utf-8"), export(run)[2].read_text("utf-8")
+    page = report(run).read_text("utf-8")
+    exported = export(run)[2].read_text("utf-8")
     assert all(cue in text for cue in cues for text in (drawn, page, exported))
 
 
@@ -99,15 +100,15 @@ def test_answers_are_summarised_by_phase(case):
     assert means(case("phases"), "phase", "question") == {("acq", "A"): 0.9, ("ext", "A"): 0.1}
 
 
-def test_each_problem_has_its_own_candidates_and_estimates_have_covariates(case):
+def test_candidates_differ_between_problems_and_estimates_have_covariates(case):
     run = case("two_graphs")
     task = run.conditions[0].task
     assert [len(task.rules_of(problem).hypotheses.graphs) for problem in task.problems] == [2, 2]
     assert run.subjects["age"].to_list() == [8.5, 21]
     assert run.problems.filter(subject=2).sort("order")["problem"].to_list() == ["2", "1"]
     fit(run, "bayes", fix=ONLY_LAPSE, workers=1)
-    own = fits(run).estimates.filter(model="bayes")
-    assert own.select("participant", "age").rows() == [("1", 8.5), ("2", 21)]
+    estimates = fits(run).estimates.filter(model="bayes")
+    assert estimates.select("participant", "age").rows() == [("1", 8.5), ("2", 21)]
 
 
 def test_choices_alone_import_report_and_fit(case, tmp_path):
@@ -115,7 +116,9 @@ def test_choices_alone_import_report_and_fit(case, tmp_path):
 
     # Only B tells a chain from a common cause, so those who push it are choosing by information.
     pushes = {"informed": "BBBBBBBBBBBA", "aimless": "ABCABCABCABC"}
-    rows = [(who, f"p{n}", push) for who, own in pushes.items() for n, push in enumerate(own)]
+    rows = [
+        (who, f"p{n}", push) for who, sequence in pushes.items() for n, push in enumerate(sequence)
+    ]
     puzzle = {"edges": "A>B B>C", "hypotheses": ["A>B B>C", "A>B A>C"]}
     task = {"kind": "lights", "lights": 3, "covers": 0, "reliability": 1.0}
     columns = {"participant": "id", "problem": "puzzle", "push": "push"}

@@ -49,7 +49,9 @@ def test_any_labels_stay_apart_and_keep_their_text(read, labels):
         {"id": labels, "g": labels, "cs": labels, "said": ratings},
         {"group": "g", "cues": {"names": ["cs"]}},
     )
-    assert set(run.subjects.select("group", "participant").rows()) == {(own, own) for own in labels}
+    assert set(run.subjects.select("group", "participant").rows()) == {
+        (label, label) for label in labels
+    }
     assert set(run.conditions[0].task.rules["main"].cues) == set(labels)
     assert dict(compare(run)["group", "value"].rows()) == dict(zip(labels, ratings, strict=True))
     again = import_data(export(run)[0].parent, run.folder.parent / "again")
@@ -215,7 +217,8 @@ def test_a_column_that_is_not_named_is_never_copied(read):
 
 
 def test_a_folders_other_files_are_listed(tmp_path):
-    (data := tmp_path / "data").mkdir()
+    data = tmp_path / "data"
+    data.mkdir()
     (data / "late").mkdir()
     for name in ("p1.csv", "p2.json", "._p1.csv", "~$p1.xlsx"):
         (data / name).write_text("id,cs,us,said\nk,A,US,1\n")

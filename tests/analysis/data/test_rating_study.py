@@ -27,13 +27,15 @@ FIXED |= {"similarity_width": 0.1, "response_noise": 0.03}
 
 @pytest.fixture
 def rows():
-    random, found = np.random.default_rng(0), []
+    random = np.random.default_rng(0)
+    trials = []
     for person in range(16):
         rate = (0.1 if person < 8 else 0.4) + random.normal(0, 0.02)
         for trial in range(16):
-            cue, before = "AB"[trial % 2], trial // 2
-            rating = (cue == "A") * (1 - (1 - rate) ** before) + random.normal(0, 0.03)
-            found.append(
+            cue = "AB"[trial % 2]
+            earlier_pairings = trial // 2
+            rating = (cue == "A") * (1 - (1 - rate) ** earlier_pairings) + random.normal(0, 0.03)
+            trials.append(
                 {
                     "id": person,
                     "group": "slow" if person < 8 else "fast",
@@ -44,7 +46,7 @@ def rows():
                     "rating": None if trial == 2 and person % 2 else rating,
                 }
             )
-    return pl.DataFrame(found)
+    return pl.DataFrame(trials)
 
 
 def imported(rows, folder):
