@@ -21,8 +21,8 @@ def counted_answers(part: ConditionLog, last_answers: Rows) -> pl.LazyFrame:
     if not part.has_people:
         return last_answers(part)
     is_person = pl.col("role").is_in(part.human_roles)
-    kinds = [every_answer(part).filter(is_person), last_answers(part).filter(~is_person)]
-    return pl.concat(kinds, how="diagonal")
+    answers = [every_answer(part).filter(is_person), last_answers(part).filter(~is_person)]
+    return pl.concat(answers, how="diagonal")
 
 
 def last_probes(part: ConditionLog) -> pl.LazyFrame:
@@ -49,7 +49,7 @@ def problem_names(condition: ConditionLog) -> list[str]:
 
 
 def by_problem_name(condition: ConditionLog, rows: pl.LazyFrame) -> pl.LazyFrame:
-    """Rows in which `problem` is the same every time that a problem was met."""
+    """The rows with `problem` the same each time that it was met, so `chain#2` becomes `chain`."""
     names = without_repeat_numbers(condition.problem_names)
     repeats = {problem: name for problem, name in names.items() if problem != name}
     return rows.with_columns(pl.col("problem").replace(repeats)) if repeats else rows

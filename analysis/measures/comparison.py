@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from itertools import product
 from os import PathLike
 
 import polars as pl
@@ -38,11 +39,11 @@ def compare(
     is the first of the task's own measures. A problem's row covers every time that it was met.
     """
     run = open_run(run)
-    chosen = measure_of(run, measure)
-    if chosen.by_question:
-        column = "value" if chosen.name == RESPONSE.name else chosen.name
+    chosen_measure = measure_of(run, measure)
+    if chosen_measure.by_question:
+        column = "value" if chosen_measure.name == RESPONSE.name else chosen_measure.name
         return across(run.conditions, partial(final_values, column=column))
-    table = comparisons(run.conditions, chosen, by_structure=by_structure)
+    table = comparisons(run.conditions, chosen_measure, by_structure=by_structure)
     return table.drop("score_low", "score_high")
 
 
@@ -51,7 +52,7 @@ def comparisons(
 ) -> pl.DataFrame:
     """The table of `compare`, with the interval of each score: `score_low` and `score_high`."""
     return with_holm(
-        across(conditions, partial(_compared, measure=measure, by_problem=by_structure))
+        across(conditions, partial(_comparison_table, measure=measure, by_problem=by_structure))
     )
 
 
@@ -59,16 +60,14 @@ def advantage_tests(condition: ConditionLog, number: int = 0, *, by_problem: boo
     """The tests of the leader less each of its partners. `number` is the condition's."""
     leader, *partners = condition.roles
     problems: Sequence[str | None] = problem_names(condition) if by_problem else [None]
-    return [
-        Test(
-            ADVANTAGE,
-            {**condition.labels, "role": role, **({"problem": problem} if by_problem else {})},
-            [Term(1, number, leader, problem), Term(-1, number, role, problem)],
-            same_problems=not by_problem,
-        )
-        for problem in problems
-        for role in partners
-    ]
+    tests = []
+    for problem, partner in product(problems, partners):
+        labels = {**condition.labels, "role": partner}
+        if by_problem:
+            labels["problem"] = problem
+        terms = [Term(1, number, leader, problem), Term(-1, number, partner, problem)]
+        tests.append(Test(ADVANTAGE, labels, terms, same_problems=not by_problem))
+    return tests
 
 
 def by_role(
@@ -86,17 +85,21 @@ def by_role(
     keys = ["problem", "role"] if by_problem else ["role"]
     if parts is None:
         parts = map(scores_of, condition.each_part())
-    table, advantages = _gathered(condition, parts, tested, keys)
+    table, advantages = _means_and_advantages(condition, parts, tested, keys)
     if condition.shares_sets:
-        sets = with_leaders(condition)
-        _, advantages = _gathered(sets, map(scores_of, sets.each_part()), tested, keys)
+        whole_sets = with_leaders(condition)
+        parts_with_leaders = map(scores_of, whole_sets.each_part())
+        _, advantages = _means_and_advantages(whole_sets, parts_with_leaders, tested, keys)
     orders = {"problem": problem_names(condition), "role": list(condition.roles)}
     table = in_order(table, **{key: orders[key] for key in keys})
     rows = table.select(keys)
-    return table, [rows.join(found, keys, "left", maintain_order="left") for found in advantages]
+    aligned = [
+        rows.join(advantage, keys, "left", maintain_order="left") for advantage in advantages
+    ]
+    return table, aligned
 
 
-def _gathered(
+def _means_and_advantages(
     condition: ConditionLog,
     parts: Iterable[pl.DataFrame],
     tested: Sequence[pl.Expr],
@@ -107,45 +110,54 @@ def _gathered(
     tests = advantage_tests(condition, by_problem=by_problem)
     terms = terms_of([condition], tests)
     samples = [sample_means() for _ in tested]
-    roles: Means | None = None
+    role_means: Means | None = None
     for scores in parts:
-        roles = roles or Means(keys, *scores.select(pl.col(pl.Float64)).columns)
+        if role_means is None:
+            score_columns = scores.select(pl.col(pl.Float64)).columns
+            role_means = Means(keys, *score_columns)
         episodes = by_problem_name(condition, scores.lazy()) if by_problem else scores.lazy()
-        roles.add(by_subject(episodes, *keys[:-1]))
-        for value, sample in zip(tested, samples, strict=True) if tests else ():
-            sample.add(unit_values(episodes.with_columns(value=value), terms))
-    assert roles
-    rows = [[test.labels[key] for key in keys] for test in tests]
-    labels = pl.DataFrame(rows, dict.fromkeys(keys, pl.String), orient="row")
-    found = (estimates(terms, sample.table(), people=condition.has_people) for sample in samples)
-    return roles.table(), [labels.hstack(table) for table in found]
+        role_means.add(by_subject(episodes, *keys[:-1]))
+        if tests:
+            for value, sample in zip(tested, samples, strict=True):
+                sample.add(unit_values(episodes.with_columns(value=value), terms))
+    assert role_means
+    label_rows = [[test.labels[key] for key in keys] for test in tests]
+    labels = pl.DataFrame(label_rows, dict.fromkeys(keys, pl.String), orient="row")
+    advantages = [
+        labels.hstack(estimates(terms, sample.table(), people=condition.has_people))
+        for sample in samples
+    ]
+    return role_means.table(), advantages
 
 
 def mechanism(condition: ConditionLog, role: str) -> str | None:
-    """`assumed` if the scenario gives a role another model or parameters than its leader's."""
+    """Whether a partner's difference from its leader is `assumed` or `emergent`.
+
+    It is assumed if the scenario gives the partner another model or other parameters. For a leader,
+    and for people, there is no mechanism.
+    """
     if role == condition.leader or condition.people:
         return None
     leader = condition.roles[condition.leader]
     partner = condition.roles[role]
-    same = partner["model"] == leader["model"] and all(
+    same_learner = partner["model"] == leader["model"] and all(
         value == leader["params"].get(name) for name, value in partner["params"].items()
     )
-    return "emergent" if same else "assumed"
+    return "emergent" if same_learner else "assumed"
 
 
-def _compared(condition: ConditionLog, measure: Measure, by_problem: bool) -> pl.DataFrame:
+def _comparison_table(condition: ConditionLog, measure: Measure, by_problem: bool) -> pl.DataFrame:
+    """One condition's rows of `comparisons`, before the p-values are adjusted."""
     name = measure.name
-    scores_of = partial(_episodes, measure=measure)
+    scores_of = partial(_episode_scores, measure=measure)
     table, (advantage,) = by_role(
         condition, scores_of, [pl.col(name) * measure.sign], by_problem=by_problem
     )
-    levels = [c for c in table.select(LEVELS).columns if f"{c}_n" in table]
-    best = pl.max_horizontal(pl.col(level) * measure.sign for level in levels) if levels else None
-    better = [
+    table = table.with_columns(best=_best_level(table, measure))
+    beats_level = [
         pl.col(column) * measure.sign > pl.col("best") + TIE
         for column in (name, f"{name}_low", f"{name}_high")
     ]
-    table = table.with_columns(best=pl.lit(None, pl.Float64) if best is None else best)
     mechanisms = [mechanism(condition, role) for role in table["role"]]
     return table.select(
         *(["problem"] if by_problem else []),
@@ -153,7 +165,7 @@ def _compared(condition: ConditionLog, measure: Measure, by_problem: bool) -> pl
         pl.col(f"{name}_n").alias("n"),
         *(score for score in dict.fromkeys(["accuracy", "brier", name]) if score in table),
         (pl.col("best") * measure.sign).alias("no_learning"),
-        pl.all_horizontal(better).alias("learned"),
+        pl.all_horizontal(beats_level).alias("learned"),
         advantage.select(pairs=pl.when("paired").then("n")).to_series(),
         *advantage.select("difference", "low", "high", "effect_size", "p"),
         mechanism=pl.Series(mechanisms, dtype=pl.String),
@@ -162,8 +174,17 @@ def _compared(condition: ConditionLog, measure: Measure, by_problem: bool) -> pl
     )
 
 
-def _episodes(part: ConditionLog, measure: Measure) -> pl.DataFrame:
-    """The usual scores, the measure, and its levels wherever it is defined."""
+def _best_level(table: pl.DataFrame, measure: Measure) -> pl.Expr:
+    """The best mean score that needs no learning, signed so that more is better, or else null."""
+    # Only a mean has a count beside it. The other columns are its statistics.
+    levels = [column for column in table.select(LEVELS).columns if f"{column}_n" in table]
+    if not levels:
+        return pl.lit(None, pl.Float64)
+    return pl.max_horizontal(pl.col(level) * measure.sign for level in levels)
+
+
+def _episode_scores(part: ConditionLog, measure: Measure) -> pl.DataFrame:
+    """Each episode's usual scores, its measure, and the measure's levels without learning."""
     keys = part.episode_keys
     if measure.rows is final_scores:
         episodes = final_scores(part)
@@ -175,8 +196,8 @@ def _episodes(part: ConditionLog, measure: Measure) -> pl.DataFrame:
             )
     if measure.no_learning:
         episodes = episodes.join(measure.no_learning(part), keys, "left", maintain_order="left")
-    defined = pl.when(pl.col(measure.name).is_not_null()).then(LEVELS)
-    return episodes.with_columns(defined).collect()
+    levels_where_measured = pl.when(pl.col(measure.name).is_not_null()).then(LEVELS)
+    return episodes.with_columns(levels_where_measured).collect()
 
 
 def final_values(condition: ConditionLog, column: str = "value") -> pl.DataFrame:
@@ -186,20 +207,21 @@ def final_values(condition: ConditionLog, column: str = "value") -> pl.DataFrame
     """
     by = ["role", "problem", *phase_key(condition), "question"]
 
-    def subjects(part: ConditionLog) -> pl.LazyFrame:
+    def subject_values(part: ConditionLog) -> pl.LazyFrame:
         answers = counted_answers(part, last_answers).with_columns(value=column)
         return mean_by_set(part, answers, by) if part.has_people else answers
 
-    return summary_of_values(means(condition, subjects, by, "value"), by)
+    return summary_of_values(means(condition, subject_values, by, "value"), by)
 
 
 def mean_by_set(part: ConditionLog, answers: pl.LazyFrame, by: Sequence[str]) -> pl.LazyFrame:
-    """The mean `value` of each person's answers, in which several people in one role are one."""
-    person = [key for key in part.episode_keys if key in ("subject", "member")]
+    """Each yoked set's mean `value`, over each person's answers and then over a role's people."""
+    person_keys = [key for key in part.episode_keys if key in ("subject", "member")]
     answers = by_problem_name(part, answers)
-    people = answers.group_by(*person, *by, maintain_order=True).agg(pl.mean("value"))
-    return people.group_by("subject", *by, maintain_order=True).agg(pl.mean("value"))
+    person_means = answers.group_by(*person_keys, *by, maintain_order=True).agg(pl.mean("value"))
+    return person_means.group_by("subject", *by, maintain_order=True).agg(pl.mean("value"))
 
 
 def summary_of_values(table: pl.DataFrame, by: Sequence[str]) -> pl.DataFrame:
+    """The `Means` of a column `value`, under the names that users see."""
     return table.select(*by, n="value_n", value="value", low="value_low", high="value_high")

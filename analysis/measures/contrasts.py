@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from os import PathLike
 from typing import Any
 
@@ -23,6 +23,17 @@ from .observed_contrasts import ObservedContrasts
 from .terms import covariates_in, matching, placed, terms_of, unit_values
 
 Terms = str | Sequence[str]
+
+
+@dataclass(frozen=True)
+class ValueSelection:
+    """The fields of a `Test` that say which values it reads. Tests that agree share one reading."""
+
+    measure: str | None
+    same_problems: bool
+    first: int | None
+    last: int | None
+    last_probes: bool
 
 
 def contrast(
@@ -59,7 +70,7 @@ def changed_keys(measure: str | None, first: int | None, last: int | None) -> di
     changes: dict[str, Any] = {} if measure is None else {"measure": measure}
     if first is not None or last is not None:
         changes |= {"first": first, "last": last}
-    checked(Contrast, {"higher": "any term", **changes})
+    checked(Contrast, {"higher": "any term", **changes})  # It raises if an option is invalid.
     return changes
 
 
@@ -70,7 +81,9 @@ def stated_tests(run: Run, higher: Terms, lower: Terms, changes: dict[str, Any])
     if not added and not subtracted:
         return []
     name = " − ".join([" + ".join(added) or "0", *subtracted])
-    return _tests(run, name, checked(Contrast, {"higher": added, "lower": subtracted, **changes}))
+    return _tests_of_contrast(
+        run, name, checked(Contrast, {"higher": added, "lower": subtracted, **changes})
+    )
 
 
 def declared_tests(run: Run, changes: dict[str, Any], *, effects: bool = True) -> list[Test]:
@@ -78,31 +91,31 @@ def declared_tests(run: Run, changes: dict[str, Any], *, effects: bool = True) -
     tests = []
     for name, table in run.manifest["scenario"].get("contrasts", {}).items():
         with at(f"contrasts.{name}"):
-            tests += _tests(run, name, checked(Contrast, table | changes))
+            tests += _tests_of_contrast(run, name, checked(Contrast, table | changes))
     if effects:
         tests += [replace(test, **changes) for _, test in effect_tests(run)]
     return tests
 
 
 def tested(run: Run, tests: Sequence[Test]) -> pl.DataFrame:
-    """A row for each test."""
+    """A row for each test, with its labels and its result."""
     terms = terms_of(run.conditions, tests)
     samples = sample_means()
     for units in each_units(run, run.conditions, tests, terms):
         samples.add(units)
-    found = estimates(terms, samples.table(), people=run.has_people)
-    return labels_of(run, tests).hstack(found)
+    results = estimates(terms, samples.table(), people=run.has_people)
+    return labels_of(run, tests).hstack(results)
 
 
 def labels_of(run: Run, tests: Sequence[Test]) -> pl.DataFrame:
     """What tells each test from the rest, and which answers it uses."""
     order = [*run.conditions[0].labels, "role", "problem", "phase", "question"]
-    used = [key for key in order if any(key in test.labels for test in tests)]
+    label_keys = [key for key in order if any(key in test.labels for test in tests)]
     measures = {name: measure_of(run, name) for name in {test.measure for test in tests}}
     return pl.DataFrame(
         {
             "contrast": [test.name for test in tests],
-            **{key: [test.labels.get(key) for test in tests] for key in used},
+            **{key: [test.labels.get(key) for test in tests] for key in label_keys},
             "measure": [measures[test.measure].name for test in tests],
             "answers": [_answers_used(run, test, measures[test.measure]) for test in tests],
         }
@@ -113,29 +126,42 @@ def each_units(
     run: Run, conditions: Sequence[ConditionLog], tests: Sequence[Test], terms: pl.DataFrame
 ) -> Iterator[pl.LazyFrame]:
     """The `unit_values` of all the tests, for a few yoked sets at a time."""
-    alike = defaultdict(list)
+    numbers_by_selection = defaultdict(list)
     for number, test in enumerate(tests):
-        kind = test.measure, test.same_problems, test.first, test.last, test.last_probes
-        alike[kind].append(number)
-    for numbers in alike.values():
-        test = tests[numbers[0]]
-        measure = measure_of(run, test.measure)
-        for batch in terms.filter(pl.col("test").is_in(numbers)).partition_by("population"):
-            members = {n: conditions[n] for n in batch["condition"].unique().sort()}
-            values = (
-                _values(part, number, measure, test, covariates_in(batch))
-                for number, condition in members.items()
-                for part in condition.each_part()
-            )
-            if any(condition.has_people for condition in members.values()):
-                yield _with_those_left_out(unit_values(pl.concat(values), batch), members, batch)
-            elif len(members) > 1:  # They cut the same yoked sets into parts differently.
-                yield unit_values(pl.concat(values), batch)
-            else:
-                yield from (unit_values(part_values, batch) for part_values in values)
+        selection = ValueSelection(
+            test.measure, test.same_problems, test.first, test.last, test.last_probes
+        )
+        numbers_by_selection[selection].append(number)
+    for selection, numbers in numbers_by_selection.items():
+        measure = measure_of(run, selection.measure)
+        selected_terms = terms.filter(pl.col("test").is_in(numbers))
+        for population_terms in selected_terms.partition_by("population"):
+            yield from _units_of_population(conditions, population_terms, measure, selection)
 
 
-def _tests(run: Run, name: str, contrast: Contrast) -> list[Test]:
+def _units_of_population(
+    conditions: Sequence[ConditionLog],
+    terms: pl.DataFrame,
+    measure: Measure,
+    selection: ValueSelection,
+) -> Iterator[pl.LazyFrame]:
+    """The `unit_values` of terms whose conditions have yoked sets in common."""
+    population = {number: conditions[number] for number in terms["condition"].unique().sort()}
+    parts = (
+        _part_values(part, number, measure, selection, covariates_in(terms))
+        for number, condition in population.items()
+        for part in condition.each_part()
+    )
+    if any(condition.has_people for condition in population.values()):
+        yield _with_those_left_out(unit_values(pl.concat(parts), terms), population, terms)
+    elif len(population) > 1:  # They cut the same yoked sets into parts differently.
+        yield unit_values(pl.concat(parts), terms)
+    else:
+        for values in parts:
+            yield unit_values(values, terms)
+
+
+def _tests_of_contrast(run: Run, name: str, contrast: Contrast) -> list[Test]:
     by_question = run.has_questions and not run.scored and contrast.measure in BY_QUESTION
     if run.has_people and not run.is_only_planned:
         return ObservedContrasts(run, by_question=by_question).tests(name, contrast)
@@ -144,27 +170,33 @@ def _tests(run: Run, name: str, contrast: Contrast) -> list[Test]:
     return Contrasts(records, tasks).tests(name, contrast)
 
 
-def _values(
-    part: ConditionLog, number: int, measure: Measure, test: Test, covariates: Sequence[str]
+def _part_values(
+    part: ConditionLog,
+    number: int,
+    measure: Measure,
+    selection: ValueSelection,
+    covariates: Sequence[str],
 ) -> pl.LazyFrame:
-    """One part's `value` for each episode, or for each answer that the test may use."""
-    counts_answers = test.first or test.last
+    """One part's `value` for each episode, or for each answer that a test may use."""
+    takes_first_or_last = selection.first or selection.last
     if not measure.by_question:
         rows = measure.rows(part)
-    elif counts_answers:
+    elif takes_first_or_last:
         rows = every_answer(part)
-    elif test.last_probes:
+    elif selection.last_probes:
         rows = last_probes(part)
     else:
         rows = counted_answers(part, measure.rows)
-    within = ("question", "phase", "answer_order") if measure.by_question else ()
+    answer_keys = ("question", "phase", "answer_order") if measure.by_question else ()
     keys = part.episode_keys
-    rows = rows.select(*keys, pl.selectors.by_name(within, require_all=False), value=measure.name)
-    if counts_answers:
+    rows = rows.select(
+        *keys, pl.selectors.by_name(answer_keys, require_all=False), value=measure.name
+    )
+    if takes_first_or_last:
         rows = rows.join(part.scan("problems").select(*keys, "order"), keys, maintain_order="left")
     rows = placed(part, number, rows, covariates)
     # The designs of a simulation are never met twice, whatever their names.
-    if not test.same_problems and (part.has_people or not measure.by_question):
+    if not selection.same_problems and (part.has_people or not measure.by_question):
         rows = by_problem_name(part, rows)
     return rows.collect().lazy()
 
@@ -172,31 +204,31 @@ def _values(
 def _with_those_left_out(
     units: pl.LazyFrame, conditions: dict[int, ConditionLog], terms: pl.DataFrame
 ) -> pl.LazyFrame:
-    """Units, with one null for each who met a test's problems and is in none of its samples."""
+    """The units, with one null for each who met a test's problems and is in none of its samples."""
     episodes = []
     for number, condition in conditions.items():
-        met = condition.scan("problems").select(condition.episode_keys)
-        episodes.append(
-            by_problem_name(condition, placed(condition, number, met, covariates_in(terms)))
-        )
+        rows = condition.scan("problems").select(condition.episode_keys)
+        rows = placed(condition, number, rows, covariates_in(terms))
+        episodes.append(by_problem_name(condition, rows))
     eligible = matching(pl.concat(episodes), terms).select(*SAMPLE, "subject")
-    used = units.drop_nulls("value")
-    left_out = eligible.unique(["test", "subject"]).join(used, ["test", "subject"], "anti")
-    return pl.concat([used, left_out], how="diagonal")
+    complete = units.drop_nulls("value")
+    left_out = eligible.unique(["test", "subject"]).join(complete, ["test", "subject"], "anti")
+    return pl.concat([complete, left_out], how="diagonal")
 
 
 def _answers_used(run: Run, test: Test, measure: Measure) -> str:
+    """A few words on which answers or problems a test uses, for the column `answers`."""
     phases = dict.fromkeys(term.phase for term in test.terms if term.phase is not None)
-    where = f" in phase {', '.join(phases)}" if phases and "phase" not in test.labels else ""
+    in_phase = f" in phase {', '.join(phases)}" if phases and "phase" not in test.labels else ""
     count = test.first or test.last
     if count:
         how_many = count if measure.by_question else counted(count, "problem")
-        return f"{'first' if test.first else 'last'} {how_many}{where}"
+        return f"{'first' if test.first else 'last'} {how_many}{in_phase}"
     if not measure.by_question:
         return "all problems" if test.terms[0].problem is None else "the problem"
     if test.last_probes:
         return "last probes"
-    people = {term.role in run.conditions[term.condition].human_roles for term in test.terms}
-    if len(people) > 1:
-        return f"all of people's{where}, last of models'"
-    return f"all{where}" if people == {True} else "last"
+    is_human = {term.role in run.conditions[term.condition].human_roles for term in test.terms}
+    if len(is_human) > 1:
+        return f"all of people's{in_phase}, last of models'"
+    return f"all{in_phase}" if is_human == {True} else "last"

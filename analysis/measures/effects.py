@@ -28,28 +28,31 @@ def effect_tests(run: Run) -> list[tuple[str, Test]]:
         return []
     if run.conditions[0].people:
         return list(_tests_on_people(run))
-    found = []
+    tests = []
     for number, condition in enumerate(run.conditions):
         for part in _effect_parts(condition):
             terms = [
                 Term(sign, number, condition.leader, problem, question)
                 for sign, problem, question in part.terms
             ]
-            found.append((part.effect, Test(part.name, condition.labels, terms)))
-    return found
+            tests.append((part.effect, Test(part.name, condition.labels, terms)))
+    return tests
 
 
 def _tests_on_people(run: Run) -> Iterator[tuple[str, Test]]:
-    """A term uses the last phase that asked its question or, with no phases, the last probes."""
+    """The tests of the task's effects on people's data, each after the name of its effect.
+
+    A term uses the last phase that asked its question or, with no phases, the last probes.
+    """
     reader = ObservedContrasts(run, by_question=True, by_phase=False)
     has_phases = bool(phase_key(run.conditions[0]))
     for part in _effect_parts(run.conditions[0]):
-        signed = [
+        signed_names = [
             SignedNames(sign, {"problem": problem, "question": question})
             for sign, problem, question in part.terms
         ]
         with at(f"task.effects.{part.effect}"):
-            tests = reader.tests_of(part.name, signed)
+            tests = reader.tests_of(part.name, signed_names)
         for test in tests:
             if has_phases:
                 terms = [replace(term, phase=_last_phase(run, term)) for term in test.terms]
@@ -68,16 +71,16 @@ def _last_phase(run: Run, term: Term) -> str:
     episodes = answers.group_by("episode").agg(
         phases=pl.n_unique("phase"), phase=pl.col("phase").sort_by("answer_order").last()
     )
-    fullest = episodes.filter(pl.col("phases") == pl.max("phases"))
-    return str(fullest.select(pl.col("phase").mode().max()).collect().item())
+    complete_episodes = episodes.filter(pl.col("phases") == pl.max("phases"))
+    return str(complete_episodes.select(pl.col("phase").mode().max()).collect().item())
 
 
 def _effect_parts(condition: ConditionLog) -> Iterator[EffectPart]:
     if not condition.record["task"].get("effects"):  # A user's task need not be imported.
         return
     for effect, parts in effect_terms(condition.task).items():
-        if any(problem in condition.skipped for signed in parts for _, problem, _ in signed):
+        if any(problem in condition.skipped for terms in parts for _, problem, _ in terms):
             continue
-        for number, signed in enumerate(parts, 1):
+        for number, terms in enumerate(parts, 1):
             name = f"{effect} ({number} of {len(parts)})" if len(parts) > 1 else effect
-            yield EffectPart(effect, name, signed)
+            yield EffectPart(effect, name, terms)

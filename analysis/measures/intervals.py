@@ -9,9 +9,9 @@ from ...environments import Floats
 
 
 def t_margin(error: Any, degrees_of_freedom: Any, alpha: float = 0.05) -> Floats:
-    """Half the width of an interval, from the standard error. It is NaN with no degrees."""
-    critical = scipy.special.stdtrit(np.asarray(degrees_of_freedom, float), 1 - alpha / 2)
-    return np.asarray(np.asarray(error, float) * critical)
+    """Half the width of a t interval, from the standard error. With 0 degrees it is NaN."""
+    critical_t = scipy.special.stdtrit(np.asarray(degrees_of_freedom, float), 1 - alpha / 2)
+    return np.asarray(np.asarray(error, float) * critical_t)
 
 
 def margin_of_mean(sd: Any, count: Any) -> Floats:

@@ -14,10 +14,11 @@ Rows = Callable[[ConditionLog], pl.LazyFrame]
 
 @dataclass(frozen=True)
 class Measure:
-    """`rows` gives a column of this name for each episode, or for each of its questions.
+    """A score of how a subject did, with the way to work it out from a part of the log.
 
-    An episode is one subject on one problem. `no_learning` gives, for each episode, the scores of
-    ways of answering that need no learning, in columns whose names begin with `level`.
+    `rows` gives a column of this name for each episode, or for each of its questions. An episode is
+    one subject on one problem. `no_learning` gives, for each episode, the scores of ways of
+    answering that need no learning, in columns whose names begin with `level`.
     """
 
     name: str
@@ -67,6 +68,7 @@ def require_events(run: Run) -> None:
 
 
 def final_scores(part: ConditionLog) -> pl.LazyFrame:
+    """Each episode's `accuracy`, `brier` and `exact`, from its final answers."""
     answers = part.final_judgements().group_by(part.episode_keys, maintain_order=True)
     squared_error = (pl.col("value") - pl.col("truth")) ** 2
     scores = answers.agg(accuracy=pl.mean("correct"), brier=squared_error.mean())
@@ -78,8 +80,8 @@ def by_subject(episodes: pl.LazyFrame, *by: str) -> pl.LazyFrame:
     keys = ["role", "subject", *by]
     mean = pl.col(pl.Float64).mean()
     if "member" in episodes.collect_schema():  # Several people in one role count as one.
-        first = "member" if "problem" in by else "problem"
-        episodes = episodes.group_by(*keys, first, maintain_order=True).agg(mean)
+        inner_key = "member" if "problem" in by else "problem"
+        episodes = episodes.group_by(*keys, inner_key, maintain_order=True).agg(mean)
     return episodes.group_by(keys, maintain_order=True).agg(mean)
 
 
@@ -100,17 +102,26 @@ def last_answers(part: ConditionLog, answers: pl.LazyFrame | None = None) -> pl.
 
 
 def _response_times(part: ConditionLog) -> pl.LazyFrame:
-    """A row of a person's file has one time, whether it is a trial, an answer or both."""
-    if "row" not in part.scan("events").collect_schema():  # In the browser, each has its own.
-        keys = [*part.episode_keys, "trial"]
-        answers = part.scan("judgements").group_by(keys).agg(answering=pl.first("rt"))
-        trials = part.scan("events").join(answers, keys, "left", maintain_order="left")
-        seconds = pl.col("rt") + pl.col("answering").fill_null(0)
-        return trials.group_by(part.episode_keys, maintain_order=True).agg(seconds.mean())
-    keys = [*part.episode_keys, "file", "row", "rt"]
-    rows = pl.concat(part.scan(table).select(keys) for table in ("events", "judgements"))
-    each = rows.unique(maintain_order=True).group_by(part.episode_keys, maintain_order=True)
-    return each.agg(pl.mean("rt"))
+    """Each episode's mean `rt`."""
+    from_file = "row" in part.scan("events").collect_schema()
+    return _file_response_times(part) if from_file else _browser_response_times(part)
+
+
+def _browser_response_times(part: ConditionLog) -> pl.LazyFrame:
+    """The mean seconds of a trial with its answer, which the browser times separately."""
+    keys = [*part.episode_keys, "trial"]
+    answers = part.scan("judgements").group_by(keys).agg(answering=pl.first("rt"))
+    trials = part.scan("events").join(answers, keys, "left", maintain_order="left")
+    seconds = pl.col("rt") + pl.col("answering").fill_null(0)
+    return trials.group_by(part.episode_keys, maintain_order=True).agg(seconds.mean())
+
+
+def _file_response_times(part: ConditionLog) -> pl.LazyFrame:
+    """The mean over a file's rows. Each counts once, whether it is a trial, an answer or both."""
+    columns = [*part.episode_keys, "file", "row", "rt"]
+    rows = pl.concat(part.scan(table).select(columns) for table in ("events", "judgements"))
+    distinct_rows = rows.unique(maintain_order=True)
+    return distinct_rows.group_by(part.episode_keys, maintain_order=True).agg(pl.mean("rt"))
 
 
 ACCURACY = Measure("accuracy", "the share of the final answers that were right", final_scores)

@@ -6,15 +6,16 @@ import polars as pl
 
 from ...scenarios.spec.contrasts import Contrasts, Place
 from ...scenarios.spec.term_names import MEETING
-from ...scenarios.storage.run import Run
+from ...scenarios.storage.run import ConditionLog, Run
 from .answers import by_problem_name, every_answer, phase_key
 from .terms import LEVEL, level_text, placed
 
 
 class ObservedContrasts(Contrasts):
-    """A term may also name a phase or a covariate's level, and need not name what follows from it.
+    """Contrasts whose terms are looked up in people's log.
 
-    For example, a group that has only observers needs no role to be set against a group of leaders.
+    A term may also name a phase or a covariate's level, and need not name what follows from it. For
+    example, a group that has only observers needs no role to be set against a group of leaders.
     """
 
     implied_keys = ("role", "group", "phase", "problem")
@@ -29,25 +30,29 @@ class ObservedContrasts(Contrasts):
     def places(self, covariates: Sequence[str] = ()) -> list[Place]:
         places = []
         for number, condition in enumerate(self.run.conditions):
-            rows = condition.scan("problems")
-            within = []
-            if self.by_question:
-                rows = every_answer(condition)
-                within = ["question", *(phase_key(condition) if self.by_phase else [])]
-            rows = placed(
-                condition, number, rows.select(*condition.episode_keys, *within), covariates
-            )
-            levels = [pl.selectors.by_name(LEVEL + name).alias(name) for name in covariates]
-            found = by_problem_name(condition, rows).select(
-                "role", "problem", MEETING, *within, *levels
-            )
-            found = found.unique(maintain_order=True).sort(
-                pl.col("role").cast(pl.Enum(list(condition.roles))),
-                pl.col(MEETING).cast(pl.Enum(condition.problem_names)),
-                maintain_order=True,
-            )
-            places += [Place(number, condition.labels | row) for row in found.collect().to_dicts()]
+            combinations = self._observed_labels(condition, number, covariates)
+            places += [Place(number, condition.labels | row) for row in combinations.to_dicts()]
         return places
+
+    def _observed_labels(
+        self, condition: ConditionLog, number: int, covariates: Sequence[str]
+    ) -> pl.DataFrame:
+        """Each combination of role, problem, question, phase and levels that a condition has."""
+        rows = condition.scan("problems")
+        answer_keys = []
+        if self.by_question:
+            rows = every_answer(condition)
+            answer_keys.append("question")
+            if self.by_phase:
+                answer_keys += phase_key(condition)
+        rows = rows.select(*condition.episode_keys, *answer_keys)
+        rows = by_problem_name(condition, placed(condition, number, rows, covariates))
+        levels = [pl.selectors.by_name(LEVEL + name).alias(name) for name in covariates]
+        labels = rows.select("role", "problem", MEETING, *answer_keys, *levels)
+        role_order = pl.col("role").cast(pl.Enum(list(condition.roles)))
+        problem_order = pl.col(MEETING).cast(pl.Enum(condition.problem_names))
+        combinations = labels.unique(maintain_order=True)
+        return combinations.sort(role_order, problem_order, maintain_order=True).collect()
 
     def levels(self) -> dict[str, list[str]]:
         tables = dict.fromkeys(self.run.conditions[0].covariates, "subjects")

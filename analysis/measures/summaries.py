@@ -9,42 +9,43 @@ from ...scenarios.storage.run import ConditionLog
 from ...scenarios.storage.schema import LABEL_TYPES
 from .intervals import margin_of_mean
 
-PILE = 32  # Parts whose summaries are held at once.
+MOST_SUMMARIES = 32  # Of parts, to hold at once before they are merged into one.
 
 
 class Means:
-    """Gathers rows, which should be one a subject for each key.
+    """Means by key, of rows that are added a part at a time. A key should have one row a subject.
 
     For each column `x` the table has its mean `x`, `x_n`, `x_sd`, and a 95% interval from `x_low`
     to `x_high`. Keys come in order of appearance.
     """
 
     def __init__(self, by: Sequence[str], *columns: str) -> None:
-        self._by, self._columns, self._pile = by, columns, list[pl.DataFrame]()
+        self._by = by
+        self._columns = columns
+        self._summaries: list[pl.DataFrame] = []
 
     def add(self, rows: pl.LazyFrame) -> None:
-        each = [
-            statistic
-            for x in self._columns
-            for statistic in (
-                pl.col(x).count().cast(pl.Int64).alias(f"{x}_n"),
-                pl.col(x).mean(),
-                pl.col(x).std().alias(f"{x}_sd"),
-            )
-        ]
-        self._pile.append(rows.group_by(self._by, maintain_order=True).agg(each).collect())
-        if len(self._pile) == PILE:
-            self._pile = [_merged(self._piled(), self._by, self._columns)]
+        statistics = []
+        for column in self._columns:
+            statistics += [
+                pl.col(column).count().cast(pl.Int64).alias(f"{column}_n"),
+                pl.col(column).mean(),
+                pl.col(column).std().alias(f"{column}_sd"),
+            ]
+        summary = rows.group_by(self._by, maintain_order=True).agg(statistics).collect()
+        self._summaries.append(summary)
+        if len(self._summaries) == MOST_SUMMARIES:
+            self._summaries = [_merged(self._stacked(), self._by, self._columns)]
 
     def table(self) -> pl.DataFrame:
-        """With no rows added, its keys are whole numbers."""
-        if not self._pile:
+        """The statistics of all the rows. If none were added, its keys' type is whole numbers."""
+        if not self._summaries:
             schema = dict.fromkeys(self._by, pl.Int64) | dict.fromkeys(self._columns, pl.Float64)
             self.add(pl.LazyFrame(schema=schema))
-        return pooled(self._piled(), self._by, *self._columns)
+        return pooled(self._stacked(), self._by, *self._columns)
 
-    def _piled(self) -> pl.DataFrame:
-        return pl.concat(self._pile, how="vertical_relaxed")
+    def _stacked(self) -> pl.DataFrame:
+        return pl.concat(self._summaries, how="vertical_relaxed")
 
 
 def means(
@@ -54,19 +55,21 @@ def means(
     *columns: str,
 ) -> pl.DataFrame:
     """The `Means` of the rows that each part gives."""
-    gathered = Means(by, *columns)
+    accumulator = Means(by, *columns)
     for part in condition.each_part():
-        gathered.add(rows(part))
-    return gathered.table()
+        accumulator.add(rows(part))
+    return accumulator.table()
 
 
 def pooled(table: pl.DataFrame, by: Sequence[str], *columns: str) -> pl.DataFrame:
-    """Rows of means for separate subjects, merged into one for each key."""
+    """Rows of means for separate subjects, merged into one for each key, with 95% intervals."""
     table = _merged(table, by, columns)
-    for x in columns:
-        margin = pl.Series(margin_of_mean(table[f"{x}_sd"], table[f"{x}_n"]), nan_to_null=True)
+    for column in columns:
+        margins = margin_of_mean(table[f"{column}_sd"], table[f"{column}_n"])
+        margin = pl.Series(margins, nan_to_null=True)
         table = table.with_columns(
-            (pl.col(x) - margin).alias(f"{x}_low"), (pl.col(x) + margin).alias(f"{x}_high")
+            (pl.col(column) - margin).alias(f"{column}_low"),
+            (pl.col(column) + margin).alias(f"{column}_high"),
         )
     return table
 
@@ -79,23 +82,25 @@ def totals(
 
 
 def tallied(parts: Iterable[pl.LazyFrame], by: Sequence[str]) -> pl.DataFrame:
+    """How many rows of all the `parts` have each key, as the column `count`, sorted by key."""
+
     def summed(tables: list[pl.DataFrame]) -> pl.DataFrame:
         return pl.concat(tables).group_by(by).agg(pl.sum("count"))
 
-    pile: list[pl.DataFrame] = []
+    summaries: list[pl.DataFrame] = []
     for rows in parts:
-        pile.append(rows.group_by(by).agg(count=pl.len().cast(pl.Int64)).collect())
-        if len(pile) == PILE:
-            pile = [summed(pile)]
-    return summed(pile).sort(by)
+        summaries.append(rows.group_by(by).agg(count=pl.len().cast(pl.Int64)).collect())
+        if len(summaries) == MOST_SUMMARIES:
+            summaries = [summed(summaries)]
+    return summed(summaries).sort(by)
 
 
 def labelled(table: pl.DataFrame, labels: Mapping[str, Any]) -> pl.DataFrame:
     """A table with a first column for each label."""
-    first = [pl.lit(value, LABEL_TYPES[type(value)]).alias(key) for key, value in labels.items()]
-    return table.with_columns(first).select(
-        pl.nth(range(table.width, table.width + len(first))), pl.nth(range(table.width))
-    )
+    literals = [pl.lit(value, LABEL_TYPES[type(value)]).alias(key) for key, value in labels.items()]
+    label_columns = pl.nth(range(table.width, table.width + len(literals)))
+    other_columns = pl.nth(range(table.width))
+    return table.with_columns(literals).select(label_columns, other_columns)
 
 
 def across(
@@ -106,17 +111,21 @@ def across(
 
 
 def in_order(table: pl.DataFrame, **orders: Sequence[str]) -> pl.DataFrame:
-    """Sorted so that each named column follows its list of values."""
+    """A table sorted so that each named column follows its list of values."""
     keys = (pl.col(column).cast(pl.Enum(list(values))) for column, values in orders.items())
     return table.sort(keys, maintain_order=True)
 
 
 def _merged(table: pl.DataFrame, by: Sequence[str], columns: Sequence[str]) -> pl.DataFrame:
-    merged = []
-    for x in columns:
-        n, variance = pl.col(f"{x}_n"), pl.col(f"{x}_sd").fill_null(0) ** 2
-        mean = (n * pl.col(x)).sum() / n.sum()
-        squares = ((n - 1) * variance + n * (pl.col(x) - mean) ** 2).sum()
-        sd = pl.when(n.sum() > 1).then((squares / (n.sum() - 1)).sqrt())
-        merged += [n.sum(), mean.fill_nan(None).alias(x), sd.alias(f"{x}_sd")]
-    return table.group_by(by, maintain_order=True).agg(merged)
+    """The count, mean and standard deviation for each key, from those of its subsamples."""
+    statistics = []
+    for column in columns:
+        n = pl.col(f"{column}_n")
+        variance = pl.col(f"{column}_sd").fill_null(0) ** 2
+        grand_mean = (n * pl.col(column)).sum() / n.sum()
+        squares_within = (n - 1) * variance
+        squares_between = n * (pl.col(column) - grand_mean) ** 2
+        sum_of_squares = (squares_within + squares_between).sum()
+        sd = pl.when(n.sum() > 1).then((sum_of_squares / (n.sum() - 1)).sqrt())
+        statistics += [n.sum(), grand_mean.fill_nan(None).alias(column), sd.alias(f"{column}_sd")]
+    return table.group_by(by, maintain_order=True).agg(statistics)

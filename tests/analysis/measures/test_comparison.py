@@ -28,11 +28,11 @@ def test_compare_is_a_paired_t_test(simulate, monkeypatch, by_structure, measure
     table = compare(run, by_structure=by_structure, measure=measure).filter(role="follower")
     assert len(table) == (4 if by_structure else 1)
     for row in table.iter_rows(named=True):
-        own = answers.filter(problem=row["problem"]) if by_structure else answers
-        each = own.group_by("role", "subject", maintain_order=True).agg(
+        row_answers = answers.filter(problem=row["problem"]) if by_structure else answers
+        subject_scores = row_answers.group_by("role", "subject", maintain_order=True).agg(
             pl.mean("accuracy", "brier")
         )
-        leader, follower = each.partition_by("role")
+        leader, follower = subject_scores.partition_by("role")
         pair = (leader, follower) if measure == "accuracy" else (follower, leader)
         gap = (pair[0][measure] - pair[1][measure]).to_numpy()
         test = stats.ttest_1samp(gap, 0)
@@ -70,8 +70,9 @@ def test_null_populations_are_rejected_one_time_in_twenty(simulate, groups):
 
 
 def test_a_constant_difference_has_no_effect_size_and_a_sign_test(simulate):
-    own, script = {"params": {"inattention": 1}}, {"script": ["push B"], "endorsement": 1}
-    group = {"model": "simple_endorser", "policy": "script", "params": script, "observer": own}
+    observer = {"params": {"inattention": 1}}
+    script = {"script": ["push B"], "endorsement": 1}
+    group = {"model": "simple_endorser", "policy": "script", "params": script, "observer": observer}
     run = simulate(lights(3, {"reliability": 1}, roles=["autonomous", "observer"], **group))
     assert compare(run).select("difference", "effect_size", "p").row(1) == (
         pytest.approx(1 / 12),

@@ -71,7 +71,8 @@ def test_an_independent_contrast_is_welchs_test(study):
 
 
 def test_a_mixed_contrast_is_welchs_test_of_paired_differences(study):
-    higher, lower = ["long: autonomous", "short: observer"], ["long:observer", "autonomous : short"]
+    higher = ["long: autonomous", "short: observer"]
+    lower = ["long:observer", "autonomous : short"]
     a, b = (
         accuracies(study, arm=arm, role="autonomous") - accuracies(study, arm=arm, role="observer")
         for arm in ("long", "short")
@@ -136,7 +137,7 @@ def test_a_skipped_probe_leaves_its_person_out(tmp_path):
     assert effect_sizes(run).select("size", "n", "present").row(0) == (0, 4, False)
 
 
-def test_each_design_may_be_a_group_of_its_own(tmp_path):
+def test_each_design_may_be_a_separate_group(tmp_path):
     rows = [(f"{d}{n}", d, n / 10 + (d == "one") / 2) for d in ("one", "two") for n in range(4)]
     run = ratings(tmp_path / "run", rows, group="g")
     assert effect_sizes(run).select("size", "n").rows() == [(pytest.approx(0.5), 8)]
@@ -149,9 +150,9 @@ def test_each_design_may_be_a_group_of_its_own(tmp_path):
 def test_people_who_skip_probes_never_bias_a_contrast(tmp_path, answers):
     answers = [*answers, (10, 30), (50, 20)]
     rows = [
-        (f"p{n}", design, own if own is None else own / 100)
+        (f"p{n}", design, rating if rating is None else rating / 100)
         for n, both in enumerate(answers)
-        for design, own in zip(["one", "two"], both, strict=True)
+        for design, rating in zip(["one", "two"], both, strict=True)
     ]
     whole = np.array([both for both in answers if None not in both]) / 100
     row = contrast(ratings(tmp_path / "run", rows)).row(0, named=True)

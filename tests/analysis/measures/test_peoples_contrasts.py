@@ -100,7 +100,8 @@ def test_an_effect_is_about_the_end_of_training(tmp_path, phases):
 
 
 def test_a_term_may_name_the_level_of_a_persons_covariate(tmp_path):
-    young, old = [0.1, 0.3, 0.2], [0.6, 0.9, 0.7, 0.5]
+    young = [0.1, 0.3, 0.2]
+    old = [0.6, 0.9, 0.7, 0.5]
     rows = [(f"y{n}", "young", 1, "A", x) for n, x in enumerate(young)]
     rows += [(f"o{n}", "old", 2, "A", x) for n, x in enumerate(old)]
     run = imported(tmp_path, rows, "id age lab cue said", covariates=["age", "lab"])
@@ -111,7 +112,8 @@ def test_a_term_may_name_the_level_of_a_persons_covariate(tmp_path):
 
 
 def test_a_covariate_that_differs_within_people_is_paired(tmp_path):
-    stress, calm = [0.5, 0.9, 0.7, 0.8], [0.4, 0.6, 0.6, 0.3]
+    stress = [0.5, 0.9, 0.7, 0.8]
+    calm = [0.4, 0.6, 0.6, 0.3]
     rows = []
     for who, both in enumerate(zip(stress, calm, strict=True)):
         problems = ["x", "y"] if who % 2 else ["y", "x"]
@@ -149,7 +151,7 @@ def test_partners_of_one_leader_may_be_in_different_groups(case, tmp_path):
 
 @pytest.mark.parametrize("link", ["leader", "yoked_set"])
 @pytest.mark.parametrize("as_group", [True, False])
-def test_partners_are_paired_with_their_own_leaders(tmp_path, link, as_group):
+def test_partners_are_paired_with_their_leaders(tmp_path, link, as_group):
     """Only the odd leaders are right, and only the last four have a partner in the group `y`."""
     rows = [(f"l{n}", "lead", "autonomous", f"l{n}", "A>B" if n % 2 else "none") for n in range(7)]
     rows += [(f"x{n}", "x", "observer", f"l{n}", "none") for n in range(7)]

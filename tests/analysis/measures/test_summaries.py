@@ -9,7 +9,7 @@ def test_summaries_do_not_depend_on_how_often_they_are_folded(simulate, monkeypa
     group = {"model": "guess", "roles": YOKED}
     monkeypatch.setattr("epicycle.scenarios.spec.plan.COHORT_SUBJECTS", 1)
     (sample,) = simulate(lights(260, {"trials": 1}, **group)).conditions
-    monkeypatch.setattr(summaries, "PILE", 2)
+    monkeypatch.setattr(summaries, "MOST_SUMMARIES", 2)
     assert len(sample.parts) == 5
 
     def events(part):
