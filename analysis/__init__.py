@@ -1,4 +1,10 @@
-"""Everything that reads a log: comparison, figures, report, import and fitting."""
+"""Everything that reads a log: comparison, figures, report, import and fitting.
+
+`measures` works out scores and tests their differences, `fitting` fits models, `designing` plans
+studies, `data` imports and exports, and `report` writes the page. `tasks` has what is particular to
+each built-in task, and `ledger` checks the papers' claims. Start with `measures/comparison.py`, and
+then `task_analysis.py`, which says what a task may add.
+"""
 
 # Importing a folder binds its name here, so that must happen before `report` names the function.
 from .report import __doc__ as _  # noqa: F401

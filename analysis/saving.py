@@ -1,4 +1,4 @@
-"""Saving what analysis makes, so that it is never stale and never costs a user's file."""
+"""Saving what analysis makes, so that it is never stale and never overwrites a user's file."""
 
 import os
 import sys
@@ -19,7 +19,7 @@ from ..scenarios.storage.manifest import identity, read_manifest
 from ..scenarios.storage.outputs import Entries, OwnFiles, fingerprint, locked
 from ..scenarios.storage.run import Run
 
-AUTHOR = "[0-9a-f]" * 32  # The pattern of the name with which the drafts of one command begin.
+COMMAND_ID = "[0-9a-f]" * 32  # A glob for the id that begins the names of a command's drafts.
 
 
 def output_folder(run: Run) -> Path:
@@ -31,16 +31,18 @@ def output_folder(run: Run) -> Path:
 
 @dataclass(frozen=True)
 class Draft:
+    """A file under a temporary name, until it is complete."""
+
     path: Path
-    maker: str
-    optional: bool
+    maker: str  # The kind of output, such as a report or an export.
+    optional: bool  # It is dropped if a file of the user's has its name.
 
 
 class Outputs:
     """Files that are written as drafts, and take their places together when the block ends.
 
-    They are dropped if the run is replaced meanwhile or, if a file that matches the
-    pattern `uses` changes, as when it is fitted again.
+    They are dropped if the run is replaced meanwhile. They are also dropped if a file that matches
+    the pattern `uses` changes, as when the run is fitted again.
     """
 
     def __init__(
@@ -52,23 +54,25 @@ class Outputs:
     ) -> None:
         self.run = run
         self.folder = output_folder(run) if folder is None else folder
-        self._uses = None if run.in_memory else uses
-        self._replaced: tuple[Collection[str], str] = (), ""
-        self._used = self._fingerprints()
+        self._input_pattern = None if run.in_memory else uses
+        self._replaced_makers: Collection[str] = ()
+        self._replaced_prefix = ""
+        self._input_fingerprints = self._fingerprints()
         self._drafts: dict[str, Draft] = {}
-        self._author = uuid4().hex
-        self._at_work = _sign_of_life(self.folder, self._author)
+        self._command_id = uuid4().hex
+        self._drafting_lock = _drafting_lock_of(self.folder, self._command_id)
 
     def draft(self, name: str, maker: str, *, optional: bool = False) -> Path:
         """Where to write the file `name`. An `optional` one gives way to a file of the user's."""
         if not self._drafts:
-            self._begin()
-        self._drafts[name] = Draft(draft_in(self.folder, self._author), maker, optional)
+            self._begin_drafting()
+        self._drafts[name] = Draft(draft_in(self.folder, self._command_id), maker, optional)
         return self._drafts[name].path
 
     def replace_earlier(self, makers: Collection[str], prefix: str = "") -> None:
-        """Have the earlier files of some makers go, if their names begin with `prefix`."""
-        self._replaced = makers, prefix
+        """When the block ends, delete these makers' earlier files whose names have the `prefix`."""
+        self._replaced_makers = makers
+        self._replaced_prefix = prefix
 
     def __enter__(self) -> Self:
         return self
@@ -80,35 +84,39 @@ class Outputs:
             if error is None:
                 self._commit()
             elif isinstance(error, PolarsError | OSError):
-                self._check_current()  # Its files may have gone from under us.
+                self._refuse_if_stale()  # Another command may have deleted the run's files.
                 # This is how polars reports a full disk.
                 if isinstance(error, PolarsError) and "os error" in str(error):
                     raise OSError(None, f"cannot be written: {error}", str(self.folder)) from error
         finally:
             for draft in self._drafts.values():
                 draft.path.unlink(missing_ok=True)
-            if self._at_work.is_locked:
-                _give_up(self._at_work)
+            if self._drafting_lock.is_locked:
+                _release_and_delete(self._drafting_lock)
 
-    def _begin(self) -> None:
+    def _begin_drafting(self) -> None:
         """Clear away the drafts of commands that were killed, and protect those to come."""
         self.folder.mkdir(parents=True, exist_ok=True)
         with locked(self.folder):
-            for author in {path.name[1:33] for path in self.folder.glob(f".{AUTHOR}*.draft*")}:
-                sign = _sign_of_life(self.folder, author)
-                with suppress(Timeout):
-                    sign.acquire(blocking=False)
-                    for path in self.folder.glob(f".{author}*.draft"):
-                        path.unlink(missing_ok=True)
-                    _give_up(sign)
-            self._at_work.acquire()
+            self._delete_abandoned_drafts()
+            self._drafting_lock.acquire()
+
+    def _delete_abandoned_drafts(self) -> None:
+        command_ids = {path.name[1:33] for path in self.folder.glob(f".{COMMAND_ID}*.draft*")}
+        for command_id in command_ids:
+            lock = _drafting_lock_of(self.folder, command_id)
+            with suppress(Timeout):  # That command is still running.
+                lock.acquire(blocking=False)
+                for path in self.folder.glob(f".{command_id}*.draft"):
+                    path.unlink(missing_ok=True)
+                _release_and_delete(lock)
 
     def _commit(self) -> None:
         entries: Entries = {
             name: (draft.maker, [fingerprint(draft.path)]) for name, draft in self._drafts.items()
         }
         with locked(self.folder):
-            self._check_current()
+            self._refuse_if_stale()
             files = OwnFiles(self.folder)
             for name, draft in self._drafts.items():
                 if not draft.optional:
@@ -117,30 +125,30 @@ class Outputs:
                     print(f"{self.folder / name} is yours, and is left as it is.", file=sys.stderr)
                     del entries[name]
             drafts = {name: self._drafts[name].path for name in entries}
-            makers, prefix = self._replaced
-            earlier = [name for name in files.made_by(makers) if name.startswith(prefix)]
-            files.replace(earlier, drafts, entries)
+            earlier_names = files.made_by(self._replaced_makers)
+            outdated = [name for name in earlier_names if name.startswith(self._replaced_prefix)]
+            files.replace(outdated, drafts, entries)
 
-    def _check_current(self) -> None:
+    def _refuse_if_stale(self) -> None:
         if self.run.in_memory:
             return
-        now = read_manifest(self.run.folder)
-        if not now["complete"] or identity(now) != self.run.identity:
+        manifest = read_manifest(self.run.folder)
+        if not manifest["complete"] or identity(manifest) != self.run.identity:
             raise InputError(f"another run has replaced this one in {self.run}; start again")
-        if self._fingerprints() != self._used:
+        if self._fingerprints() != self._input_fingerprints:
             raise InputError(f"{self.run} was fitted again meanwhile; start again")
 
     def _fingerprints(self) -> set[str]:
-        paths = output_folder(self.run).glob(self._uses) if self._uses else ()
+        paths = output_folder(self.run).glob(self._input_pattern) if self._input_pattern else ()
         return set(map(fingerprint, paths))
 
 
-def _sign_of_life(folder: Path, author: str) -> BaseFileLock:
+def _drafting_lock_of(folder: Path, command_id: str) -> BaseFileLock:
     """A lock that a command holds while it has drafts. The system frees it if the command dies."""
-    return FileLock(folder / f".{author}.draft.lock")
+    return FileLock(folder / f".{command_id}.draft.lock")
 
 
-def _give_up(lock: BaseFileLock) -> None:
+def _release_and_delete(lock: BaseFileLock) -> None:
     lock.release()
     with suppress(OSError):
         Path(lock.lock_file).unlink()

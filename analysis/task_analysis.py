@@ -69,18 +69,22 @@ class Analysis:
         return Items()
 
     def describe(self) -> AnalysisRecord:
-        """What a run keeps of it."""
+        """What a run's manifest stores of this analysis."""
         only_means = type(self) is Analysis and len(self.means) == len(self.measures)
         return {"means": [asdict(mean) for mean in self.means], "needs_code": not only_means}
 
 
 def task_analysis(task: type[Task]) -> Analysis:
+    """The analysis that a task declares, or else the default one."""
     analysis: Analysis | None = declared_analysis(task)
     return analysis or Analysis()
 
 
 def analysis_of(run: Run) -> Analysis:
-    """A user's file is imported only if the analysis needs its code, and the file is there."""
+    """The analysis of a run's task.
+
+    A user's file is imported only if the analysis needs its code, and the file is there.
+    """
     if run.kind in tasks():
         return task_analysis(tasks()[run.kind])
     record = run.conditions[0].record.get("analysis")
@@ -108,22 +112,22 @@ def measures_of(run: Run) -> dict[str, Measure]:
 
 def measure_of(run: Run, name: str | None) -> Measure:
     """The measure with a name or, with None, the run's usual one."""
-    known = measures_of(run)
-    if not known:
+    measures = measures_of(run)
+    if not measures:
         raise InputError(
             f"the {run.kind} task asks no questions and names no measures; give it an `analysis`"
         )
-    if name is not None and name not in known:
-        raise unknown("measure for this run", name, known)
-    measure = known[name or _usual_measure(run, known)]
+    if name is not None and name not in measures:
+        raise unknown("measure for this run", name, measures)
+    measure = measures[name or _usual_measure(run, measures)]
     if measure.needs_events:
         require_events(run)
     return measure
 
 
-def _usual_measure(run: Run, known: dict[str, Measure]) -> str:
-    """Where nobody gave an answer, it is a measure of the moves, if there is one."""
-    of_moves = [name for name, measure in known.items() if measure.of_moves]
-    if of_moves and not run.is_only_planned and not run.has_answers:
-        return of_moves[0]
-    return analysis_of(run).usual_measure(run) or next(iter(known))
+def _usual_measure(run: Run, measures: dict[str, Measure]) -> str:
+    """The name of a run's default measure. If nobody gave an answer, one of the moves is best."""
+    move_measures = [name for name, measure in measures.items() if measure.of_moves]
+    if move_measures and not run.is_only_planned and not run.has_answers:
+        return move_measures[0]
+    return analysis_of(run).usual_measure(run) or next(iter(measures))
