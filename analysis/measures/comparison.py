@@ -153,9 +153,9 @@ def _comparison_table(condition: ConditionLog, measure: Measure, by_problem: boo
     table, (advantage,) = by_role(
         condition, scores_of, [pl.col(name) * measure.sign], by_problem=by_problem
     )
-    table = table.with_columns(best=_best_level(table, measure))
+    best_level = _best_level(table, measure)
     beats_level = [
-        pl.col(column) * measure.sign > pl.col("best") + TIE
+        pl.col(column) * measure.sign > best_level + TIE
         for column in (name, f"{name}_low", f"{name}_high")
     ]
     mechanisms = [mechanism(condition, role) for role in table["role"]]
@@ -164,7 +164,7 @@ def _comparison_table(condition: ConditionLog, measure: Measure, by_problem: boo
         "role",
         pl.col(f"{name}_n").alias("n"),
         *(score for score in dict.fromkeys(["accuracy", "brier", name]) if score in table),
-        (pl.col("best") * measure.sign).alias("no_learning"),
+        (best_level * measure.sign).alias("no_learning"),
         pl.all_horizontal(beats_level).alias("learned"),
         advantage.select(pairs=pl.when("paired").then("n")).to_series(),
         *advantage.select("difference", "low", "high", "effect_size", "p"),

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from epicycle.analysis import compare
+from epicycle.analysis import Mean, compare
+from epicycle.analysis.measures.comparison import comparisons
 from epicycle.analysis.measures.estimator import holm
 from epicycle.analysis.tasks.lights.blocking import blocking, blocking_shares
 from epicycle.scenarios.spec import plan
@@ -67,6 +68,17 @@ def test_null_populations_are_rejected_one_time_in_twenty(simulate, groups):
     within(3.5, (tests["p"] < 0.05).mean(), 0.05, (0.05 * 0.95 / groups) ** 0.5)
     assert groups < 500 or (tests["p"] < 0.05).mean() > 0.02
     assert ((tests["p"] < 0.05) == (tests["low"] * tests["high"] > 0)).all()
+
+
+def test_a_measure_may_be_called_best(simulate):
+    run = simulate(lights(4, model="bayes", roles=YOKED[:2]))
+
+    def table_for(name):
+        mean = Mean(name, "the share of right answers", "correct", table="judgements")
+        return comparisons(run.conditions, mean.as_measure()).rename({name: "score"})
+
+    assert table_for("best")["score"].null_count() == 0
+    assert table_for("best").equals(table_for("right"))
 
 
 def test_a_constant_difference_has_no_effect_size_and_a_sign_test(simulate):
