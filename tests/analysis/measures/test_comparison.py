@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from epicycle.analysis import compare
+from epicycle.analysis import Mean, compare
+from epicycle.analysis.measures.comparison import comparisons
 from epicycle.analysis.measures.estimator import holm
 from epicycle.analysis.tasks.lights.blocking import blocking, blocking_shares
 from epicycle.scenarios.spec import plan
@@ -28,11 +29,11 @@ def test_compare_is_a_paired_t_test(simulate, monkeypatch, by_structure, measure
     table = compare(run, by_structure=by_structure, measure=measure).filter(role="follower")
     assert len(table) == (4 if by_structure else 1)
     for row in table.iter_rows(named=True):
-        own = answers.filter(problem=row["problem"]) if by_structure else answers
-        each = own.group_by("role", "subject", maintain_order=True).agg(
+        row_answers = answers.filter(problem=row["problem"]) if by_structure else answers
+        subject_scores = row_answers.group_by("role", "subject", maintain_order=True).agg(
             pl.mean("accuracy", "brier")
         )
-        leader, follower = each.partition_by("role")
+        leader, follower = subject_scores.partition_by("role")
         pair = (leader, follower) if measure == "accuracy" else (follower, leader)
         gap = (pair[0][measure] - pair[1][measure]).to_numpy()
         test = stats.ttest_1samp(gap, 0)
@@ -69,9 +70,21 @@ def test_null_populations_are_rejected_one_time_in_twenty(simulate, groups):
     assert ((tests["p"] < 0.05) == (tests["low"] * tests["high"] > 0)).all()
 
 
+def test_a_measure_may_be_called_best(simulate):
+    run = simulate(lights(4, model="bayes", roles=YOKED[:2]))
+
+    def table_for(name):
+        mean = Mean(name, "the share of right answers", "correct", table="judgements")
+        return comparisons(run.conditions, mean.as_measure()).rename({name: "score"})
+
+    assert table_for("best")["score"].null_count() == 0
+    assert table_for("best").equals(table_for("right"))
+
+
 def test_a_constant_difference_has_no_effect_size_and_a_sign_test(simulate):
-    own, script = {"params": {"inattention": 1}}, {"script": ["push B"], "endorsement": 1}
-    group = {"model": "simple_endorser", "policy": "script", "params": script, "observer": own}
+    observer = {"params": {"inattention": 1}}
+    script = {"script": ["push B"], "endorsement": 1}
+    group = {"model": "simple_endorser", "policy": "script", "params": script, "observer": observer}
     run = simulate(lights(3, {"reliability": 1}, roles=["autonomous", "observer"], **group))
     assert compare(run).select("difference", "effect_size", "p").row(1) == (
         pytest.approx(1 / 12),
