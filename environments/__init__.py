@@ -1,4 +1,9 @@
-"""The apparatus: causal graphs, what an intervention does, and random streams."""
+"""The tasks: what subjects are told, what their moves do, and how they answer.
+
+Start with `task` and `rules`, which say what every task provides, and then read `abilities` and
+`responses`. `draws` has the random numbers. Each built-in task has a folder, of which `contingency`
+is the simplest. `graphs` is shared by `lights` and `aliens`, and `support` by the whole package.
+"""
 
 from .catalogue import tasks
 from .draws import Draws

@@ -33,6 +33,7 @@ class Restores(Protocol):
 
 
 def restored(task: Task, problems: pl.DataFrame) -> Apparatus:
+    """The apparatus that a finished run used for some rows of its problems table."""
     if has(task, Restores):
         return task.restore(problems)
     raise InputError(f"{task.kind} defines no `restore`, so a finished run cannot be followed")
@@ -55,6 +56,7 @@ class LogsMore(Protocol):
 
 
 def extra_columns_of(task: Task) -> ExtraColumns:
+    """The columns that a task's log has with its present settings, beyond the usual ones."""
     columns = task.extra_columns if has(task, LogsMore) else {}
     if announces(task):
         return columns | {"events": {**columns.get("events", {}), ANNOUNCED: "text"}}
@@ -131,6 +133,7 @@ class ReadsMoves(Protocol):
 
 
 def move_number(rules: Rules, text: str) -> int:
+    """The place, among the rules' interventions, of the one that a text names."""
     if has(rules, ReadsMoves):
         return rules.intervention(text)
     if text not in rules.interventions:
@@ -185,6 +188,7 @@ class ActsBetweenTrials(Protocol):
 
 
 def steps_after(apparatus: Apparatus, trial: int) -> list[float | Bools]:
+    """The pauses and the rounds of questions that follow a trial, in order."""
     return list(apparatus.after(trial)) if has(apparatus, ActsBetweenTrials) else []
 
 
@@ -194,6 +198,7 @@ class ListsPauses(Protocol):
 
 
 def pauses_after(apparatus: Apparatus, trial: int) -> list[float]:
+    """The length in seconds of each pause that follows a trial."""
     if has(apparatus, ListsPauses):
         return apparatus.pauses_after(trial)
     return [step for step in steps_after(apparatus, trial) if not isinstance(step, np.ndarray)]

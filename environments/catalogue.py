@@ -15,17 +15,15 @@ from .task import Task
 
 def defined_in(package: str, base: type) -> list[Any]:
     """The concrete subclasses of `base` in a package and the packages inside it."""
-    modules = pkgutil.walk_packages(import_module(package).__path__, f"{package}.")
-    return [
-        found
-        for module in modules
-        if ".support." not in module.name
-        for found in vars(import_module(module.name)).values()
-        if isinstance(found, type)
-        and issubclass(found, base)
-        and found.__module__ == module.name
-        and not inspect.isabstract(found)
-    ]
+    subclasses = []
+    for module in pkgutil.walk_packages(import_module(package).__path__, f"{package}."):
+        if ".support." in module.name:
+            continue
+        for member in vars(import_module(module.name)).values():
+            is_subclass = isinstance(member, type) and issubclass(member, base)
+            if is_subclass and member.__module__ == module.name and not inspect.isabstract(member):
+                subclasses.append(member)
+    return subclasses
 
 
 @cache
@@ -41,11 +39,11 @@ def task_type(table: Mapping[str, Any], folder: Path | None = None) -> type[Task
     with at("kind"):
         kind = table["kind"]
         if isinstance(kind, str) and ":" in kind:
-            found: type[Task] = imported_class(kind, [folder or Path.cwd(), Path.cwd()], Task)
+            user_task: type[Task] = imported_class(kind, [folder or Path.cwd(), Path.cwd()], Task)
             for name in ("rules_type", "trial_columns"):
-                if not hasattr(found, name):
+                if not hasattr(user_task, name):
                     raise InputError(f"{kind} must define {name}")
-            return found
+            return user_task
         if not isinstance(kind, str) or kind not in tasks():
             raise unknown("task", kind, tasks())
         return tasks()[kind]
@@ -68,15 +66,15 @@ def imported_class(path: str, folders: Sequence[Path], base: type) -> Any:
     return concrete(getattr(module, attribute), path, base)
 
 
-def concrete(found: object, name: str, base: type) -> Any:
+def concrete(user_class: object, name: str, base: type) -> Any:
     """A user's class, once it is known to be a subclass of `base` with nothing left to define."""
-    if not (isinstance(found, type) and issubclass(found, base)):
+    if not (isinstance(user_class, type) and issubclass(user_class, base)):
         package = ".".join(base.__module__.split(".")[:2])
         raise InputError(f"{name} is not a subclass of {package}.{base.__name__}")
-    if inspect.isabstract(found):
-        missing = ", ".join(sorted(vars(found)["__abstractmethods__"]))
+    if inspect.isabstract(user_class):
+        missing = ", ".join(sorted(vars(user_class)["__abstractmethods__"]))
         raise InputError(f"{name} must define {missing}")
-    return found
+    return user_class
 
 
 def declared_analysis(task: type[Task]) -> Any:

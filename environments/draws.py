@@ -16,23 +16,26 @@ class Draws:
     A number depends on the address (seed, group, problem), the role, the subject, the current
     `trial` and its purpose. Asking again gives the same number, and no subject's depends on who
     else is in the cohort. Keep the shape for a purpose independent of the cohort too.
+
+    A subject may be copied, as a particle filter does, and each copy has numbers of its own.
     """
 
     def __init__(self, subjects: Ints, *address: int | str, role: str = "") -> None:
         self.subjects = subjects
         self.trial = 0
-        self._address, self._role = address, role
-        self._first = int(subjects.min())
-        self._span = int(subjects.max()) - self._first + 1
+        self._address = address
+        self._role = role
+        self._first_subject = int(subjects.min())
+        self._span = int(subjects.max()) - self._first_subject + 1
         in_order = self._span == len(subjects) and (np.diff(subjects) == 1).all()
-        self._rows = slice(None) if in_order else subjects - self._first
+        self._rows = slice(None) if in_order else subjects - self._first_subject
         self._philox = np.random.Philox(0)
         self._generator = np.random.Generator(self._philox)
         # A state of lists is set several times faster than one of arrays.
         self._state: Any = {**self._philox.state, "buffer": [0] * 4}
         self._keys: dict[tuple[str, str], list[int]] = {}
-        self._copies: Array | None = None  # An address for each copy of a subject; 0 for itself.
-        self._takes = 0
+        self._copy_addresses: Array | None = None  # For each row; 0 for the original subject.
+        self._generation = 0  # How many times `take` has been called to arrive at these rows.
 
     def __len__(self) -> int:
         return len(self.subjects)
@@ -41,38 +44,44 @@ class Draws:
         """Fresh numbers for something that is done several times on the present trial."""
         role = "" if self._role == "passive" else self._role  # An address never changes.
         fresh = Draws(self.subjects, *self._address, time, role=role)
-        fresh.trial, fresh._copies = self.trial, self._copies
+        fresh.trial = self.trial
+        fresh._copy_addresses = self._copy_addresses
         return fresh
 
     def take(self, rows: Ints) -> Draws:
         """The numbers of some rows. A row keeps its own, and each repeat of it gets fresh ones."""
         taken = Draws(self.subjects[rows], *self._address, role=self._role)
-        taken.trial, taken._takes = self.trial, self._takes + 1
-        order, repeat = rows.argsort(kind="stable"), np.empty(len(rows), np.uint64)
-        repeat[order] = np.arange(len(rows)) - rows[order].searchsorted(rows[order])
-        copies = np.zeros_like(repeat) if self._copies is None else self._copies[rows]
-        fresh = _hashed(copies + _hashed(repeat + np.uint64(taken._takes << 32)))
-        copies = np.where(repeat > 0, fresh, copies)
-        taken._copies = copies if copies.any() else None
+        taken.trial = self.trial
+        taken._generation = self._generation + 1
+        occurrence = _earlier_occurrences(rows)
+        if self._copy_addresses is None:
+            inherited = np.zeros_like(occurrence)
+        else:
+            inherited = self._copy_addresses[rows]
+        fresh = _hashed(inherited + _hashed(occurrence + np.uint64(taken._generation << 32)))
+        addresses = np.where(occurrence > 0, fresh, inherited)
+        taken._copy_addresses = addresses if addresses.any() else None
         return taken
 
     def uniform(self, purpose: str, *shape: int, yoked: bool = False) -> Floats:
         """Numbers in [0, 1), with the subject axis first; if `yoked`, the same in every role."""
-        if (use := ("" if yoked else self._role, purpose)) not in self._keys:
+        use = ("" if yoked else self._role, purpose)
+        if use not in self._keys:
             digest = blake2b(ascii((*self._address, *use)).encode(), digest_size=16).digest()
             self._keys[use] = np.frombuffer(digest, "<u8").tolist()
         width = prod(shape)
-        block, skip = divmod(self._first * width, 4)  # Philox gives four numbers for each count.
+        # Philox gives four numbers for each value of its counter.
+        block, skip = divmod(self._first_subject * width, 4)
         self._state["state"] = {"key": self._keys[use], "counter": [block, self.trial, 0, 0]}
         self._philox.state = self._state
         numbers = self._generator.random(skip + self._span * width)[skip:]
         numbers = numbers.reshape(self._span, *shape)[self._rows]
-        if self._copies is None:
+        if self._copy_addresses is None:
             return numbers
         # Hashing the original's numbers costs the same however many generations of copies exist.
-        copies = self._copies.reshape(-1, *[1] * len(shape))
-        fresh = _hashed((numbers * 2.0**53).astype(np.uint64) + copies) >> np.uint64(11)
-        return np.where(copies > 0, fresh * 2.0**-53, numbers)
+        addresses = self._copy_addresses.reshape(-1, *[1] * len(shape))
+        fresh = _hashed((numbers * 2.0**53).astype(np.uint64) + addresses) >> np.uint64(11)
+        return np.where(addresses > 0, fresh * 2.0**-53, numbers)
 
     def nth_uniform(self, purpose: str, nth: Ints, *shape: int) -> Floats:
         """Numbers for the nth time that something happens, where n may differ between subjects."""
@@ -99,6 +108,15 @@ class Draws:
         return pick(weights, self.uniform(purpose, *weights.shape[1:-1]))
 
 
+def _earlier_occurrences(rows: Ints) -> Array:
+    """For each entry, how many of the entries before it have the same value."""
+    order = rows.argsort(kind="stable")
+    sorted_rows = rows[order]
+    occurrences = np.empty(len(rows), np.uint64)
+    occurrences[order] = np.arange(len(rows)) - sorted_rows.searchsorted(sorted_rows)
+    return occurrences
+
+
 def many_uniform(seeds: Floats, *shape: int) -> Floats:
     """Many numbers from each of some uniform ones, several times as fast as `Draws.uniform`."""
     return _stream((seeds * 2.0**53).astype(np.uint64), prod(shape)).reshape(len(seeds), *shape)
@@ -106,6 +124,7 @@ def many_uniform(seeds: Floats, *shape: int) -> Floats:
 
 @kernel
 def _stream(seeds: Array, count: int) -> Floats:
+    """(seeds, count): a SplitMix64 stream of uniform numbers from each seed."""
     numbers = np.empty((len(seeds), count))
     for row in range(len(seeds)):
         start = _hashed(seeds[row])
@@ -133,17 +152,21 @@ def pick(weights: Floats, uniform: Floats) -> Ints:
 def _pick(weights: Array, uniform: Array) -> Ints:
     picked = np.zeros(len(weights), np.int64)
     for row in range(len(weights)):
-        mark, cumulative = uniform[row] * weights[row].sum(), 0.0
+        threshold = uniform[row] * weights[row].sum()
+        cumulative = 0.0
         for i in range(weights.shape[1]):
             cumulative += weights[row, i]
-            if cumulative > mark:
+            if cumulative > threshold:
                 picked[row] = i
                 break
     return picked
 
 
 def systematic_counts(weights: Floats, count: int, offset: Floats) -> Ints:
-    """How many of `count` evenly spaced points, from one offset, fall on each of the last axis."""
+    """Systematic resampling: how many of `count` copies go to each weight on the last axis.
+
+    The copies are evenly spaced points on the cumulative weight, shifted by a uniform `offset`.
+    """
     cumulative = weights.cumsum(-1)
-    reached = np.ceil(cumulative / cumulative[..., -1:] * count - offset).astype(int)
-    return np.asarray(np.diff(reached, prepend=0))
+    cumulative_counts = np.ceil(cumulative / cumulative[..., -1:] * count - offset).astype(int)
+    return np.asarray(np.diff(cumulative_counts, prepend=0))

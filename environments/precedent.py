@@ -11,6 +11,8 @@ from .support.arrays import Array, Bools, Floats, Ints
 
 @dataclass(frozen=True)
 class Precedent:
+    """Each subject's last answer, and how many it has given."""
+
     last: Floats  # (subjects, questions in an answer): the last answer, or NaN if there is none.
     number: Ints  # Of the coming answer, counted from 1.
 
@@ -36,5 +38,6 @@ class Precedent:
         return type(self)(self.last.take(rows, 0), self.number.take(rows))
 
     def after(self, responses: Array, answered: Bools) -> Self:
+        """The precedent of the next answer. It changes only for those who `answered`."""
         last = np.where(answered[:, None], responses, self.last)
         return type(self)(last, self.number + answered)

@@ -54,6 +54,7 @@ class Response(Parameterised, ABC):
         return type(self)(params, self.rules, precedent or self.precedent.take(rows))
 
     def accepts(self, values: Floats) -> bool:
+        """Whether a learner's values are of the kind that this response `takes`."""
         return bool(np.isfinite(values).all())
 
     @classmethod
@@ -77,7 +78,10 @@ class Response(Parameterised, ABC):
 
     @abstractmethod
     def fresh_log_likelihood(self, values: Floats, responses: Floats) -> Floats:
-        """Of one judgement for each subject. Both arrays are (subjects, its questions)."""
+        """The log likelihood of each subject's judgement, if it is made afresh.
+
+        Both arrays are (subjects, the questions of one judgement).
+        """
 
     def has_density(self, responses: Floats) -> Bools:
         """Where the likelihood of a fresh judgement is a density, and not a probability."""
@@ -89,18 +93,18 @@ class Response(Parameterised, ABC):
         if not self.has_habits:
             return responses
         size = self.questions_per_response(self.rules)
-        given = (asked & ~np.isnan(values))[:, ::size]
-        sticks = draws.uniform("stickiness", given.shape[1]) < self.response_stickiness[:, None]
-        for item in np.flatnonzero(given.any(0)):
-            questions = slice(item * size, (item + 1) * size)
+        answered = (asked & ~np.isnan(values))[:, ::size]
+        sticks = draws.uniform("stickiness", answered.shape[1]) < self.response_stickiness[:, None]
+        for judgement in np.flatnonzero(answered.any(0)):
+            questions = slice(judgement * size, (judgement + 1) * size)
             fresh = self.draw(values, draws)[:, questions]  # It may depend on the new precedent.
-            stuck = given[:, item] & sticks[:, item] & self.precedent.exists
+            stuck = answered[:, judgement] & sticks[:, judgement] & self.precedent.exists
             responses[:, questions] = np.where(stuck[:, None], self.precedent.last, fresh)
-            self.precedent = self.precedent.after(responses[:, questions], given[:, item])
+            self.precedent = self.precedent.after(responses[:, questions], answered[:, judgement])
         return responses
 
     def log_likelihood(self, values: Floats, responses: Floats) -> Floats:
-        """Of one judgement for each subject, given its precedent."""
+        """The log likelihood of one judgement for each subject, given its precedent."""
         return self.with_stickiness(self.fresh_log_likelihood(values, responses), responses)
 
     def with_stickiness(self, fresh_logs: Floats, responses: Floats) -> Floats:
@@ -117,7 +121,7 @@ class Response(Parameterised, ABC):
 
 
 class NoResponse(Response):
-    """That of a task which asks no questions."""
+    """The response of a task that asks no questions."""
 
     def draw(self, values: Floats, draws: Draws) -> Bools:
         return np.zeros(values.shape, bool)
@@ -220,9 +224,11 @@ class YesOrNo(Discrete):
         yes = (values > 0.5 + TIE).astype(float)
         noisy = np.isfinite(self.response_gain)
         if noisy.any():
-            p = values[noisy].clip(0, 1)
-            odds = (np.minimum(p, 1 - p) / np.maximum(p, 1 - p)) ** self.response_gain[noisy, None]
-            yes[noisy] = np.where(p > 0.5, 1, odds) / (1 + odds)
+            belief = values[noisy].clip(0, 1)
+            # The odds of the less likely answer are at most 1, so no gain makes them overflow.
+            lesser_odds = np.minimum(belief, 1 - belief) / np.maximum(belief, 1 - belief)
+            odds = lesser_odds ** self.response_gain[noisy, None]
+            yes[noisy] = np.where(belief > 0.5, 1, odds) / (1 + odds)
         return yes
 
     def intend(self, values: Floats, draws: Draws) -> Bools:
@@ -339,16 +345,17 @@ class Rating(Response):
         return log_chances(lowest, highest, self.expected(values)[:, 0], self.response_noise)
 
     def log_likelihoods(self, values: Floats, ratings: Floats) -> Floats:
-        """(others, subjects): of each of some others' rows of ratings, by each subject's values.
+        """The log likelihood of each row of ratings under each subject's values: (rows, subjects).
 
         It is a quick form of `log_likelihood`, for subjects with no habits and a plain scale.
         """
         expected = self.expected(values)
         variance = self.response_noise**2
-        squares = (ratings**2).sum(1)[:, None] - 2 * ratings @ expected.T + (expected**2).sum(1)
-        return np.asarray(
-            squares / (-2 * variance) - values.shape[1] * np.log(2 * np.pi * variance) / 2
+        squared_errors = (
+            (ratings**2).sum(1)[:, None] - 2 * ratings @ expected.T + (expected**2).sum(1)
         )
+        log_normaliser = values.shape[1] * np.log(2 * np.pi * variance) / 2
+        return np.asarray(squared_errors / (-2 * variance) - log_normaliser)
 
     @classmethod
     def is_scored_as_usual(cls) -> bool:

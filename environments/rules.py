@@ -27,8 +27,11 @@ class Trial(ABC):
     @classmethod
     def join(cls, trials: Sequence[Self]) -> Self:
         """All the rows of several trials, end to end."""
-        names = vars(trials[0])
-        return cls(**{name: np.concatenate([vars(t)[name] for t in trials]) for name in names})
+        fields = {
+            name: np.concatenate([vars(trial)[name] for trial in trials])
+            for name in vars(trials[0])
+        }
+        return cls(**fields)
 
     @abstractmethod
     def missed_by(self, absent: Bools) -> Self:

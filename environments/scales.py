@@ -21,6 +21,8 @@ FAR = -30.0  # Below this many standard deviations, the normal distribution func
 
 @dataclass(frozen=True)
 class Scale:
+    """The ratings that a subject can give: evenly spaced points, or any number, between ends."""
+
     step: float = 0.0  # With 0, a rating may be any number between the ends.
     floor: float = -inf
     ceiling: float = inf
@@ -29,16 +31,16 @@ class Scale:
         if not self.floor < self.ceiling:
             raise InputError("response_floor should be below response_ceiling")
         length = self.ceiling - self.floor
-        if (
-            self.step
-            and length < inf
-            and abs(length / self.step - round(length / self.step)) > 1e-6
-        ):
-            raise InputError("a whole number of steps should lead from the floor to the ceiling")
+        if self.step and length < inf:
+            steps = length / self.step
+            if abs(steps - round(steps)) > 1e-6:
+                raise InputError(
+                    "a whole number of steps should lead from the floor to the ceiling"
+                )
 
     @classmethod
     def of(cls, params: Mapping[str, Any]) -> Self:
-        """From a response's parameters, as a scenario gives them or as a cohort has them."""
+        """The scale in a response's parameters, whether a scenario's or a cohort's."""
 
         def number(name: str, default: float) -> float:
             value = params.get(name, default)
@@ -48,6 +50,7 @@ class Scale:
 
     @property
     def is_plain(self) -> bool:
+        """Whether a rating may be any number at all."""
         return self == Scale()
 
     def nearest(self, opinions: Floats) -> Floats:
@@ -71,7 +74,10 @@ class Scale:
 
 @kernel
 def log_chances(lowest: Floats, highest: Floats, means: Floats, sds: Floats) -> Floats:
-    """Of Gaussian opinions between some limits. It is a log density where the two are equal."""
+    """The log chance that each Gaussian opinion is within its limits.
+
+    Where the two limits are equal, it is the log density there.
+    """
     logs = np.empty(len(means))
     for i in range(len(logs)):
         low = (lowest[i] - means[i]) / sds[i]
@@ -90,6 +96,7 @@ def log_normal_density(z: float) -> float:
 
 @kernel
 def is_narrow(low: float, high: float) -> bool:
+    """Whether an interval of standard scores is short enough for a series to give its mass."""
     return (high - low) * (1 + abs(high)) < NARROW
 
 

@@ -102,6 +102,5 @@ class Task(Fingerprinted, Strict, ABC):
 
     def __getstate__(self) -> dict[str, Any]:
         """Only the settings travel to a worker, not the tables worked out from them."""
-        return super().__getstate__() | {
-            "__dict__": {k: vars(self)[k] for k in type(self).model_fields}
-        }
+        settings = {name: vars(self)[name] for name in type(self).model_fields}
+        return super().__getstate__() | {"__dict__": settings}

@@ -22,7 +22,7 @@ LINE = 8  # Floats in a line of the processor's cache.
 
 
 class _Kernel:
-    """Numba is slow to import, so that waits until the first call."""
+    """A function that is compiled on its first call, because Numba is slow to import."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
@@ -75,9 +75,9 @@ def broadcasting(types: str, layout: str) -> Callable[[Callable[..., None]], Cal
 
 def aligned(array: Floats) -> Floats:
     """A copy that starts on a line of the processor's cache, so that no vector spans two."""
-    spacious = np.empty(array.size + LINE)
-    start = LINE - spacious.ctypes.data // 8 % LINE
-    copy = spacious[start : start + array.size].reshape(array.shape)
+    padded = np.empty(array.size + LINE)
+    start = LINE - padded.ctypes.data // 8 % LINE
+    copy = padded[start : start + array.size].reshape(array.shape)
     copy[...] = array
     return copy
 
@@ -109,20 +109,21 @@ def softmax(values: Floats, gain: Floats) -> Floats:
     """Each subject's chance of taking each option. An infinite gain shares it among the best."""
     noisy = np.isfinite(gain).nonzero()[0]
     if len(noisy) == len(values):
-        return _noisily(values, gain)
-    chances = _among_the_best(values)
+        return _finite_softmax(values, gain)
+    chances = _shared_by_the_best(values)
     if len(noisy):
-        chances[noisy] = _noisily(values[noisy], gain[noisy])
+        chances[noisy] = _finite_softmax(values[noisy], gain[noisy])
     return chances
 
 
-def _noisily(values: Floats, gain: Floats) -> Floats:
+def _finite_softmax(values: Floats, gain: Floats) -> Floats:
     weights = _exponents(np.ascontiguousarray(values, float), gain)
-    return _shares(np.exp(weights, out=weights))
+    return _normalise_rows(np.exp(weights, out=weights))
 
 
 @kernel
 def _exponents(values: Floats, gain: Floats) -> Floats:
+    """Each value less the best, times the gain, so that no exponential overflows."""
     exponents = np.empty(values.shape)
     for subject in range(len(values)):
         best = -np.inf
@@ -136,7 +137,7 @@ def _exponents(values: Floats, gain: Floats) -> Floats:
 
 
 @kernel
-def _shares(weights: Floats) -> Floats:
+def _normalise_rows(weights: Floats) -> Floats:
     for subject in range(len(weights)):
         total = 0.0
         for option in range(weights.shape[1]):
@@ -147,10 +148,11 @@ def _shares(weights: Floats) -> Floats:
 
 
 @kernel
-def _among_the_best(values: Floats) -> Floats:
+def _shared_by_the_best(values: Floats) -> Floats:
     chances = np.empty(values.shape)
     for subject in range(len(values)):
-        best, tied = -np.inf, 0
+        best = -np.inf
+        tied = 0
         for option in range(values.shape[1]):
             best = max(best, values[subject, option])
         for option in range(values.shape[1]):

@@ -18,24 +18,32 @@ def distribution(table: Mapping[str, Any]) -> Any:
     ((name, arguments),) = table.items()
     if name not in _families():
         raise unknown("scipy.stats distribution", name, _families())
-    named = arguments if isinstance(arguments, dict) else {}
-    listed = [] if named else arguments if isinstance(arguments, list) else [arguments]
+    positional = []
+    keywords = {}
+    if isinstance(arguments, dict) and arguments:
+        keywords = arguments
+    elif isinstance(arguments, list):
+        positional = arguments
+    else:
+        positional = [arguments]
     family = _families()[name]
     try:
-        drawn = family(*listed, **named)
-        numbers = all(type(value) in (int, float) for value in [*listed, *named.values()])
-        valid = numbers and np.isfinite(drawn.ppf(0.5))
+        frozen = family(*positional, **keywords)
+        values = [*positional, *keywords.values()]
+        are_numbers = all(type(value) in (int, float) for value in values)
+        valid = are_numbers and np.isfinite(frozen.ppf(0.5))
     except TypeError, ValueError:
         valid = False
     if not valid:
         scale = ["scale"] if hasattr(family, "pdf") else []
         expected = [*filter(None, [family.shapes]), "loc", *scale]
         raise InputError(f"{name} cannot take {arguments}; its arguments are {', '.join(expected)}")
-    return drawn
+    return frozen
 
 
 @cache
 def _families() -> dict[str, Any]:
+    """Every family of distributions, by name: those of scipy.stats, and `probitnorm`."""
     from scipy import stats  # Slow to import, and most scenarios draw nothing.
 
     class ProbitNormal(stats.rv_continuous):

@@ -14,22 +14,23 @@ NumberedRows = Iterator[NumberedRow]
 
 
 def top_rows(rows: NumberedRows) -> list[NumberedRow]:
+    """The rows among which a header is looked for."""
     return list(islice(rows, HEADER_ROWS))
 
 
 def find_headers(
     tops: dict[str, list[NumberedRow]], required: Sequence[str]
 ) -> dict[str, NumberedRow]:
-    """The header in each way of reading a file that finds one."""
-    found = {
+    """The first row with the required columns, in each way of reading a file that has one."""
+    headers = {
         key: (number, row)
         for key, top in tops.items()
         for number, row in reversed(top)
         if not lacking_columns(required, row)
     }
-    if not found:
+    if not headers:
         raise no_header_error(required, chain.from_iterable(tops.values()))
-    return found
+    return headers
 
 
 def without_export_rows(rows: NumberedRows) -> NumberedRows:
@@ -47,13 +48,14 @@ def _is_qualtrics_header(row: Sequence[str]) -> bool:
     return has_ids or {"Start Date", "Response ID"} <= set(row)
 
 
-def _plain(name: str) -> str:
+def _folded(name: str) -> str:
+    """A name without the differences that do not matter: case, spaces and Unicode spelling."""
     return composed(" ".join(name.split())).casefold()
 
 
 def lacking_columns(required: Sequence[str], row: Sequence[str]) -> list[str]:
-    names = set(map(_plain, row))
-    return [name for name in required if _plain(name) not in names]
+    names = set(map(_folded, row))
+    return [name for name in required if _folded(name) not in names]
 
 
 def no_header_error(
@@ -65,11 +67,12 @@ def no_header_error(
         return InputError("is empty")
 
     def nearest(name: str, row: Sequence[str]) -> list[str]:
-        spare = {_plain(cell): cell.strip() for cell in row if len(cell) < 100}
-        spare = {key: cell for key, cell in spare.items() if key not in map(_plain, required)}
-        return [spare[key] for key in get_close_matches(_plain(name), spare, n=1)]
+        spare = {_folded(cell): cell.strip() for cell in row if len(cell) < 100}
+        spare = {key: cell for key, cell in spare.items() if key not in map(_folded, required)}
+        return [spare[key] for key in get_close_matches(_folded(name), spare, n=1)]
 
     def faults(row: Sequence[str]) -> float:
+        """How many columns a row lacks. One that seems only to be misspelt counts as a half."""
         return sum(0.5 if nearest(name, row) else 1 for name in lacking_columns(required, row))
 
     number, header = min(filled, key=lambda numbered: faults(numbered[1]))
@@ -89,14 +92,15 @@ def no_header_error(
 def places_of(name: str, header: Sequence[str]) -> list[int]:
     """Where a name is in the header. Its own spelling comes first, so `rt` is not `RT`."""
     exact = [place for place, cell in enumerate(header) if cell.strip() == name]
-    return exact or [place for place, cell in enumerate(header) if _plain(cell) == _plain(name)]
+    return exact or [place for place, cell in enumerate(header) if _folded(cell) == _folded(name)]
 
 
 def column_places(header: Sequence[str], names: Sequence[str]) -> dict[str, int]:
-    found = {name: places_of(name, header) for name in names}
-    for name, places in found.items():
+    """Where each of some names is in the header. Any that is absent is left out."""
+    matches = {name: places_of(name, header) for name in names}
+    for name, places in matches.items():
         if len(places) > 1:
             raise InputError(
                 f"columns {places[0] + 1} and {places[1] + 1} are both named {name!r}; rename one"
             )
-    return {name: places[0] for name, places in found.items() if places}
+    return {name: places[0] for name, places in matches.items() if places}

@@ -13,6 +13,7 @@ def quoted(name: str) -> str:
 
 
 def written(name: str) -> str:
+    """A name as the log writes it: in quotes, if it has a space or one of the log's signs."""
     return name if re.fullmatch(PLAIN, name) else quoted(name)
 
 
@@ -21,9 +22,10 @@ def join_names(names: Iterable[str]) -> str:
 
 
 def split_names(text: str) -> list[str]:
-    found = re.findall(rf"({QUOTED})|(\S+)", text)
+    """The names in a list that `join_names` wrote."""
+    matches = re.findall(rf"({QUOTED})|(\S+)", text)
     return [
-        json.loads(in_quotes, strict=False) if in_quotes else plain for in_quotes, plain in found
+        json.loads(in_quotes, strict=False) if in_quotes else plain for in_quotes, plain in matches
     ]
 
 

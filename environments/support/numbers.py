@@ -34,30 +34,48 @@ def read_numbers(texts: pl.Series, *, among_semicolons: bool) -> pl.Series:
     text = texts.replace(MISSING, None).str.replace("−", "-", literal=True)
     percentages = text.str.contains(PERCENTAGE)
     text = text.str.replace(PERCENTAGE, "${1}")
-    for mark, pattern in THOUSANDS.items():
-        if (marked := text.str.contains(pattern)).any():
-            text = text.str.replace_all(mark, "").zip_with(marked, text)
+    text = _without_thousands_marks(text)
     numbers = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     readable = text.str.contains(NUMBER) & numbers.is_finite().fill_null(False)
-    if (index := first_true(text.is_not_null() & ~readable)) is not None:
+    index = first_true(text.is_not_null() & ~readable)
+    if index is not None:
         raise CellError(f"should be a number, not {text[index]!r}", index)
-    grouped = text.str.contains(GROUPED)
-    if grouped.any():
-        # The rest of the column shows which is the decimal mark. Failing that it is a point,
-        # except among semicolons, which are used where a point sets off thousands.
-        decimal = [
-            mark for mark in ".," if (text.str.contains(mark, literal=True) & ~grouped).any()
-        ]
-        decimal = decimal or ([] if among_semicolons else ["."])
-        if len(decimal) == 1:
-            grouped &= ~text.str.contains(decimal[0], literal=True)
-        if (index := first_true(grouped)) is not None:
-            raise CellError(
-                f"{text[index]!r} is ambiguous; leave out a mark that sets off thousands, "
-                "or end a decimal with one more 0",
-                index,
-            )
+    _refuse_ambiguous_marks(text, among_semicolons)
     return (numbers / 100).zip_with(percentages.fill_null(False), numbers)
+
+
+def _without_thousands_marks(text: pl.Series) -> pl.Series:
+    """Numbers without those marks that can only be setting off thousands."""
+    for mark, pattern in THOUSANDS.items():
+        marked = text.str.contains(pattern)
+        if marked.any():
+            text = text.str.replace_all(mark, "").zip_with(marked, text)
+    return text
+
+
+def _refuse_ambiguous_marks(text: pl.Series, among_semicolons: bool) -> None:
+    """Stop at a number such as 1,234, unless its mark is known to be the decimal one.
+
+    The rest of the column shows which is the decimal mark. Failing that it is a point, except among
+    semicolons, which are used where a point sets off thousands.
+    """
+    ambiguous = text.str.contains(GROUPED)
+    if not ambiguous.any():
+        return
+    decimal_marks = [
+        mark for mark in ".," if (text.str.contains(mark, literal=True) & ~ambiguous).any()
+    ]
+    if not decimal_marks and not among_semicolons:
+        decimal_marks = ["."]
+    if len(decimal_marks) == 1:
+        ambiguous &= ~text.str.contains(decimal_marks[0], literal=True)
+    index = first_true(ambiguous)
+    if index is not None:
+        raise CellError(
+            f"{text[index]!r} is ambiguous; leave out a mark that sets off thousands, "
+            "or end a decimal with one more 0",
+            index,
+        )
 
 
 def refuse_missing_codes(numbers: Floats, scale: tuple[float, float] | None = None) -> None:
@@ -71,9 +89,11 @@ def refuse_missing_codes(numbers: Floats, scale: tuple[float, float] | None = No
     others = numbers[~coded & ~np.isnan(numbers)]
     if not len(others):
         return
-    low, high = others.min(), others.max()
+    low = others.min()
+    high = others.max()
     far = (numbers < low - (high - low) / 2) | (numbers > high + max(high - low, abs(high)))
-    if (index := first_true(coded & far)) is not None:
+    index = first_true(coded & far)
+    if index is not None:
         code = f"{numbers[index]:g}"
         raise CellError(
             f"{code} is far from the other values ({low:g} to {high:g}), and may be a code for no "

@@ -76,21 +76,22 @@ class Parameter(Setting):
     @property
     def allowed(self) -> str:
         number = "a whole number" if self.whole else "a number"
-        low, high = f"{self.low:,.10g}", f"{self.high:,.10g}"
+        infinity = ["inf"] if self.infinite else []
+        return " or ".join([number + self._range_in_words(), *infinity, *map(repr, self.words)])
+
+    def _range_in_words(self) -> str:
+        low = f"{self.low:,.10g}"
+        high = f"{self.high:,.10g}"
         if isfinite(self.high):
-            span = f" above {low}, up to {high}" if self.above else f" from {low} to {high}"
-        else:
-            span = (
-                f" above {low}" if self.above else (f" from {low} up" if isfinite(self.low) else "")
-            )
-        return " or ".join(
-            [number + span, *(["inf"] if self.infinite else []), *map(repr, self.words)]
-        )
+            return f" above {low}, up to {high}" if self.above else f" from {low} to {high}"
+        if self.above:
+            return f" above {low}"
+        return f" from {low} up" if isfinite(self.low) else ""
 
     def check(self, value: object) -> None:
         if isinstance(value, dict):
             self._check_distribution(value)
-        elif not (value in self.words or self._holds(inf if value in INFINITY else value)):
+        elif not (value in self.words or self._allows_number(inf if value in INFINITY else value)):
             raise InputError(f"should be {self.allowed}, not {value!r}")
 
     def draw(self, name: str, value: Any, draws: Draws) -> Any:
@@ -101,7 +102,7 @@ class Parameter(Setting):
             return value
         return np.full(len(draws), float(value))
 
-    def _holds(self, value: object) -> bool:
+    def _allows_number(self, value: object) -> bool:
         return (
             isinstance(value, int | float)
             and not isinstance(value, bool)
@@ -114,10 +115,11 @@ class Parameter(Setting):
     def _check_distribution(self, value: dict[str, Any]) -> None:
         if self.shared:
             raise InputError(f"should be {self.allowed}; it cannot be drawn for each subject")
-        drawn = distribution(value)
-        (low, high), discrete = drawn.support(), hasattr(drawn.dist, "pmf")
+        frozen = distribution(value)
+        low, high = frozen.support()
+        discrete = hasattr(frozen.dist, "pmf")
         # Tails that hardly anyone would ever be drawn from may pass the range, and are clipped.
-        least, most = drawn.ppf([TAIL, 1 - TAIL])
+        least, most = frozen.ppf([TAIL, 1 - TAIL])
         if least < self.low or most > self.high or (self.above and discrete and low == self.low):
             raise InputError(
                 f"should be {self.allowed}, but this distribution runs from {low:g} to {high:g}"
@@ -189,13 +191,14 @@ class ByName(Setting):
     def check(self, value: object) -> None:
         if not isinstance(value, dict):
             raise InputError(f"should be a table of {self.of}s, as in {{ A = 0.3 }}, not {value!r}")
-        for name, own in value.items():
+        for name, entry in value.items():
             with at(name):
-                self.each.check(own)
+                self.each.check(entry)
 
     def draw(self, name: str, value: Any, draws: Draws) -> dict[str, Floats]:
         return {
-            composed(key): self.each.draw(f"{name} {key}", own, draws) for key, own in value.items()
+            composed(key): self.each.draw(f"{name} {key}", entry, draws)
+            for key, entry in value.items()
         }
 
     def fitted(self, rules: Any) -> list[str]:
@@ -213,12 +216,10 @@ class Parameterised(Fingerprinted):
     @classmethod
     @cache
     def settings(cls) -> Mapping[str, Setting]:
-        return {
-            name: setting
-            for base in cls.__mro__
-            for name in vars(base)
-            if isinstance(setting := getattr(cls, name, None), Setting)
-        }
+        """The settings that the class declares or inherits, by name."""
+        names = [name for base in cls.__mro__ for name in vars(base)]
+        members = {name: getattr(cls, name, None) for name in names}
+        return {name: member for name, member in members.items() if isinstance(member, Setting)}
 
 
 def take_params(params: Params, rows: Ints) -> dict[str, Any]:

@@ -12,6 +12,7 @@ def lacking(owner: type, need: type | str) -> list[str]:
 
 @cache
 def provides(owner: type, ability: type) -> bool:
+    """Whether a class has every member of a Protocol."""
     return not lacking(owner, ability)
 
 

@@ -49,6 +49,8 @@ def zeros(_: Any, width: Any) -> Any:
 
 @intrinsic
 def store(_: Any, array: Any, at: Any, vector_type: Any) -> Any:
+    """Write a vector into an array, from a position on."""
+
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         builder.store(
             values[2], _address(context, builder, array, vector_type, *values[:2]), align=8
@@ -62,9 +64,12 @@ def total(_: Any, vector_type: Any) -> Any:
     """The sum of the lanes, whose number must be a power of two."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        (vector,), half = values, vector_type.width
-        while half := half // 2:
-            low, high = (_chosen(builder, vector, range(at, at + half)) for at in (0, half))
+        (vector,) = values
+        half = vector_type.width
+        while half > 1:
+            half //= 2
+            low = _chosen(builder, vector, range(half))
+            high = _chosen(builder, vector, range(half, 2 * half))
             vector = builder.fadd(low, high, flags=FLAGS)
         return builder.extract_element(vector, ir.IntType(32)(0))
 
@@ -76,7 +81,8 @@ def pairs(_: Any, vector_type: Any) -> Any:
     """Half as many lanes, each the sum of two neighbours."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        even, odd = (_chosen(builder, values[0], range(at, vector_type.width, 2)) for at in (0, 1))
+        even = _chosen(builder, values[0], range(0, vector_type.width, 2))
+        odd = _chosen(builder, values[0], range(1, vector_type.width, 2))
         return builder.fadd(even, odd, flags=FLAGS)
 
     return Vector(vector_type.width // 2)(vector_type), emit
@@ -84,6 +90,8 @@ def pairs(_: Any, vector_type: Any) -> Any:
 
 @intrinsic
 def greater(_: Any, vector_type: Any, other: Any) -> Any:
+    """The greater of two vectors in each lane."""
+
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.select(builder.fcmp_ordered(">", *values), *values)
 
@@ -95,7 +103,8 @@ def floored(_: Any, vector_type: Any, floor: Any) -> Any:
     """Lanes above zero are raised to at least the floor."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        vector, least = values[0], _repeated(builder, values[0], values[1], vector_type)
+        vector = values[0]
+        least = _repeated(builder, vector, values[1], vector_type)
         raised = builder.select(builder.fcmp_ordered(">", vector, least), vector, least)
         zero = context.get_constant_null(vector_type)
         return builder.select(builder.fcmp_ordered(">", vector, zero), raised, zero)
@@ -104,6 +113,8 @@ def floored(_: Any, vector_type: Any, floor: Any) -> Any:
 
 
 def _define(instruction: str, *operators: Callable[..., Any]) -> None:
+    """Make some of Python's operators apply one LLVM instruction to vectors."""
+
     @intrinsic
     def apply(_: Any, vector_type: Any, other: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -121,8 +132,8 @@ def _define(instruction: str, *operators: Callable[..., Any]) -> None:
         suits = isinstance(vector_type, Vector) and other in (vector_type, types.float64)
         return implementation if suits else None
 
-    for each in operators:
-        overload(each)(typed)
+    for python_operator in operators:
+        overload(python_operator)(typed)
 
 
 _define("fadd", operator.add, operator.iadd)
@@ -143,10 +154,12 @@ def _address(
 
 
 def _repeated(builder: Any, vector: Any, number: Any, vector_type: Vector) -> Any:
+    """A vector with one number in every lane."""
     first = builder.insert_element(vector, number, ir.IntType(32)(0))
     return _chosen(builder, first, [0] * vector_type.width)
 
 
 def _chosen(builder: Any, vector: Any, lanes: Any) -> Any:
+    """A vector made of some lanes of another."""
     mask = ir.Constant(ir.VectorType(ir.IntType(32), len(lanes)), list(lanes))
     return builder.shuffle_vector(vector, vector, mask)

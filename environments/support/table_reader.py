@@ -96,7 +96,7 @@ def read_sheet(
     """
     sheet, *others = read_sheets(Path(path), required, optional)
     if others:
-        names = ", ".join(str(each.worksheet) for each in (sheet, *others))
+        names = ", ".join(str(table.worksheet) for table in (sheet, *others))
         raise InputError(f"{path}: the worksheets {names} all have these columns; keep one")
     return replace(sheet, cells=sheet.cells.cast(pl.String))
 
@@ -196,10 +196,10 @@ def _json_text(value: object) -> str | None:
 def _read_delimited(
     path: Path, required: Sequence[str], optional: Sequence[str], encoding: str | None
 ) -> Sheet:
-    found = decoded(path, encoding)
-    encoding = found.encoding
-    content = found.text.encode()  # A stream over a string would take four times the memory.
-    del found
+    decoding = decoded(path, encoding)
+    encoding = decoding.encoding
+    content = decoding.text.encode()  # A stream over a string would take four times the memory.
+    del decoding
     tops = {mark: top_rows(_split(content, mark, strict=False)) for mark in DELIMITERS}
     delimiter, (number, header) = next(iter(find_headers(tops, required).items()))
     rows = _split(content, delimiter, skip=number)
@@ -244,38 +244,45 @@ def _cells(worksheet: pl.DataFrame) -> NumberedRows:
 
 
 def _aligned(rows: NumberedRows, header: Sequence[str], delimiter: str | None) -> NumberedRows:
-    """Rows whose cells stand under their names. The first sets the width that all must have."""
-    if not (first := next(rows, None)):
+    """Rows whose cells stand under their names.
+
+    A row may be wider than the header only if it is as wide as the first row, and only by a row
+    name on the left or by blank cells on the right.
+    """
+    first = next(rows, None)
+    if first is None:
         return
-    named = max(place for place, name in enumerate(header, 1) if name.strip() or place == 1)
-    width = len(first[1])
+    first_number, first_row = first
+    width = len(first_row)
+    last_named = max(place for place, name in enumerate(header, 1) if name.strip() or place == 1)
     # R gives its row names no heading. Among commas, a decimal comma looks just the same.
-    row_names = width == len(header) + 1 and delimiter != ","
-    row_names &= delimiter == " " or bool(first[1][-1].strip())
+    has_row_names = width == len(header) + 1 and delimiter != ","
+    has_row_names &= delimiter == " " or bool(first_row[-1].strip())
     for number, row in chain([first], rows):
-        if row_names and len(row) == width:
+        if has_row_names and len(row) == width:
             yield number, row[1:]
-        elif not row_names and (
-            named <= len(row) <= len(header)
+        elif not has_row_names and (
+            last_named <= len(row) <= len(header)
             or (len(row) == width > len(header) and not "".join(row[len(header) :]).strip())
         ):
             yield number, row
         else:
-            other = f"row {first[0]} has {width}" if row_names else f"the header has {named}"
             cells = "1 cell" if len(row) == 1 else f"{len(row)} cells"
-            raise InputError(f"row {number} has {cells}, but {other}")
+            if has_row_names:
+                raise InputError(f"row {number} has {cells}, but row {first_number} has {width}")
+            raise InputError(f"row {number} has {cells}, but the header has {last_named}")
 
 
 def _body(
     rows: NumberedRows,
-    after: int,
+    header_number: int,
     header: Sequence[str],
     names: Sequence[str],
     delimiter: str | None,
 ) -> tuple[pl.DataFrame, Ints]:
     """The cells of some columns in the filled rows below the header, and those rows' numbers."""
     places = column_places(header, names)
-    filled = (row for row in rows if row[0] > after and "".join(row[1]).strip())
+    filled = (row for row in rows if row[0] > header_number and "".join(row[1]).strip())
     aligned = _aligned(without_export_rows(filled), header, delimiter)
     numbers = array("I")
     columns: dict[str, list[str]] = {name: [] for name in places}
@@ -293,15 +300,16 @@ def _body(
 
 
 def _tidied(cells: pl.DataFrame) -> pl.DataFrame:
-    """Columns whose values repeat are kept as categories, which take less memory."""
+    """Cells with no stray spaces. Columns whose values repeat become categories, to save memory."""
     text = pl.all().str.strip_chars().str.normalize("NFC").str.replace_all(NO_BREAK_SPACE, " ")
     cells = cells.select(text.replace("", None))
-    return cells.cast({c.name: pl.Categorical for c in cells if c.n_unique() < BATCH_ROWS // 2})
+    repetitive = [column.name for column in cells if column.n_unique() < BATCH_ROWS // 2]
+    return cells.cast(dict.fromkeys(repetitive, pl.Categorical))
 
 
 def stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
-    """Tidied cells, one below another."""
+    """Tidied cells, one below another. A column that is text in any frame becomes text in all."""
     varied: dict[Any, Any] = {
-        c.name: pl.String for frame in frames for c in frame if c.dtype == pl.String
+        column.name: pl.String for frame in frames for column in frame if column.dtype == pl.String
     }
     return pl.concat([frame.cast(varied) for frame in frames], rechunk=True)

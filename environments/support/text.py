@@ -28,6 +28,7 @@ def read_input(path: Path) -> bytes:
 
 
 def is_input(path: Path) -> bool:
+    """Whether this process has read a file as a user's input."""
     return path.resolve() in _inputs
 
 
@@ -42,18 +43,18 @@ def decoded(path: Path, encoding: str | None = None) -> Decoded:
 
     logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # Our message says more.
     tried = [encoding] if encoding else list(USUAL_ENCODINGS)
-    found = UnicodeDammit(read_input(path), user_encodings=tried)
-    used = codecs.lookup(found.original_encoding or tried[0]).name
-    expected = [found.detector.sniffed_encoding or tried[0], *tried]
+    decoding = UnicodeDammit(read_input(path), user_encodings=tried)
+    used = codecs.lookup(decoding.original_encoding or tried[0]).name
+    expected = [decoding.detector.sniffed_encoding or tried[0], *tried]
     # Any other encoding is the library's guess, and a guess may make two names into one.
     guessed = used not in {codecs.lookup(name).name for name in expected}
-    is_empty = found.unicode_markup == ""  # The library takes that for a failure.
-    if (found.contains_replacement_characters or guessed) and not is_empty:
+    is_empty = decoding.unicode_markup == ""  # The library takes that for a failure.
+    if (decoding.contains_replacement_characters or guessed) and not is_empty:
         raise InputError(
             f"is not text in the encoding {' or '.join(tried)}. Save it as UTF-8; or, in the map "
             'of an import, name its encoding, as in encoding = "shift_jis"'
         )
-    return Decoded(found.unicode_markup or "", used)
+    return Decoded(decoding.unicode_markup or "", used)
 
 
 def composed(text: str) -> str:

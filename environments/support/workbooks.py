@@ -59,7 +59,7 @@ def worksheets(path: Path) -> dict[str, pl.DataFrame]:
 
 
 def _special_cells(content: bytes) -> Iterator[tuple[str, int, list[Cell]]]:
-    """For each worksheet of an .xlsx file: its name, its first column in use, and such cells."""
+    """For each worksheet of an .xlsx file: its name, first column in use, and special cells."""
     if not is_zipfile(BytesIO(content)):
         return
     with ZipFile(BytesIO(content)) as archive:
@@ -74,9 +74,9 @@ def _special_cells(content: bytes) -> Iterator[tuple[str, int, list[Cell]]]:
         for sheet in workbook.iterfind("{*}sheets/{*}sheet"):
             link = next(value for key, value in sheet.items() if key.endswith("}id"))
             file = files[link][1:] if files[link].startswith("/") else f"xl/{files[link]}"
-            used, cells = _scanned(archive, file, percent_styles, stale)
+            first_column, cells = _scanned(archive, file, percent_styles, stale)
             if cells:
-                yield sheet.attrib["name"], used, cells
+                yield sheet.attrib["name"], first_column, cells
 
 
 def _percent_styles(archive: ZipFile) -> set[str]:
@@ -97,7 +97,7 @@ def _scanned(
     archive: ZipFile, file: str, percent_styles: set[str], stale: bool
 ) -> tuple[int, list[Cell]]:
     """A worksheet's first column that has a value, and its special cells."""
-    used = set()
+    used_columns = set()
     cells = []
     row = 0
     with archive.open(file) as stream:
@@ -109,12 +109,12 @@ def _scanned(
             for cell in element:
                 column = _column_number(cell.get("r", "")) or column + 1
                 if any(cell.itertext()):
-                    used.add(column - 1)
+                    used_columns.add(column - 1)
                 text = _shown(cell, percent_styles, stale)
                 if text is not None:
                     cells.append(Cell(row - 1, column - 1, text))
             element.clear()
-    return min(used, default=0), cells
+    return min(used_columns, default=0), cells
 
 
 def _shown(cell: Element, percent_styles: set[str], stale: bool) -> str | None:

@@ -8,7 +8,8 @@ from epicycle.environments import Draws
 
 @given(st.lists(st.integers(1, 300), min_size=1), st.integers(1, 9), st.integers(0, 50))
 def test_a_subjects_numbers_do_not_depend_on_the_cohort(subjects, width, trial):
-    everyone, some = Draws(np.arange(1, 301), 1, "g"), Draws(np.array(subjects), 1, "g")
+    everyone = Draws(np.arange(1, 301), 1, "g")
+    some = Draws(np.array(subjects), 1, "g")
     everyone.trial = some.trial = trial
     some.uniform("something else", 3)
     assert (some.uniform("x", width) == everyone.uniform("x", width)[np.array(subjects) - 1]).all()

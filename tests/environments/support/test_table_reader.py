@@ -12,7 +12,8 @@ from epicycle.environments.support.table_reader import read_sheet
 @pytest.fixture
 def read(tmp_path):
     def read(text, required=("id", "time"), optional=(), name="data.csv"):
-        (path := tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        path = tmp_path / name
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
         return read_sheet(path, required, optional)
 
     return read
@@ -43,7 +44,8 @@ def test_every_way_of_saving_gives_the_same_cells(read, text, rows):
 
 
 def test_a_workbook_keeps_its_text_and_its_row_numbers(tmp_path):
-    with xlsxwriter.Workbook(path := tmp_path / "data[1].xlsx") as book:
+    path = tmp_path / "data[1].xlsx"
+    with xlsxwriter.Workbook(path) as book:
         book.add_worksheet("Empty")
         book.add_worksheet("Notes").write(0, 0, "Nothing here")
         cells = book.add_worksheet("Data")
@@ -57,7 +59,8 @@ def test_a_workbook_keeps_its_text_and_its_row_numbers(tmp_path):
 
 
 def test_two_worksheets_of_data_are_refused(tmp_path):
-    with xlsxwriter.Workbook(path := tmp_path / "data.xlsx") as book:
+    path = tmp_path / "data.xlsx"
+    with xlsxwriter.Workbook(path) as book:
         for name in ("May", "June"):
             book.add_worksheet(name).write_column(0, 0, ["id", "1"])
     with pytest.raises(InputError, match="May, June"):
@@ -80,7 +83,7 @@ def test_a_header_alone_gives_no_rows(read):
     assert read("id,time\n").numbers("time").to_list() == []
 
 
-def test_a_name_prefers_its_own_spelling(read):
+def test_a_name_prefers_its_exact_spelling(read):
     assert read("RT,rt\n1,2\n", ["rt"]).cells["rt"].to_list() == ["2"]
 
 
