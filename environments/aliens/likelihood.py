@@ -16,9 +16,12 @@ def pattern_code(zap: Bools, words: Ints) -> Ints:
 
 @kernel
 def _codes(zaps: Array, words: Array) -> Ints:
-    codes, size = np.zeros(len(words), np.int64), words.shape[1]
+    """Each code's digits are the zap and, for each alien, the first alien with the same word."""
+    codes = np.zeros(len(words), np.int64)
+    size = words.shape[1]
     for row in range(len(words)):
-        zap, spoken = zaps[row], words[row]
+        zap = zaps[row]
+        spoken = words[row]
         code = zap.argmax() + 1 if zap.any() else 0
         for alien in range(size - 1, -1, -1):
             first_alike = 0
@@ -38,41 +41,50 @@ def likelihood(
     trial_type: int,
     zap: Array,
     words: Array,
-    real: Array,
+    is_pattern: Array,
     transmission: float,
     vocabulary: float,
     result: Array,
 ) -> None:
+    """P(trial type | graph). `zap`, `words` and `is_pattern` list each type's complete patterns."""
     result[0] = _likelihood(
-        graph, zap[trial_type], words[trial_type], real[trial_type], transmission, vocabulary
+        graph, zap[trial_type], words[trial_type], is_pattern[trial_type], transmission, vocabulary
     )
 
 
 @kernel
 def _likelihood(
-    graph: Array, zap: Array, words: Array, real: Array, transmission: float, vocabulary: float
+    graph: Array,
+    zap: Array,
+    words: Array,
+    is_pattern: Array,
+    transmission: float,
+    vocabulary: float,
 ) -> float:
     """A sum over the complete patterns of a trial type. A blank trial has none, and is sure."""
-    total = 0.0 if real[0] else 1.0
-    for pattern in range(len(real)):
-        if not real[pattern]:
+    total = 0.0 if is_pattern[0] else 1.0
+    for pattern in range(len(is_pattern)):
+        if not is_pattern[pattern]:
             break
-        probability, different = 1.0, 0
-        for y in range(len(graph)):
-            word = words[pattern, y]
-            different = max(different, word)
-            if not zap[pattern, y]:
-                parents, agreeing, none_heard = 0, 0, 1.0
-                for x in range(len(graph)):
-                    if graph[x, y]:
+        probability = 1.0
+        distinct_words = 0
+        for alien in range(len(graph)):
+            word = words[pattern, alien]
+            distinct_words = max(distinct_words, word)
+            if not zap[pattern, alien]:
+                parents = 0
+                agreeing = 0
+                none_heard = 1.0
+                for other in range(len(graph)):
+                    if graph[other, alien]:
                         parents += 1
-                        agreeing += words[pattern, x] == word
+                        agreeing += words[pattern, other] == word
                         none_heard *= 1 - transmission
                 # By symmetry, an alien who hears any parent is as likely to echo one as another.
                 echo = (1 - none_heard) * agreeing / max(parents, 1)
                 probability *= echo + none_heard * (word > 0) / vocabulary
         # A pattern with k different words stands for V(V − 1)…(V − k + 1) choices of them.
-        for used in range(different):
+        for used in range(distinct_words):
             probability *= max(vocabulary - used, 0.0)
         total += probability
     return total

@@ -10,15 +10,17 @@ import numpy as np
 import polars as pl
 
 from ..graphs.hypotheses import ListedGraphs
+from ..graphs.likelihood_table import Rates
 from ..graphs.notation import find
-from ..graphs.rules import GraphRules, GraphTrial, Rates
+from ..graphs.rules import GraphRules, GraphTrial
 from ..support.arrays import Bools, Floats, Ints, normalised
 from ..support.errors import InputError
 from ..support.parameters import Parameter
 from .likelihood import likelihood, pattern_code
 
 MAX_VOCABULARY = 10**9
-HIDDEN, ZAPPED = 0, -1  # Words of the vocabulary count from 1.
+HIDDEN = 0  # Words of the vocabulary count from 1.
+ZAPPED = -1
 TOKENS = {HIDDEN: "?", ZAPPED: "ZAP"}
 
 
@@ -39,6 +41,15 @@ class AliensTrial(GraphTrial):
 
     def missed_by(self, absent: Bools) -> Self:
         return type(self)(self.zap & ~absent[:, None], self.words * ~absent[:, None])
+
+
+@dataclass(frozen=True)
+class _Patterns:
+    """For each trial type, the patterns of words that it could be if no alien were masked."""
+
+    codes: Ints  # The `pattern_code` of each trial type, in rising order.
+    completions: AliensTrial  # (trial types and then the blank trial, patterns, aliens)
+    is_pattern: Bools  # False where a row of `completions` is only padded to the common length.
 
 
 @dataclass(frozen=True)
@@ -94,7 +105,8 @@ class AliensRules(GraphRules):
     def offered(self, trial: int) -> Bools | None:
         if self.watching is None:
             return None
-        return np.array([trial <= self.watching, *[trial > self.watching] * len(self.names)])
+        is_watching = trial <= self.watching
+        return np.array([is_watching] + [not is_watching] * len(self.names))
 
     def intervention(self, text: str) -> int:
         match = re.fullmatch(r"\s*(?:watch|zap\s+(\w+))\s*", text, re.I)
@@ -104,25 +116,29 @@ class AliensRules(GraphRules):
 
     @property
     def trial_type_count(self) -> int:
-        return len(self._patterns[0])
+        return len(self._patterns.codes)
 
     @cached_property
     def trial_types(self) -> tuple[Ints, AliensTrial]:
-        completions = self._patterns[1][:-1, 0]
-        return _moves(completions.zap), self.hide(completions)
+        examples = self._patterns.completions[:-1, 0]
+        return _moves(examples.zap), self.hide(examples)
 
     def trial_type(self, trial: AliensTrial) -> Ints:
-        codes = self._patterns[0]
-        return np.where(
-            trial.seen, codes.searchsorted(pattern_code(trial.zap, trial.words)), len(codes)
-        )
+        codes = self._patterns.codes
+        trial_types = codes.searchsorted(pattern_code(trial.zap, trial.words))
+        return np.where(trial.seen, trial_types, len(codes))
 
     def hide(self, trial: AliensTrial) -> AliensTrial:
+        """A trial as subjects see it, without the words of the masked aliens."""
         return AliensTrial(trial.zap, np.where(self.masked, HIDDEN, trial.words))
 
     def likelihood(self, graphs: Bools, trial: AliensTrial, rates: Rates) -> Floats:
-        _, completions, real = self._patterns
-        return likelihood(graphs, self.trial_type(trial), *vars(completions).values(), real, *rates)
+        completions = self._patterns.completions
+        is_pattern = self._patterns.is_pattern
+        trial_type = self.trial_type(trial)
+        return likelihood(
+            graphs, trial_type, completions.zap, completions.words, is_pattern, *rates
+        )
 
     def columns(self, trials: AliensTrial) -> Mapping[str, pl.Series]:
         def token(name: str) -> pl.Expr:
@@ -135,7 +151,9 @@ class AliensRules(GraphRules):
         }
 
     def read(self, events: pl.DataFrame) -> tuple[Ints, AliensTrial]:
-        if strays := set(events["zap"].unique()) - {"", *self.names[: len(self.interventions) - 1]}:
+        zappable = self.names[: len(self.interventions) - 1]
+        strays = set(events["zap"].unique()) - {"", *zappable}
+        if strays:
             raise InputError(f"{min(strays)!r} is not an alien that can be zapped")
         if (events["words"].str.count_matches(" ") != len(self.names) - 1).any():
             raise InputError(f"there should be a word for each of the {len(self.names)} aliens")
@@ -147,25 +165,40 @@ class AliensRules(GraphRules):
         return moves, AliensTrial(self.moves[0][moves], words)
 
     @cached_property
-    def _patterns(self) -> tuple[Ints, AliensTrial, Bools]:
-        """Each trial type's code; its complete patterns, padded to one length; which are real."""
-        partitions = [[1]]
-        for _ in self.names[1:]:
-            partitions = [[*p, word] for p in partitions for word in range(1, max(p) + 2)]
+    def _patterns(self) -> _Patterns:
+        complete = self._complete_patterns()
+        visible_codes = pattern_code(complete.zap, self.hide(complete).words)
+        codes, trial_type = np.unique(visible_codes, return_inverse=True)
+        counts = np.append(np.bincount(trial_type), 0)  # The blank trial has no patterns.
+        is_pattern = np.arange(counts.max()) < counts[:, None]
+        rows = np.zeros(is_pattern.shape, int)
+        rows[is_pattern] = trial_type.argsort(kind="stable")
+        return _Patterns(codes, complete.take(rows), is_pattern)
+
+    def _complete_patterns(self) -> AliensTrial:
+        """Every intervention with every way in which the aliens' words could match."""
+        partitions = _partitions(len(self.names))
         zap = self.moves[0].repeat(len(partitions), 0)
         words = np.tile(partitions, (len(self.interventions), 1))
         # Whoever shares the zapped alien's word has the zap word, and the rest count from 1.
-        theirs = np.where(zap.any(1), (words * zap).sum(1), len(self.names) + 1)[:, None]
-        complete = AliensTrial(zap, np.where(words == theirs, ZAPPED, words - (words > theirs)))
-        codes, trial_type = np.unique(
-            pattern_code(zap, self.hide(complete).words), return_inverse=True
-        )
-        counts = np.append(np.bincount(trial_type), 0)
-        real = np.arange(counts.max()) < counts[:, None]
-        rows = np.zeros(real.shape, int)
-        rows[real] = trial_type.argsort(kind="stable")
-        return codes, complete.take(rows), real
+        unused_word = len(self.names) + 1
+        zapped_word = np.where(zap.any(1), (words * zap).sum(1), unused_word)[:, None]
+        renumbered = words - (words > zapped_word)
+        return AliensTrial(zap, np.where(words == zapped_word, ZAPPED, renumbered))
+
+
+def _partitions(size: int) -> list[list[int]]:
+    """Every way to divide some aliens into groups, as each alien's group, numbered from 1."""
+    partitions = [[1]]
+    for _ in range(size - 1):
+        partitions = [
+            [*partition, group]
+            for partition in partitions
+            for group in range(1, max(partition) + 2)
+        ]
+    return partitions
 
 
 def _moves(zap: Bools) -> Ints:
+    """The number of each trial's intervention: 0 to watch, and then one for each alien."""
     return np.where(zap.any(-1), zap.argmax(-1) + 1, 0)

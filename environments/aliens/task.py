@@ -21,7 +21,7 @@ from ..task import MAX_TRIALS, Apparatus, Task
 from .rules import MAX_VOCABULARY, ZAPPED, AliensRules, AliensTrial
 
 MAX_ALIENS = 8
-TWO = {"common_cause": "C>A C>B", "common_effect": "A>C B>C"}
+EXAMPLE_STRUCTURES = {"common_cause": "C>A C>B", "common_effect": "A>C B>C"}
 
 
 class Aliens(Task):
@@ -52,8 +52,8 @@ class Aliens(Task):
     problem_columns = {"transmission": pl.Float64, "vocabulary": pl.Float64}
     trial_columns = {"zap": pl.String, "words": pl.String}
     examples = [
-        {"structures": TWO, "masked": ["C"]},
-        {"trials": 2, "zaps": 4, "structures": {**TWO, "out": "C>A", "in": "A>C"}},
+        {"structures": EXAMPLE_STRUCTURES, "masked": ["C"]},
+        {"trials": 2, "zaps": 4, "structures": {**EXAMPLE_STRUCTURES, "out": "C>A", "in": "A>C"}},
     ]
 
     @model_validator(mode="after")
@@ -89,11 +89,11 @@ class Aliens(Task):
     @cached_property
     def shown(self) -> dict[str, str]:
         """Each problem's structure. One that is met again is `name#2`."""
-        met: Counter[str] = Counter()
+        meetings: Counter[str] = Counter()
         problems = {}
         for name in self.blocks or self.structures:
-            met[name] += 1
-            problems[name if met[name] == 1 else f"{name}#{met[name]}"] = name
+            meetings[name] += 1
+            problems[name if meetings[name] == 1 else f"{name}#{meetings[name]}"] = name
         return problems
 
     @cached_property
@@ -130,27 +130,31 @@ class Aliens(Task):
 
 
 class AliensApparatus(Apparatus):
+    """A true graph for each subject, along whose links words are passed."""
+
     rules: AliensRules
 
     def __init__(
         self, task: Aliens, structures: list[str], true_rates: Mapping[str, Floats]
     ) -> None:
-        self.rules, self.structures, self.true_rates = task.rules, structures, true_rates
+        self.rules = task.rules
+        self.structures = structures
+        self.true_rates = true_rates
         self.trials = task.trials + task.zaps
         numbers = {text: number for number, text in enumerate(task.edges.values())}
-        which = np.array([numbers[text] for text in structures])
-        self.truth = np.equal.outer(which, np.arange(len(numbers)))
-        reads = self.rules.hypotheses.graphs[which].swapaxes(1, 2)
+        hypothesis = np.array([numbers[text] for text in structures])
+        self.truth = np.equal.outer(hypothesis, np.arange(len(numbers)))
+        reads = self.rules.hypotheses.graphs[hypothesis].swapaxes(1, 2)
         self._transmission = reads * true_rates["transmission"][:, None, None]
 
     def run(self, choice: Ints, draws: Draws) -> AliensTrial:
-        zap, size = self.rules.moves[0].take(choice, 0), len(self.rules.names)
-        own = 1 + (draws.uniform("words", size) * self.true_rates["vocabulary"][:, None]).astype(
-            int
-        )
+        zap = self.rules.moves[0].take(choice, 0)
+        size = len(self.rules.names)
+        vocabulary = self.true_rates["vocabulary"][:, None]
+        spontaneous_words = 1 + (draws.uniform("words", size) * vocabulary).astype(int)
         hears = draws.chance("links", self._transmission) & ~zap[:, :, None]
         source = np.where(hears.any(2), draws.pick("source", hears * 1.0), np.arange(size))
-        words = np.where(zap, ZAPPED, own)
+        words = np.where(zap, ZAPPED, spontaneous_words)
         for _ in range(size - 1):  # A word travels one link at a time.
             words = np.take_along_axis(words, source, 1)
         return self.rules.hide(AliensTrial(zap, words))

@@ -20,6 +20,8 @@ from .notation import describe
 
 @dataclass(frozen=True)
 class Hypotheses(ABC):
+    """A set of graphs on the same nodes, which may be too large to list."""
+
     size: int  # The number of nodes.
 
     @property
@@ -40,7 +42,7 @@ class Hypotheses(ABC):
     @property
     @abstractmethod
     def mutual(self) -> Floats:
-        """The share that have both that edge and its reverse."""
+        """`[x, y]`: the share of the graphs that have both that edge and its reverse."""
 
     @abstractmethod
     def allows(self, graphs: Bools) -> Bools:
@@ -52,12 +54,14 @@ class Hypotheses(ABC):
 
     def number(self, graphs: Bools) -> Ints:
         """Where each of some graphs is in the list of all, or -1 if it is not."""
-        order, keys = self._sorted
-        place = keys.searchsorted(key := _keys(graphs)).clip(max=len(keys) - 1)
-        return np.where(keys[place] == key, order[place], -1)
+        order, sorted_keys = self._search_index
+        keys = _keys(graphs)
+        place = sorted_keys.searchsorted(keys).clip(max=len(sorted_keys) - 1)
+        return np.where(sorted_keys[place] == keys, order[place], -1)
 
     @cached_property
-    def _sorted(self) -> tuple[Ints, Array]:
+    def _search_index(self) -> tuple[Ints, Array]:
+        """The order that sorts the graphs by their keys, and the keys in that order."""
         keys = _keys(self.graphs)
         return keys.argsort(), np.sort(keys)
 
@@ -68,6 +72,8 @@ class Hypotheses(ABC):
 
 
 class AllGraphs(Hypotheses):
+    """Every directed graph with no edge from a node to itself. Cycles are allowed."""
+
     @property
     def count(self) -> int:
         return 1 << self.size * (self.size - 1)
@@ -97,6 +103,8 @@ class AllGraphs(Hypotheses):
 
 
 class AcyclicGraphs(Hypotheses):
+    """Every directed acyclic graph."""
+
     @property
     def count(self) -> int:
         return sum(_with_roots(self.size, roots) for roots in range(1, self.size + 1))
@@ -104,23 +112,33 @@ class AcyclicGraphs(Hypotheses):
     @cached_property
     def graphs(self) -> Bools:
         x, y = np.triu_indices(self.size, 1)
+        # Each pair of nodes has no edge (0), a forward one (1) or a backward one (2).
         states = np.array(list(product(range(3), repeat=len(x))))
         graphs = np.zeros((len(states), self.size, self.size), bool)
-        graphs[:, x, y], graphs[:, y, x] = states == 1, states == 2
+        graphs[:, x, y] = states == 1
+        graphs[:, y, x] = states == 2
         return graphs[acyclic(graphs)]
 
     @property
     def density(self) -> Floats:
-        # Robinson's recurrence, with its derivative in the weight of an edge.
-        graphs, edges = [1], [0.0]
+        # Robinson's recurrence counts the graphs of each size, by inclusion and exclusion over
+        # their roots. Its derivative in the weight of an edge counts the edges in all of them.
+        graph_counts = [1]
+        edge_counts = [0.0]
         for size in range(1, self.size + 1):
-            terms = [
-                (-((-1) ** k) * comb(size, k) * 2 ** (k * (size - k)), k * (size - k), size - k)
-                for k in range(1, size + 1)
-            ]
-            graphs.append(sum(ways * graphs[rest] for ways, _, rest in terms))
-            edges.append(sum(w * (edges[r] + graphs[r] * links / 2) for w, links, r in terms))
-        return np.full((self.size, self.size), edges[-1] / graphs[-1] / (size * (size - 1)))
+            graph_terms = []
+            edge_terms = []
+            for roots in range(1, size + 1):
+                rest = size - roots
+                links = roots * rest
+                ways = (-1) ** (roots + 1) * comb(size, roots) * 2**links
+                graph_terms.append(ways * graph_counts[rest])
+                edge_terms.append(ways * (edge_counts[rest] + graph_counts[rest] * links / 2))
+            graph_counts.append(sum(graph_terms))
+            edge_counts.append(sum(edge_terms))
+        mean_edges = edge_counts[-1] / graph_counts[-1]
+        possible_edges = self.size * (self.size - 1)
+        return np.full((self.size, self.size), mean_edges / possible_edges)
 
     @property
     def mutual(self) -> Floats:
@@ -131,33 +149,32 @@ class AcyclicGraphs(Hypotheses):
 
     def draw(self, purpose: str, draws: Draws, *shape: int) -> Bools:
         """Layer by layer from the roots, after Kuipers & Moffa (2015), so nothing is listed."""
-        size, nodes = self.size, np.arange(self.size)
-        widths = draws.uniform(f"{purpose} layers", *shape, size)
-        placed = width = np.zeros(widths.shape[:-1], int)
-        layer = np.zeros(widths.shape, int)
-        for depth in range(size):
-            width = pick(_layer_weights(size)[size - placed, width], widths[..., depth])
-            placed = placed + width
-            layer += nodes >= placed[..., None]
+        size = self.size
+        layer = _draw_layers(draws.uniform(f"{purpose} layers", *shape, size))
         gap = layer[..., None, :] - layer[..., :, None]
         graphs = (gap > 1) & (draws.uniform(f"{purpose} edges", *shape, size, size) < 0.5)
+
         # Each node takes a set of parents, never the empty one, from the layer just above it.
         above = gap == 1
-        sets = 2 ** above.sum(-2) - 1
-        parents = 1 + (draws.uniform(f"{purpose} parents", *shape, size) * sets).astype(int)
-        graphs |= above & (parents[..., None, :] >> (above.cumsum(-2) - above) & 1 == 1)
+        set_count = 2 ** above.sum(-2) - 1
+        uniform = draws.uniform(f"{purpose} parents", *shape, size)
+        parent_bits = 1 + (uniform * set_count).astype(int)
+        place_in_layer = above.cumsum(-2) - above
+        graphs |= above & (parent_bits[..., None, :] >> place_in_layer & 1 == 1)
         return relabelled(graphs, draws.uniform(f"{purpose} labels", *shape, size))
 
 
 @dataclass(frozen=True)
 class ListedGraphs(Hypotheses):
+    """The graphs that a scenario lists."""
+
     matrices: bytes  # Not an array, so that equal lists compare equal and share their tables.
 
     @classmethod
     def of(cls, graphs: list[Bools], names: Sequence[str]) -> Self:
-        times = Counter(describe(graph, names) for graph in graphs)
-        if len(times) < len(graphs):
-            raise InputError(f"the graph {times.most_common(1)[0][0]!r} is listed twice")
+        counts = Counter(describe(graph, names) for graph in graphs)
+        if len(counts) < len(graphs):
+            raise InputError(f"the graph {counts.most_common(1)[0][0]!r} is listed twice")
         return cls(len(names), np.array(graphs).tobytes())
 
     @property
@@ -178,9 +195,13 @@ class ListedGraphs(Hypotheses):
 
     def matches(self, graphs: Bools) -> Bools:
         """Which of the list each graph is, along a new last axis."""
-        pairs, one = self.size**2, np.float32(1)
-        ours, listed = (np.where(g, one, -one).reshape(-1, pairs) for g in (graphs, self.graphs))
-        return np.asarray(ours @ listed.T == pairs).reshape(*graphs.shape[:-2], len(listed))
+        # With entries of ±1, two graphs are equal if their dot product is the number of entries.
+        entries = self.size**2
+        plus = np.float32(1)
+        signs = np.where(graphs, plus, -plus).reshape(-1, entries)
+        listed_signs = np.where(self.graphs, plus, -plus).reshape(-1, entries)
+        equal = np.asarray(signs @ listed_signs.T == entries)
+        return equal.reshape(*graphs.shape[:-2], len(listed_signs))
 
     def allows(self, graphs: Bools) -> Bools:
         return np.asarray(self.matches(graphs).any(-1))
@@ -190,16 +211,18 @@ class ListedGraphs(Hypotheses):
 
     @cached_property
     def connected(self) -> bool:
-        left, frontier = self.graphs, [np.zeros_like(self.graphs[0])]
+        unreached = self.graphs
+        frontier = [np.zeros_like(self.graphs[0])]
         while frontier:
-            changed = left != frontier.pop()
+            changed = unreached != frontier.pop()
             near = (changed | changed.swapaxes(1, 2)).sum((1, 2)) <= 2
-            frontier.extend(left[near])
-            left = left[~near]
-        return len(left) == 0
+            frontier.extend(unreached[near])
+            unreached = unreached[~near]
+        return len(unreached) == 0
 
 
 def _keys(graphs: Bools) -> Array:
+    """Each graph as a string of bytes, which can be sorted and searched for."""
     flat = np.ascontiguousarray(graphs).reshape(*graphs.shape[:-2], -1)
     return flat.view(f"S{flat.shape[-1]}")[..., 0]
 
@@ -211,16 +234,32 @@ def relabelled(graphs: Bools, keys: Floats) -> Bools:
     return np.take_along_axis(rows, order[..., None, :], -1)
 
 
+def _draw_layers(uniform: Floats) -> Ints:
+    """The layer of each node of an acyclic graph, from a uniform number for each possible layer.
+
+    The roots are layer 0, and the nodes fill the layers in order.
+    """
+    size = uniform.shape[-1]
+    nodes = np.arange(size)
+    placed = width = np.zeros(uniform.shape[:-1], int)
+    layer = np.zeros(uniform.shape, int)
+    for depth in range(size):
+        width = pick(_layer_weights(size)[size - placed, width], uniform[..., depth])
+        placed = placed + width
+        layer += nodes >= placed[..., None]
+    return layer
+
+
 @cache
 def _with_roots(size: int, roots: int) -> int:
     """The number of acyclic graphs with this many nodes, of which this many have no parent."""
     rest = size - roots
-    below = sum(_below(rest, roots, width) for width in range(1, rest + 1)) if rest else 1
+    below = sum(_ways_below(rest, roots, width) for width in range(1, rest + 1)) if rest else 1
     return comb(size, roots) * below
 
 
-def _below(rest: int, roots: int, width: int) -> int:
-    """The ways to hang `rest` nodes under some roots so that the next layer has this width."""
+def _ways_below(rest: int, roots: int, width: int) -> int:
+    """The ways to put `rest` nodes below some roots so that the next layer has this width."""
     links: int = (2**roots - 1) ** width * 2 ** (roots * (rest - width))
     return links * _with_roots(rest, width)
 
@@ -232,6 +271,6 @@ def _layer_weights(size: int) -> Floats:
     weights[0, :, 0] = 1
     for rest, last, width in product(range(1, size + 1), range(size + 1), range(1, size + 1)):
         if width <= rest:
-            ways = _below(rest, last, width) if last else _with_roots(rest, width)
+            ways = _ways_below(rest, last, width) if last else _with_roots(rest, width)
             weights[rest, last, width] = ways
     return weights

@@ -11,6 +11,7 @@ def pack(members: Bools) -> Ints:
 
 
 def unpack(bits: Ints, size: int) -> Bools:
+    """The inverse of `pack`, for sets drawn from `size` nodes."""
     return (bits[..., None] >> np.arange(size) & 1).astype(bool)
 
 
@@ -30,11 +31,11 @@ def acyclic(graphs: Bools) -> Bools:
     return ~np.asarray(descendants(graphs).diagonal(0, -2, -1).any(-1))
 
 
-def _as_rows(array: Bools, leading: tuple[int, ...], kept: int) -> Bools:
+def _as_rows(array: Bools, leading: tuple[int, ...], trailing: int) -> Bools:
     """An array broadcast to some leading axes, with those axes made into one."""
-    if array.shape[:-kept] != leading:
-        array = np.broadcast_to(array, (*leading, *array.shape[-kept:]))
-    return np.require(array, bool, ["C", "W"]).reshape(-1, *array.shape[-kept:])
+    if array.shape[:-trailing] != leading:
+        array = np.broadcast_to(array, (*leading, *array.shape[-trailing:]))
+    return np.require(array, bool, ["C", "W"]).reshape(-1, *array.shape[-trailing:])
 
 
 @kernel
@@ -49,19 +50,22 @@ def _pack(members: Array) -> Ints:
 @kernel
 def _reach(graphs: Array, sources: Array, blocked: Array) -> Bools:
     rows, size = sources.shape
-    reached = np.empty((rows, size), np.bool_)
+    result = np.empty((rows, size), np.bool_)
     for row in range(rows):
-        lit, shut, done = 0, 0, 0
+        # These are sets of nodes, as bits.
+        reached = 0
+        closed = 0
+        expanded = 0
         for x in range(size):
-            lit |= sources[row, x] << x
-            shut |= blocked[row, x] << x
-        lit &= ~shut
-        while lit != done:
+            reached |= sources[row, x] << x
+            closed |= blocked[row, x] << x
+        reached &= ~closed
+        while reached != expanded:
             for x in range(size):
-                if (lit & ~done) >> x & 1:
-                    done |= 1 << x
+                if (reached & ~expanded) >> x & 1:
+                    expanded |= 1 << x
                     for y in range(size):
-                        lit |= graphs[row, x, y] << y & ~shut
+                        reached |= graphs[row, x, y] << y & ~closed
         for x in range(size):
-            reached[row, x] = lit >> x & 1
-    return reached
+            result[row, x] = reached >> x & 1
+    return result

@@ -39,9 +39,11 @@ def find(name: str, names: Sequence[str], what: str) -> int:
 
 
 def parse(text: str, names: Sequence[str], what: str) -> DiGraph:
+    """The graph that a text describes. `what` is the word for a node in messages, as "light"."""
     graph: DiGraph = nx.DiGraph()
     graph.add_nodes_from(names)
-    graph.add_edges_from((*edge, own) for edge, own in read_edges(text, names, what).items())
+    edges = read_edges(text, names, what)
+    graph.add_edges_from((*edge, attributes) for edge, attributes in edges.items())
     return graph
 
 
@@ -54,15 +56,15 @@ def read_edges(text: str, names: Sequence[str], what: str) -> Edges:
         if not match:
             raise InputError(f"cannot read {word!r}; write edges as in 'A>B B>C'")
         path = [names[find(name, names, what)] for name in match[1].split(">")]
-        own = {"reliability": float(match[2])} if match[2] else {}
-        if own.get("reliability", 0) > 1:
+        attributes = {"reliability": float(match[2])} if match[2] else {}
+        if attributes.get("reliability", 0) > 1:
             raise InputError(f"the reliability in {word!r} should be from 0 to 1")
         for cause, effect in pairwise(path):
             if cause == effect:
                 raise InputError(f"{cause}>{effect} is a self-loop; no {what} can cause itself")
             if (cause, effect) in edges:
                 raise InputError(f"{cause}>{effect} is given twice")
-            edges[cause, effect] = own
+            edges[cause, effect] = attributes
     return edges
 
 
@@ -76,10 +78,12 @@ def as_text(graph: Any) -> Any:
 
 
 def edges_as_text(edges: Edges, names: Sequence[str]) -> str:
+    """Edges as `read_edges` reads them, in the order of the names."""
     words = []
-    for x, y in sorted(edges, key=lambda edge: [*map(names.index, edge)]):
-        own = edges[x, y].get("reliability")
-        words.append(f"{x}>{y}" if own is None else f"{x}>{y}:{float(own)}")
+    for cause, effect in sorted(edges, key=lambda edge: [*map(names.index, edge)]):
+        reliability = edges[cause, effect].get("reliability")
+        suffix = "" if reliability is None else f":{float(reliability)}"
+        words.append(f"{cause}>{effect}{suffix}")
     return " ".join(words)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import permutations
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol, cast, runtime_checkable
+from typing import Any, ClassVar, cast
 
 import numpy as np
 
@@ -14,17 +14,16 @@ from ..options import Options
 from ..rules import Rules, Trial
 from ..support.arrays import Bools, Floats, Ints
 from .hypotheses import Hypotheses
+from .likelihood_table import LikelihoodTable, Rates
 from .matrices import reach
 
-if TYPE_CHECKING:
-    from .likelihood_table import LikelihoodTable
-
 SMALL_TABLE = 2**16  # Entries.
-Rates = Sequence[Floats | float]  # In the order of `Rules.rates`. The first is that of a link.
 
 
 @dataclass(frozen=True)
 class GraphTrial(Trial):
+    """A trial that may tell a subject something about the edges of a graph."""
+
     @property
     @abstractmethod
     def seen(self) -> Bools:
@@ -32,12 +31,20 @@ class GraphTrial(Trial):
 
     @abstractmethod
     def tested_edges(self) -> tuple[Bools, Bools]:
-        """`[x, y]`: x was set going and y was left free; and `[y]`: y went along."""
+        """Which edges each subject tested, and which nodes responded.
+
+        The first is true at `[x, y]` if x was activated and y was left free. The second is true at
+        `[y]` if y became active.
+        """
 
 
 @dataclass(frozen=True)
 class GraphRules(Rules):
-    """A trial type is one intervention with one of its outcomes. They go by intervention."""
+    """The nodes, the possible graphs, and the chance of each trial under each graph.
+
+    A trial type is one intervention with one of its outcomes. Trial types are numbered in order of
+    their intervention.
+    """
 
     names: tuple[str, ...]
     hypotheses: Hypotheses
@@ -68,9 +75,13 @@ class GraphRules(Rules):
         """P(trial type | intervention, graph). The leading axes of all the arguments broadcast."""
 
     def trial_type_chances(self, graphs: Bools, rates: Rates) -> Floats:
-        """The same, as (graphs, trial types). A rate is one for all, or one for each graph."""
-        each = [np.reshape(rate, (-1, 1)) for rate in rates]
-        return self.likelihood(graphs[:, None], self.trial_types[1], each)
+        """P(trial type | intervention, graph) for every trial type, as (graphs, trial types).
+
+        A rate is one for all, or one for each graph.
+        """
+        rate_columns = [np.reshape(rate, (-1, 1)) for rate in rates]
+        _, trials = self.trial_types
+        return self.likelihood(graphs[:, None], trials, rate_columns)
 
     @abstractmethod
     def question_values(self, graphs: Bools) -> Floats:
@@ -107,26 +118,29 @@ class GraphRules(Rules):
     @cached_property
     @abstractmethod
     def moves(self) -> tuple[Bools, Bools]:
-        """The nodes that each intervention sets going, and those that it shuts off."""
+        """The nodes that each intervention activates, and those that it blocks."""
 
     def positive_test_score(self, graphs: Bools) -> Floats:
         """For each intervention, the share of a graph's edges that it could set working."""
-        push, cover = self.moves
-        reached = reach(graphs[..., None, :, :], push, cover)
-        leaving = ~cover @ graphs.swapaxes(-1, -2).astype(np.int8)
-        edges = np.maximum(graphs.sum((-2, -1)), 1)
-        shares: Floats = (reached * leaving).sum(-1) / edges[..., None]
+        activated, blocked = self.moves
+        reached = reach(graphs[..., None, :, :], activated, blocked)
+        unblocked_children = ~blocked @ graphs.swapaxes(-1, -2).astype(np.int8)
+        edge_counts = np.maximum(graphs.sum((-2, -1)), 1)
+        shares: Floats = (reached * unblocked_children).sum(-1) / edge_counts[..., None]
         return shares
 
     @cached_property
     def trial_of_type(self) -> GraphTrial:
         """The inverse of `trial_type`: every trial type as a trial, and then the blank one."""
         _, trial_types = self.trial_types
-        return trial_types.join([trial_types, trial_types[:1].missed_by(np.ones(1, bool))])
+        blank = trial_types[:1].missed_by(np.ones(1, bool))
+        return trial_types.join([trial_types, blank])
 
     @cached_property
     def first_trial_types(self) -> Ints:
-        return np.unique(self.trial_types[0], return_index=True)[1]
+        """The number of each intervention's first trial type."""
+        interventions, _ = self.trial_types
+        return np.unique(interventions, return_index=True)[1]
 
     def by_intervention(self, trial_types: Floats) -> Floats:
         """Sum the last axis over the outcomes of each intervention."""
@@ -145,8 +159,7 @@ class GraphRules(Rules):
         return {}
 
     def new_likelihood_table(self, suspicious: bool) -> LikelihoodTable:
-        from .likelihood_table import LikelihoodTable
-
+        """Build a table. A task may override this to give a faster kind."""
         return LikelihoodTable(self, suspicious)
 
 
@@ -167,24 +180,13 @@ class PossibleGraphs(Options):
         return self.rules.question_values(self.rules.hypotheses.draw("guess", draws)) > 0.5
 
 
-@runtime_checkable
-class AllowsHiddenCauses(Protocol):
-    """Rules under which a subject may suspect that an intervention comes with hidden causes."""
-
-    def confounded(self, graphs: Bools, trial: Any, rates: Rates) -> Floats:
-        """The likelihood under each set of hidden causes that could go with the intervention."""
-
-    def confounder(self, trial: Any) -> Ints:
-        """The node whose hidden causes are at work on each trial."""
-
-
 def interned[R: GraphRules](rules: R) -> R:
     """The first of several equal rules, so that what it works out is worked out once."""
-    return cast(R, _first(rules))
+    return cast(R, _first_equal(rules))
 
 
 @lru_cache(maxsize=16)
-def _first(rules: GraphRules) -> GraphRules:
+def _first_equal(rules: GraphRules) -> GraphRules:
     return rules
 
 

@@ -19,56 +19,79 @@ SIZE = int(STARTS[-1])
 
 
 class FactorisedTable(LikelihoodTable):
+    """A likelihood table whose predictions are read from marginals of the belief."""
+
     def __init__(self, rules: GraphRules, suspicious: bool, free: Bools) -> None:
+        """`free` is (interventions, lights): those that are neither pushed nor covered."""
         super().__init__(rules, suspicious)
-        smallest = [
-            max(i for i, axes in enumerate(MARGINALS) if set(np.flatnonzero(lights)) <= set(axes))
-            for lights in free
-        ]
+        by_intervention = [_smallest_marginal(lights) for lights in free]
+        interventions, _ = rules.trial_types
+        by_trial_type = np.take(by_intervention, interventions)
         # There is one readout for each trial type, and then one for each intervention's entropy.
-        self._marginal = np.array([*np.take(smallest, rules.trial_types[0]), *smallest])
+        self._marginals = np.array([*by_trial_type, *by_intervention])
 
     def predict(self, belief: Floats, values: Floats, rows: Ints) -> tuple[Floats, Floats]:
-        read = _read(
-            belief, rows, self.readouts(values), self._marginal, aligned(np.zeros(4 * SIZE))
-        )
-        return read[:, : self.rules.trial_type_count], read[:, self.rules.trial_type_count :]
+        readouts = self.readouts(values)
+        workspace = aligned(np.zeros(4 * SIZE))
+        expectations = _expectations(belief, rows, readouts, self._marginals, workspace)
+        count = self.rules.trial_type_count
+        return expectations[:, :count], expectations[:, count:]
 
     def _new_readouts(self, values: Floats) -> Floats:
-        rows = np.vstack([values.take(self.form[:-1]), super()._new_readouts(values)])
-        kept = [
-            row[tuple(slice(None) if axis in MARGINALS[marginal] else 0 for axis in range(4))]
-            for row, marginal in zip(rows.reshape(-1, 8, 8, 8, 8), self._marginal, strict=True)
-        ]
-        return aligned(np.concatenate(kept, axis=None))
+        """Each likelihood and entropy as a function of its marginal's axes alone, end to end."""
+        full_readouts = np.vstack([values.take(self.form[:-1]), super()._new_readouts(values)])
+        full_readouts = full_readouts.reshape(-1, 8, 8, 8, 8)
+        readouts = []
+        for readout, marginal in zip(full_readouts, self._marginals, strict=True):
+            axes = MARGINALS[marginal]
+            index = tuple(slice(None) if axis in axes else 0 for axis in range(4))
+            readouts.append(readout[index])
+        return aligned(np.concatenate(readouts, axis=None))
+
+
+def _smallest_marginal(free: Bools) -> int:
+    """The last of the `MARGINALS` that has an axis for each free light."""
+    lights = set(np.flatnonzero(free))
+    return max(number for number, axes in enumerate(MARGINALS) if lights <= set(axes))
 
 
 @kernel
-def _read(beliefs: Array, rows: Array, readouts: Array, marginal: Array, sums: Array) -> Array:
-    """Four subjects at a time, so that each readout is fetched once for all four."""
-    read = np.empty((len(rows) + 3, len(marginal)))
+def _expectations(
+    beliefs: Array, rows: Array, readouts: Array, marginal: Array, sums: Array
+) -> Array:
+    """(rows, readouts): the mean of each readout under some rows of the beliefs.
+
+    It takes four subjects at a time, so that each readout is fetched once for all four. `sums` is
+    room for their marginals.
+    """
+    means = np.empty((len(rows) + 3, len(marginal)))
     for first in range(0, len(rows), 4):
         for i in range(min(4, len(rows) - first)):
             _marginalise(beliefs[rows[first + i]], sums[i * SIZE :])
-        at = 0
-        for row in range(len(marginal)):
+        position = 0
+        for readout in range(len(marginal)):
             a = b = c = d = simd.zeros(16)
-            for k in range(STARTS[marginal[row]], STARTS[marginal[row] + 1], 16):
-                weights = simd.load(readouts, at, 16)
+            for k in range(STARTS[marginal[readout]], STARTS[marginal[readout] + 1], 16):
+                weights = simd.load(readouts, position, 16)
                 a += weights * simd.load(sums, k, 16)
                 b += weights * simd.load(sums, k + SIZE, 16)
                 c += weights * simd.load(sums, k + 2 * SIZE, 16)
                 d += weights * simd.load(sums, k + 3 * SIZE, 16)
-                at += 16
-            read[first, row], read[first + 1, row] = simd.total(a), simd.total(b)
-            read[first + 2, row], read[first + 3, row] = simd.total(c), simd.total(d)
-    return read[: len(rows)]
+                position += 16
+            means[first, readout] = simd.total(a)
+            means[first + 1, readout] = simd.total(b)
+            means[first + 2, readout] = simd.total(c)
+            means[first + 3, readout] = simd.total(d)
+    return means[: len(rows)]
 
 
 @kernel
 def _marginalise(abcd: Array, sums: Array) -> None:
-    """Fill in the marginals, end to end, in the order of MARGINALS."""
-    abc, abd, acd, bcd = sums[:512], sums[512:1024], sums[1024:1536], sums[1536:2048]
+    """Fill in the marginals, end to end, in the order of MARGINALS. Letters name the axes kept."""
+    abc = sums[:512]
+    abd = sums[512:1024]
+    acd = sums[1024:1536]
+    bcd = sums[1536:2048]
     _sum_axis(abcd, bcd, 512)
     _sum_axis(abcd, acd, 64)
     _sum_axis(abcd, abd, 8)
@@ -83,16 +106,18 @@ def _marginalise(abcd: Array, sums: Array) -> None:
 
 @kernel
 def _sum_axis(x: Array, out: Array, stride: int) -> None:
-    for to in range(0, len(out), 8):
-        within = to & (stride - 1)
-        at = 8 * (to - within) + within
-        vector = simd.load(x, at, 8)
+    """Sum a flat array over an axis of length 8 whose entries are `stride` apart."""
+    for target in range(0, len(out), 8):
+        within = target & (stride - 1)
+        source = 8 * (target - within) + within
+        vector = simd.load(x, source, 8)
         for step in range(1, 8):
-            vector += simd.load(x, at + step * stride, 8)
-        simd.store(out, to, vector)
+            vector += simd.load(x, source + step * stride, 8)
+        simd.store(out, target, vector)
 
 
 @kernel
 def _sum_last(x: Array, out: Array) -> None:
-    for to in range(0, len(out), 8):
-        simd.store(out, to, simd.pairs(simd.pairs(simd.pairs(simd.load(x, 8 * to, 64)))))
+    """Sum a flat array over its last axis, of length 8."""
+    for target in range(0, len(out), 8):
+        simd.store(out, target, simd.pairs(simd.pairs(simd.pairs(simd.load(x, 8 * target, 64)))))

@@ -11,10 +11,10 @@ import numpy as np
 import polars as pl
 
 from ..graphs.hypotheses import AllGraphs
-from ..graphs.likelihood_table import LikelihoodTable
+from ..graphs.likelihood_table import LikelihoodTable, Rates
 from ..graphs.matrices import pack, unpack
 from ..graphs.notation import find
-from ..graphs.rules import GraphRules, GraphTrial, Rates
+from ..graphs.rules import GraphRules, GraphTrial
 from ..support.arrays import Bools, Floats, Ints
 from ..support.errors import InputError
 from ..support.parameters import Parameter
@@ -49,6 +49,8 @@ class LightsTrial(GraphTrial):
 
 @dataclass(frozen=True)
 class LightsRules(GraphRules):
+    """A move pushes some lights and covers others. There is a question for each possible edge."""
+
     pushes: range  # How many lights a trial may push,
     covers: range  # and cover.
 
@@ -86,14 +88,18 @@ class LightsRules(GraphRules):
         return self.hypotheses.density[self.edges]
 
     def accuracy(self, true: Floats, total: Floats) -> Floats:
-        return np.asarray(sum(np.maximum(own, total - own) for own in true) / len(true))
+        correct = sum(np.maximum(present, total - present) for present in true)
+        return np.asarray(correct / len(true))
 
     @cached_property
     def moves(self) -> tuple[Bools, Bools]:
-        sets = np.arange(1 << len(self.names))
-        push, cover = (sets[np.isin(np.bitwise_count(sets), n)] for n in (self.pushes, self.covers))
-        first, second = np.nonzero(push[:, None] & cover == 0)
-        return unpack(push[first], len(self.names)), unpack(cover[second], len(self.names))
+        size = len(self.names)
+        sets = np.arange(1 << size)
+        set_sizes = np.bitwise_count(sets)
+        push = sets[np.isin(set_sizes, self.pushes)]
+        cover = sets[np.isin(set_sizes, self.covers)]
+        push_index, cover_index = np.nonzero(push[:, None] & cover == 0)
+        return unpack(push[push_index], size), unpack(cover[cover_index], size)
 
     @cached_property
     def interventions(self) -> Sequence[str]:
@@ -109,7 +115,7 @@ class LightsRules(GraphRules):
 
     def choice(self, push: Bools, cover: Bools) -> Ints:
         """The number of each intervention."""
-        choice = self._numbers[pack(push), pack(cover)]
+        choice = self._move_numbers[pack(push), pack(cover)]
         if (choice < 0).any():
             row = np.flatnonzero(choice < 0)[:1]
             name = move_name(self._text(push[row])[0], self._text(cover[row])[0])
@@ -120,7 +126,7 @@ class LightsRules(GraphRules):
     def trial_type_count(self) -> int:
         size = len(self.names)
         return sum(
-            comb(size, pushes) * comb(size - pushes, covers) << size - pushes - covers
+            comb(size, pushes) * comb(size - pushes, covers) * 2 ** (size - pushes - covers)
             for pushes in self.pushes
             for covers in self.covers
             if pushes + covers <= size
@@ -129,8 +135,9 @@ class LightsRules(GraphRules):
     @cached_property
     def trial_types(self) -> tuple[Ints, LightsTrial]:
         push, cover = self.moves
-        fixed, sets = pack(push | cover).astype(np.uint16), np.arange(1 << len(self.names))
-        move, free_lit = np.nonzero(fixed[:, None] & sets.astype(np.uint16) == 0)
+        fixed = pack(push | cover).astype(np.uint16)
+        sets = np.arange(1 << len(self.names)).astype(np.uint16)
+        move, free_lit = np.nonzero(fixed[:, None] & sets == 0)
         lit = push[move] | unpack(free_lit, len(self.names))
         return move, LightsTrial(push[move], cover[move], lit)
 
@@ -138,8 +145,8 @@ class LightsRules(GraphRules):
         return self._type_numbers[self._code(trial)]
 
     def likelihood(self, graphs: Bools, trial: LightsTrial, rates: Rates) -> Floats:
-        sets = pack(trial.push), pack(trial.cover), pack(trial.lit)
-        return likelihood(pack(graphs.swapaxes(-1, -2)), *sets, 0, *rates)
+        parents = pack(graphs.swapaxes(-1, -2))
+        return likelihood(parents, pack(trial.push), pack(trial.cover), pack(trial.lit), 0, *rates)
 
     def trial_type_chances(self, graphs: Bools, rates: Rates) -> Floats:
         if self.trial_type_count < 4 ** len(self.names) // 8:  # Few of the possible moves.
@@ -152,7 +159,9 @@ class LightsRules(GraphRules):
 
     @cached_property
     def _move_sets(self) -> tuple[Ints, Ints]:
-        return pack(self.moves[0]), pack(self.moves[1])
+        """The pushed and the covered lights of each move, as bits."""
+        push, cover = self.moves
+        return pack(push), pack(cover)
 
     def confounded(self, graphs: Bools, trial: LightsTrial, rates: Rates) -> Floats:
         push, cover, lit = (pack(lights)[..., None] for lights in vars(trial).values())
@@ -179,7 +188,8 @@ class LightsRules(GraphRules):
 
     def read(self, events: pl.DataFrame) -> tuple[Ints, LightsTrial]:
         """A trial whose outcome was not recorded is blank, though its move is known."""
-        push, cover = self.members(events["push"]), self.members(events["cover"])
+        push = self.members(events["push"])
+        cover = self.members(events["cover"])
         lit = self.members(events["lit"].fill_null(events["push"]))
         if (push & ~lit | cover & lit).any():
             raise InputError("a pushed light must be on, and a covered one off")
@@ -188,13 +198,10 @@ class LightsRules(GraphRules):
 
     def members(self, texts: pl.Series) -> Bools:
         """The lights that each of some texts names."""
-        sets = texts.unique()
-        which = texts.replace_strict(sets, range(len(sets)), return_dtype=pl.Int64).to_numpy()
-        return np.asarray(
-            np.array([self._members(text) for text in sets], bool).reshape(-1, len(self.names))[
-                which
-            ]
-        )
+        distinct = texts.unique()
+        numbers = texts.replace_strict(distinct, range(len(distinct)), return_dtype=pl.Int64)
+        members = np.array([self._members(text) for text in distinct], bool)
+        return np.asarray(members.reshape(-1, len(self.names))[numbers.to_numpy()])
 
     def _text(self, lights: Bools) -> pl.Series:
         return self._set_names.gather(pack(lights))
@@ -209,7 +216,8 @@ class LightsRules(GraphRules):
         return pl.Series([" ".join(np.compress(members, self.names)) for members in sets])
 
     @cached_property
-    def _numbers(self) -> Ints:
+    def _move_numbers(self) -> Ints:
+        """`[pushed set, covered set]`: the number of that move, or -1 if it is not allowed."""
         push, cover = self.moves
         numbers = np.full((1 << len(self.names),) * 2, -1, np.int32)
         numbers[pack(push), pack(cover)] = np.arange(len(push))
@@ -221,6 +229,7 @@ class LightsRules(GraphRules):
 
     @cached_property
     def _type_numbers(self) -> Ints:
+        """The trial type for each `_code`. Any code that is no trial type is the blank trial."""
         numbers = np.full(1 << 2 * len(self.names), self.trial_type_count)
         numbers[self._code(self.trial_types[1])] = np.arange(self.trial_type_count)
         return numbers

@@ -29,6 +29,7 @@ from .rules import LightsRules, LightsTrial
 
 MAX_LIGHTS = 10
 PROBABILITY = Parameter(None, 0, 1, "")
+UNSTATED = -1  # Marks a sensor that has the task's reliability, because its graph gives none.
 
 
 def _graphs_as_text(value: Any) -> Any:
@@ -126,11 +127,12 @@ class Lights(Task):
 
     def rules_of(self, problem: str) -> LightsRules:
         if problem not in self._known_rules:
-            own, names = self._own_keys(problem), self.rules.names
-            size = own.get("lights", len(names))
+            keys = self._problem_keys(problem)
+            names = self.rules.names
+            size = keys.get("lights", len(names))
             if type(size) is not int or not 2 <= size <= len(names):
                 raise InputError(f"lights should be from 2 to {len(names)}, not {size!r}")
-            hypotheses = own.get("hypotheses", self.hypotheses)
+            hypotheses = keys.get("hypotheses", self.hypotheses)
             self._known_rules[problem] = self._rules(names[:size], len(names), hypotheses)
         return self._known_rules[problem]
 
@@ -138,26 +140,28 @@ class Lights(Task):
     def _known_rules(self) -> dict[str, LightsRules]:
         return {}
 
-    def _own_keys(self, problem: str) -> dict[str, Any]:
+    def _problem_keys(self, problem: str) -> dict[str, Any]:
+        """A problem as a table, even if the scenario gives only its edges."""
         structure = self.structures[problem]
         return structure if isinstance(structure, dict) else {"edges": structure}
 
     def _structure(self, problem: str) -> Any:
         """What a problem says of its graph."""
-        own = self._own_keys(problem)
-        rest = {key: value for key, value in own.items() if key not in ("lights", "hypotheses")}
+        keys = self._problem_keys(problem)
+        rest = {key: value for key, value in keys.items() if key not in ("lights", "hypotheses")}
         return rest["edges"] if list(rest) == ["edges"] else rest
 
-    def _rules(self, names: tuple[str, ...], most: int, hypotheses: object) -> LightsRules:
+    def _rules(self, names: tuple[str, ...], light_count: int, hypotheses: object) -> LightsRules:
         with at("pushes"):
-            pushes = _how_many(self.pushes, 1, most)
+            pushes = _allowed_counts(self.pushes, 1, light_count)
         with at("covers"):
-            covers = _how_many(self.covers, 0, most)
+            covers = _allowed_counts(self.covers, 0, light_count)
         with at("hypotheses"):
             return interned(LightsRules(names, _hypotheses(hypotheses, names), pushes, covers))
 
     def apparatus(self, problem: str, draws: Draws) -> LightsApparatus:
-        rules, structure = self.rules_of(problem), self._structure(problem)
+        rules = self.rules_of(problem)
+        structure = self._structure(problem)
         true_rates = {
             name: PROBABILITY.draw(name, getattr(self, name), draws) for name in rules.rates
         }
@@ -165,7 +169,8 @@ class Lights(Task):
             edges = read_edges(structure, rules.names, "light")
             structures = [edges_as_text(edges, rules.names)] * len(draws)
         else:
-            structures = [describe(graph, rules.names) for graph in _drawn(structure, rules, draws)]
+            graphs = _draw_graphs(structure, rules, draws)
+            structures = [describe(graph, rules.names) for graph in graphs]
         return LightsApparatus(
             rules, structures, true_rates, self.trials, self.max_trials or self.trials
         )
@@ -176,12 +181,14 @@ class Lights(Task):
             raise InputError(
                 "that run does not say what the true graphs were, so it cannot be followed"
             )
-        most = self.max_trials or self.trials
+        trials = self.max_trials or self.trials
         rules = self.rules_of(problems["problem"][0])
-        return LightsApparatus(rules, problems["structure"].to_list(), true_rates, most, most)
+        return LightsApparatus(rules, problems["structure"].to_list(), true_rates, trials, trials)
 
 
 class LightsApparatus(Apparatus):
+    """A true graph for each subject, whose sensors work or fail afresh on each trial."""
+
     rules: LightsRules
 
     def __init__(
@@ -192,14 +199,20 @@ class LightsApparatus(Apparatus):
         trials: int,
         max_trials: int,
     ) -> None:
-        self.rules, self.structures, self.true_rates = rules, structures, true_rates
-        self.trials, self._max_trials = trials, max_trials
-        numbers: dict[str, int] = {}
-        which = [numbers.setdefault(text, len(numbers)) for text in structures]
-        own = np.array([_own_reliabilities(text, rules.names) for text in numbers])[which]
-        edges = ~np.isnan(own)
+        self.rules = rules
+        self.structures = structures
+        self.true_rates = true_rates
+        self.trials = trials
+        self._max_trials = max_trials
+
+        numbers: dict[str, int] = {}  # Each different structure is read only once.
+        structure_numbers = [numbers.setdefault(text, len(numbers)) for text in structures]
+        matrices = np.array([_stated_reliabilities(text, rules.names) for text in numbers])
+        stated = matrices[structure_numbers]
+        edges = ~np.isnan(stated)
         self.truth = rules.question_values(edges).astype(bool)
-        self._reliability = np.where(own < 0, true_rates["reliability"][:, None, None], own)
+        usual = true_rates["reliability"][:, None, None]
+        self._reliability = np.where(stated == UNSTATED, usual, stated)
         self._reliability[~edges] = 0
         self._background = true_rates["background"][:, None].repeat(len(rules.names), 1)
         self._has_background = bool(self._background.any())
@@ -221,15 +234,17 @@ class LightsApparatus(Apparatus):
 
 
 @lru_cache(maxsize=4096)
-def _own_reliabilities(structure: str, names: tuple[str, ...]) -> Floats:
-    """Each sensor's own reliability: -1 if it has the task's, and NaN where there is none."""
-    own = np.full((len(names), len(names)), np.nan)
-    for (x, y), attributes in read_edges(structure, names, "light").items():
-        own[names.index(x), names.index(y)] = attributes.get("reliability", -1)
-    return own
+def _stated_reliabilities(structure: str, names: tuple[str, ...]) -> Floats:
+    """`[x, y]`: a sensor's stated reliability, or `UNSTATED`; NaN if there is none."""
+    reliabilities = np.full((len(names), len(names)), np.nan)
+    for (cause, effect), attributes in read_edges(structure, names, "light").items():
+        reliability = attributes.get("reliability", UNSTATED)
+        reliabilities[names.index(cause), names.index(effect)] = reliability
+    return reliabilities
 
 
-def _how_many(value: object, fewest: int, lights: int) -> range:
+def _allowed_counts(value: object, fewest: int, lights: int) -> range:
+    """The numbers of lights that `pushes` or `covers` allows. A lone number is the most."""
     match value:
         case "any":
             return range(lights + 1)
@@ -244,7 +259,7 @@ def _how_many(value: object, fewest: int, lights: int) -> range:
 
 def _hypotheses(value: object, names: tuple[str, ...]) -> Hypotheses:
     if isinstance(value, list) and value and all(isinstance(text, str) for text in value):
-        return _listed(value, names)
+        return _listed_graphs(value, names)
     kinds = {"all": AllGraphs, "acyclic": AcyclicGraphs}
     if not isinstance(value, str):
         raise InputError(f"should be 'all', 'acyclic' or a list of graphs, not {value!r}")
@@ -253,13 +268,13 @@ def _hypotheses(value: object, names: tuple[str, ...]) -> Hypotheses:
     return kinds[value](len(names))
 
 
-def _listed(texts: list[str], names: tuple[str, ...]) -> ListedGraphs:
+def _listed_graphs(texts: list[str], names: tuple[str, ...]) -> ListedGraphs:
     if any(":" in text for text in texts):
         raise InputError("a hypothesis is a set of edges, with no reliabilities of their own")
     return ListedGraphs.of([adjacency(text, names, "light") for text in texts], names)
 
 
-def _drawn(structure: object, rules: LightsRules, draws: Draws) -> Bools:
+def _draw_graphs(structure: object, rules: LightsRules, draws: Draws) -> Bools:
     """A graph for each yoked set: uniform over the hypotheses, or with edges drawn one by one."""
     if structure == "random":
         return rules.hypotheses.draw("structure", draws)

@@ -88,7 +88,8 @@ def test_sampled_words_agree_with_the_likelihood(simulate, seed, masked):
 def test_exact_accuracy_over_every_sequence_of_patterns(model, masked, expected):
     sequences = np.array(list(product(range(4), repeat=8)))
     learner, _ = subject(aliens(len(sequences), {"masked": masked}, model=model))
-    weights, accuracy = CHANCES[:, sequences].prod(-1).T, []
+    weights = CHANCES[:, sequences].prod(-1).T
+    accuracy = []
     for pattern in sequences.T:
         learner.observe(learner.rules.hide(watched(WORDS[pattern])))
         best = learner.answer() > learner.answer().max(1, keepdims=True) - 1e-9
@@ -142,7 +143,7 @@ def test_zapping_separates_what_watching_cannot(simulate):
     assert zapped["words"].str.contains("ZAP").all()
 
 
-def test_groups_have_their_own_sizes_and_are_pooled(simulate):
+def test_groups_may_differ_in_size_and_are_pooled(simulate):
     run = simulate("population")
     assert Counter(run.subjects["group"]) == {
         "guessers": 1000,

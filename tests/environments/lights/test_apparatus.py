@@ -72,7 +72,8 @@ def test_likelihood_on_the_complete_graph():
 @given(st.integers(0, 542), rates, rates)
 def test_acyclic_likelihood_is_the_noisy_or_product(number, reliability, background):
     free = rules(pushes="any", covers="any", hypotheses="acyclic")
-    graph, cells = free.hypotheses.graphs[number], free.trial_types[1]
+    graph = free.hypotheses.graphs[number]
+    cells = free.trial_types[1]
     on = 1 - (1 - background) * (1 - reliability) ** (cells.lit @ graph.astype(int))
     expected = np.where(cells.free, np.where(cells.lit, on, 1 - on), 1).prod(1)
     assert free.likelihood(graph, cells, [reliability, background]) == pytest.approx(expected)
@@ -101,7 +102,8 @@ def test_drawn_graphs_are_uniform(hypotheses):
 
 def test_the_table_of_forms_gives_every_likelihood():
     for free in rules(), rules(pushes="any", covers="any", hypotheses="acyclic"):
-        space, believed = free.likelihood_table(), [0.37, 0.21]
+        space = free.likelihood_table()
+        believed = [0.37, 0.21]
         direct = free.likelihood(space.graphs, free.trial_of_type[:, None], believed)
         assert space.values(believed)[space.form, 0] == pytest.approx(direct, rel=1e-11)
     assert len(all_graphs("ABC", acyclic=True)) == len(
@@ -110,7 +112,8 @@ def test_the_table_of_forms_gives_every_likelihood():
 
 
 def test_outcomes_are_drawn_with_their_likelihood(simulate):
-    structure, trials = "A>B B>C C>A C>D B>A", 20_000
+    structure = "A>B B>C C>A C>D B>A"
+    trials = 20_000
     task = {"structures": {"s": structure}, "trials": 20, "background": 0.15, "reliability": 0.6}
     params = {"script": ["push A cover D", "push B"]}
     events = simulate(lights(2000, task, model="guess", policy="script", params=params)).events
@@ -122,7 +125,7 @@ def test_outcomes_are_drawn_with_their_likelihood(simulate):
         assert chisquare([seen[lit] for lit in chances], expected).pvalue > 1e-4
 
 
-def test_each_sensor_can_have_its_own_reliability(simulate):
+def test_sensors_can_differ_in_reliability(simulate):
     graph = nx.DiGraph(
         [("A", "B", {"reliability": 0.3}), ("A", "C"), ("A", "D", {"reliability": 1})]
     )
@@ -169,7 +172,7 @@ def test_ten_lights(simulate, model):
     ) == pytest.approx(1)
 
 
-def test_a_problem_may_have_candidates_of_its_own(simulate):
+def test_problems_may_differ_in_their_candidates(simulate):
     pair = {"edges": "A>B B>C", "hypotheses": ["A>B B>C", "A>B A>C"]}
     task = {"lights": 3, "trials": 1, "structures": {"pair": pair, "open": "A>B B>C"}}
     prior = simulate(lights(1, task, "beliefs", model="bayes")).judgements.filter(trial=0)
