@@ -21,10 +21,10 @@ from .world import World
 class Probes:
     """The probes of one block. Each array is (subjects, probes), or has one row for all."""
 
-    seen: Ints  # The trials that come before it.
+    trials_before: Ints  # How many trials come before each probe.
     compound: Ints
-    end: int
-    most: int  # The most times that one compound can be probed with no trial between.
+    block_end: int  # How many trials have been seen at the end of the block.
+    most_repeats: int  # The most times that one compound can be probed with no trial between.
 
 
 class Schedule(Apparatus):
@@ -36,41 +36,63 @@ class Schedule(Apparatus):
         self, design: Design, rules: ConditioningRules, draws: Draws, *, whole: bool, predicts: bool
     ) -> None:
         """`whole` shuffles whole phases, and `predicts` asks about each trial before it."""
-        self.design, self.rules, self._predicts = design, rules, predicts
-        self.trials, self.probes = design.trials, design.probes + predicts * design.trials
-        self.subjects, types = len(draws), design.types
-        self._compounds = np.array([rules.compound(kind.shown) for kind in types], np.int16)
-        self._teaches = np.array([not kind.probe for kind in types])
-        self._phases = np.arange(1, len(design.phases) + 1, dtype=np.int32).repeat(
-            np.diff([0, *design.ends])
-        )
+        self.design = design
+        self.rules = rules
+        self.subjects = len(draws)
+        self.trials = design.trials
+        self.probes = design.probes + predicts * design.trials
+        self._predicts = predicts
 
-        width = max(len(kind.endings) for kind in types)
-        self._endings, self._deliveries = np.zeros((2, len(types), width), np.int16)
-        self._rewards = np.zeros((len(types) * width, len(rules.outcomes)))
+        compounds = [rules.compound(trial_type.shown) for trial_type in design.types]
+        self._compounds = np.array(compounds, np.int16)
+        self._teaches = np.array([not trial_type.probe for trial_type in design.types])
+        phase_lengths = np.diff([0, *design.ends])
+        self._phases = np.arange(1, len(design.phases) + 1, dtype=np.int32).repeat(phase_lengths)
+        self._tabulate_endings()
+        self._order_trials(draws, whole)
+
+    def _tabulate_endings(self) -> None:
+        """Make tables with a cell for each trial type and each way in which it may end."""
+        rules = self.rules
+        types = self.design.types
+        width = max(len(trial_type.endings) for trial_type in types)
+        self._endings = np.zeros((len(types), width), np.int16)
+        self._deliveries = np.zeros((len(types), width), np.int16)
         self._chances = np.zeros((len(types), width))
-        for row, kind in enumerate(types):
-            for column, ending in enumerate(() if kind.probe else kind.endings):
-                if ending.chance:
-                    self._endings[row, column] = number = rules.ending(ending.names)
-                    self._deliveries[row, column] = rules.deliveries.index(ending.delivery)
-                    self._chances[row, column] = ending.chance
-                    reward = design.reward(ending) if rules.values else rules.rewards[number]
-                    self._rewards[row * width + column] = reward
+        self._rewards = np.zeros((len(types) * width, len(rules.outcomes)))
+        for row, trial_type in enumerate(types):
+            if trial_type.probe:
+                continue
+            for column, ending in enumerate(trial_type.endings):
+                if not ending.chance:
+                    continue
+                number = rules.ending(ending.names)
+                self._endings[row, column] = number
+                self._deliveries[row, column] = rules.deliveries.index(ending.delivery)
+                self._chances[row, column] = ending.chance
+                reward = self.design.reward(ending) if rules.values else rules.rewards[number]
+                self._rewards[row * width + column] = reward
 
+    def _order_trials(self, draws: Draws, whole: bool) -> None:
+        """Settle each subject's trial types, and the pauses and probes that follow each trial."""
         self._order = np.empty((self.trials, self.subjects), np.int16)  # Of trial types.
         self._steps: dict[int, list[float | Probes]] = defaultdict(list)
-        first = seen = 0
-        for phase in design.phases:
+        first_type = 0
+        trials_before = 0
+        for phase in self.design.phases:
             if phase.pause:
-                self._steps[seen].append(phase.pause)
+                self._steps[trials_before].append(phase.pause)
             for block in phase.blocks:
-                self._lay_out(block, first + _ordered(block, draws, f"order {first}", whole), seen)
-                first, seen = first + len(block.types), seen + block.trials
+                order = first_type + _ordered(block, draws, f"order {first_type}", whole)
+                self._add_block(block, order, trials_before)
+                first_type += len(block.types)
+                trials_before += block.trials
 
     def run(self, choice: Ints, draws: Draws) -> ConditioningTrial:
-        cells = types = self._order[draws.trial - 1].astype(np.intp)
-        if (width := self._endings.shape[1]) > 1:
+        types = self._order[draws.trial - 1].astype(np.intp)
+        width = self._endings.shape[1]
+        cells = types
+        if width > 1:
             cells = types * width + pick(self._chances[types], draws.uniform("outcome"))
         return ConditioningTrial(
             np.full(self.subjects, self._phases[draws.trial - 1]),
@@ -97,32 +119,39 @@ class Schedule(Apparatus):
     def columns(self) -> Mapping[str, Sequence[Any] | Array]:
         return {"structure": [" ".join(self.design.edges)]}
 
-    def _lay_out(self, block: Block, order: Ints, seen: int) -> None:
-        end = seen + block.trials
-        if block.trials < order.shape[1]:
+    def _add_block(self, block: Block, order: Ints, start: int) -> None:
+        """Divide a block's `order` into trials and probes. `start` counts the trials before it."""
+        end = start + block.trials
+        has_probes = block.trials < order.shape[1]
+        if has_probes:
             teaches = self._teaches[order]
-            before = (seen + teaches.cumsum(1))[~teaches].reshape(len(order), -1)
-            compounds = self._compounds[order[~teaches]].reshape(before.shape)
-            most = int(np.bincount(compounds[0]).max()) if block.shuffled else 0
-            for trial in {*np.unique(before).tolist(), end}:
-                self._steps[trial].append(Probes(before, compounds, end, most))
+            trials_before = (start + teaches.cumsum(1))[~teaches].reshape(len(order), -1)
+            compounds = self._compounds[order[~teaches]].reshape(trials_before.shape)
+            most_repeats = int(np.bincount(compounds[0]).max()) if block.shuffled else 0
+            for trial in {*np.unique(trials_before).tolist(), end}:
+                self._steps[trial].append(Probes(trials_before, compounds, end, most_repeats))
             order = order[teaches].reshape(len(order), block.trials)
-        self._order[seen:end] = order.T
+        self._order[start:end] = order.T
 
     def _asked(self, probes: Probes, trial: int) -> Iterator[Bools]:
         """A round of questions for each time that a compound is probed after this trial."""
-        (rows, each), compounds = probes.seen.shape, len(self.rules.compounds)
-        due = np.flatnonzero(probes.seen == trial)
-        places = due // each * compounds + probes.compound.take(due)
-        times = np.bincount(places, minlength=rows * compounds).reshape(rows, compounds)
-        times = times[:, 1:].repeat(len(self.rules.outcomes), 1)
+        rows, probes_per_row = probes.trials_before.shape
+        compounds = len(self.rules.compounds)
+        due = np.flatnonzero(probes.trials_before == trial)
+        cells = due // probes_per_row * compounds + probes.compound.take(due)
+        times_probed = np.bincount(cells, minlength=rows * compounds).reshape(rows, compounds)
+        times_asked = times_probed[:, 1:].repeat(len(self.rules.outcomes), 1)
+        rounds = int(times_asked.max())
         # Later rounds draw their noise by position, which must not depend on who is in the cohort.
-        for done in range(max(int(times.max()), probes.most if trial == probes.end else 0)):
-            yield np.broadcast_to(times > done, (self.subjects, times.shape[1]))
+        if trial == probes.block_end:
+            rounds = max(rounds, probes.most_repeats)
+        shape = (self.subjects, times_asked.shape[1])
+        for rounds_done in range(rounds):
+            yield np.broadcast_to(times_asked > rounds_done, shape)
 
 
 class WorldSchedule(Schedule):
-    """A design whose outcomes come from true weights, which each subject has its own of."""
+    """A design whose outcomes come from true weights, which differ between subjects."""
 
     def __init__(
         self,
@@ -130,54 +159,54 @@ class WorldSchedule(Schedule):
         rules: ConditioningRules,
         draws: Draws,
         world: World,
-        **how: bool,
+        *,
+        whole: bool,
+        predicts: bool,
     ) -> None:
-        super().__init__(design, rules, draws, **how)
+        super().__init__(design, rules, draws, whole=whole, predicts=predicts)
         self.world = world
         self.weights = world.weights(len(design.cues), draws)
-        self._move(0, draws)
+        self._change_weights(0, draws)
 
     def run(self, choice: Ints, draws: Draws) -> ConditioningTrial:
         trial = super().run(choice, draws)
-        x = self.rules.intensities[trial.compound, : len(self.design.cues)]
-        reward = self.world.outcome(self.weights, x, draws)
-        self._move(1, draws)
+        intensities = self.rules.intensities[trial.compound, : len(self.design.cues)]
+        reward = self.world.outcome(self.weights, intensities, draws)
+        self._change_weights(1, draws)
         ending = np.full_like(trial.ending, self.rules.ending([US]))
         return replace(trial, ending=ending, reward=reward[:, None])
 
     def columns(self) -> Mapping[str, Sequence[Any] | Array]:
         """The graph with its weights as they are at the end."""
-        edges = self.design.edges
-        return {
-            "structure": [
-                " ".join(map("{}:{!r}".format, edges, own, strict=True))
-                for own in self.weights.tolist()
-            ]
-        }
+        structures = []
+        for weights in self.weights.tolist():
+            edges = zip(self.design.edges, weights, strict=True)
+            structures.append(" ".join(f"{edge}:{weight!r}" for edge, weight in edges))
+        return {"structure": structures}
 
     def true_values(self, pauses: int) -> Floats:
         return self._stages[pauses] @ self.rules.intensities[1:, : len(self.design.cues)].T
 
-    def _move(self, trials: int, draws: Draws) -> None:
+    def _change_weights(self, trials: int, draws: Draws) -> None:
         """Let the weights change over a trial, and then over each pause that follows it."""
         cues = len(self.design.cues)
         self._stages = [self.weights + self.world.change(cues, trials, draws)]
         for number, seconds in enumerate(self.pauses_after(draws.trial), 1):
-            change = self.world.change(
-                cues, seconds / self.rules.trial_seconds, draws.again(number)
-            )
+            span = seconds / self.rules.trial_seconds
+            change = self.world.change(cues, span, draws.again(number))
             self._stages.append(self._stages[-1] + change)
         self.weights = self._stages[-1]
 
 
 def _ordered(block: Block, draws: Draws, purpose: str, whole: bool) -> Ints:
     """A block's trial types in order: a row for each subject, or one for all."""
-    short = miniblock(block).astype(np.int16)
-    length = sum(kind.count for kind in block.types)
+    unit = miniblock(block).astype(np.int16)
+    length = sum(trial_type.count for trial_type in block.types)
+    repeats = length // len(unit)
     if not block.shuffled:
-        return np.tile(short, (1, length // len(short)))
-    order = np.tile(short, (len(draws), length // len(short)))
-    shape = -1, length if whole else len(short)
+        return np.tile(unit, (1, repeats))
+    order = np.tile(unit, (len(draws), repeats))
+    shape = (-1, length if whole else len(unit))  # Each row is shuffled separately.
     _shuffle(order.reshape(shape), draws.uniform(purpose, length).reshape(shape))
     return order
 

@@ -10,12 +10,14 @@ from ..support.arrays import Floats
 from .stimuli import US, Compound, Delivery, Names, Stimulus, cues_of, periods, plain, spell
 
 WIDTH = "similarity_width"  # A parameter of every subject, if the cues have places.
-CUE_STEPS, OUTCOME_STEPS = 2, 1
+CUE_STEPS = 2  # How long a cue and an outcome last, unless the task says.
+OUTCOME_STEPS = 1
+OUTCOME_PERIOD = -1  # Marks the stimulus that is the outcome.
 
 
 @dataclass(frozen=True)
 class Coding:
-    """The task's settings that bear on this, as they apply to one design."""
+    """The task's settings for the coding and timing of cues, as they apply to one design."""
 
     configural: bool = False
     merged: bool = False  # Models with no steps take a serial compound as a simultaneous one.
@@ -30,56 +32,75 @@ class Coding:
         return spell(plain(sorted(cues))) if self.configural and len(cues) > 1 else None
 
     def stimuli(self, compound: Compound) -> Compound:
-        """With its configural cue, which starts with the last of its members."""
-        if (name := self.configural_cue(compound)) is None:
+        """A compound with any configural cue, which starts with the last of its members."""
+        name = self.configural_cue(compound)
+        if name is None:
             return compound
         intensity = float(np.prod([stimulus.intensity for stimulus in compound]))
         return (*compound, Stimulus(name, intensity, compound[-1].period))
 
     def intensities(self, compounds: Sequence[Compound], cues: Names) -> Floats:
-        """(compounds, cues)."""
+        """(compounds, cues): the greatest intensity at which each compound shows each cue."""
         columns = {cue: column for column, cue in enumerate(cues)}
         table = np.zeros((len(compounds), len(cues)))
         for row, compound in zip(table, compounds, strict=True):
-            for own in self.stimuli(compound):
-                row[columns[own.cue]] = max(row[columns[own.cue]], own.intensity)
+            for stimulus in self.stimuli(compound):
+                column = columns[stimulus.cue]
+                row[column] = max(row[column], stimulus.intensity)
         return table
 
     def similarities(self, cues: Names, width: Floats) -> Floats:
         """(widths, cues, cues). `width` is the standard deviation of the Gaussian over places."""
         table = np.eye(len(cues))
         for cue, others in self.similarity.items():
-            for other in others.keys() & set(cues) if cue in cues else ():
-                a, b = cues.index(cue), cues.index(other)
-                table[a, b] = table[b, a] = others[other]
+            if cue not in cues:
+                continue
+            row = cues.index(cue)
+            for other in others.keys() & set(cues):
+                column = cues.index(other)
+                table[row, column] = table[column, row] = others[other]
         places = np.array([self.places.get(cue, np.nan) for cue in cues], float)
-        apart = np.subtract.outer(places, places) / width[:, None, None]
-        return np.where(np.isnan(apart), table, np.exp(-(apart**2) / 2))
+        distances = np.subtract.outer(places, places) / width[:, None, None]
+        return np.where(np.isnan(distances), table, np.exp(-(distances**2) / 2))
 
     def timeline(self, compound: Compound, outcome: str, delivery: Delivery) -> Timeline:
-        """`outcome` is its name, or empty if none comes."""
-        shown: list[list[Stimulus]] = periods(self.stimuli(compound))
-        if outcome:
-            ending = Stimulus(outcome, period=-1)
-            if delivery.during:
-                shown[delivery.during - 1].append(ending)
-            else:
-                shown.insert(delivery.before - 1 if delivery.before else len(shown), [ending])
-        line, start, counts = Timeline([], range(0)), 1, Counter[str]()
-        for period in shown:
+        """The steps of one trial. `outcome` is the outcome's name, or empty if none comes."""
+        timeline = Timeline([], range(0))
+        steps_shown: Counter[str] = Counter()
+        start = 1
+        for period in self._periods_with_outcome(compound, outcome, delivery):
             lengths = [self._duration(stimulus) for stimulus in period]
-            for own, length in zip(period, lengths, strict=True):
-                if own.period < 0:
-                    line.outcome = range(start, start + length)
+            for stimulus, length in zip(period, lengths, strict=True):
+                steps = range(start, start + length)
+                if stimulus.period == OUTCOME_PERIOD:
+                    timeline.outcome = steps
                     continue
-                for step in range(start, start + length):
-                    counts[own.cue] += 1
-                    line.features.append((step, own.cue, counts[own.cue], own.intensity))
+                cue = stimulus.cue
+                for step in steps:
+                    steps_shown[cue] += 1
+                    timeline.features.append((step, cue, steps_shown[cue], stimulus.intensity))
             start += max(lengths) + self.gap
-        return line
+        return timeline
+
+    def _periods_with_outcome(
+        self, compound: Compound, outcome: str, delivery: Delivery
+    ) -> list[list[Stimulus]]:
+        """The stimuli of each period in turn, with any outcome put where it is delivered."""
+        shown = periods(self.stimuli(compound))
+        if not outcome:
+            return shown
+        stimulus = Stimulus(outcome, period=OUTCOME_PERIOD)
+        if delivery.during:
+            shown[delivery.during - 1].append(stimulus)
+        elif delivery.before:
+            shown.insert(delivery.before - 1, [stimulus])
+        else:
+            shown.append([stimulus])
+        return shown
 
     def _duration(self, stimulus: Stimulus) -> int:
-        usual = self.durations.get(US, OUTCOME_STEPS) if stimulus.period < 0 else CUE_STEPS
+        is_outcome = stimulus.period == OUTCOME_PERIOD
+        usual = self.durations.get(US, OUTCOME_STEPS) if is_outcome else CUE_STEPS
         return self.durations.get(stimulus.cue, usual)
 
 
@@ -87,7 +108,8 @@ class Coding:
 class Timeline:
     """One trial, in steps from 1."""
 
-    features: list[tuple[int, str, int, float]]  # A step, a cue, its own count, and its intensity.
+    # Each has a step, a cue, how many steps that cue has been shown for, and its intensity.
+    features: list[tuple[int, str, int, float]]
     outcome: range
 
     @property

@@ -29,6 +29,8 @@ class Ending:
 
 @dataclass(frozen=True)
 class TrialType:
+    """One item of a phase, such as `10AB+`: how often it comes, its cues, and what may follow."""
+
     count: int
     shown: Compound
     endings: tuple[Ending, ...]
@@ -48,11 +50,13 @@ class Block:
 
     @property
     def trials(self) -> int:
-        return sum(kind.count for kind in self.types if not kind.probe)
+        return sum(trial_type.count for trial_type in self.types if not trial_type.probe)
 
 
 @dataclass(frozen=True)
 class Phase:
+    """Some blocks of trials, one after another, or else a pause of so many seconds."""
+
     blocks: tuple[Block, ...] = ()
     pause: float = 0
 
@@ -62,11 +66,20 @@ def parse(text: str, outcomes: Collection[str] = (US,), *, separate: bool = Fals
     return _Reader(composed(text), outcomes, separate).phase()
 
 
+def _with_timing(ending: Ending, during: int | None, before: int | None) -> Ending:
+    """An ending whose outcome, if it has one, comes during or before a period of cues."""
+    if not ending.names:
+        return ending
+    return replace(ending, delivery=replace(ending.delivery, during=during, before=before))
+
+
 class _Reader:
     """Recursive descent: each method reads one part of the notation, or points at what is wrong."""
 
     def __init__(self, text: str, outcomes: Collection[str], separate: bool) -> None:
-        self.text, self.outcomes, self.separate = text, outcomes, separate
+        self.text = text
+        self.outcomes = outcomes
+        self.separate = separate
         self.start = self.end = 0  # Of what was last looked for.
         self.settings: dict[str, float] = {}  # `lambda` and `beta`, for the whole phase.
 
@@ -80,7 +93,8 @@ class _Reader:
             while self.take(";"):
                 blocks.append(self.block())
             phase = Phase(tuple(map(self.with_settings, blocks)))
-        if stray := self.take("."):
+        stray = self.take(".")
+        if stray:
             raise self.mistake(f"did not expect {stray[0]!r}; trials read as in 10AB+/10A-/1#B")
         return phase
 
@@ -88,13 +102,15 @@ class _Reader:
         length = self.take(rf"({NUMBER})\s*({'|'.join(UNITS)})?\s*\Z")
         if not length:
             raise self.mistake(f"a pause needs a length in {', '.join(UNITS)}, as in 'pause 90 s'")
-        if (seconds := float(length[1]) * UNITS[length[2] or "s"]) > MAX_PAUSE:
+        seconds = float(length[1]) * UNITS[length[2] or "s"]
+        if seconds > MAX_PAUSE:
             raise self.mistake(f"a pause may last up to {MAX_PAUSE:,.0f} seconds")
         return seconds
 
     def block(self) -> Block:
         self.read_settings()
-        shuffled, types = bool(self.take("!")), list[TrialType]()
+        shuffled = bool(self.take("!"))
+        types: list[TrialType] = []
         while not types or self.take("/"):
             self.read_settings()
             types.append(self.trial_type())
@@ -102,60 +118,74 @@ class _Reader:
 
     def read_settings(self) -> None:
         while setting := self.take(r"(lambda|beta)\s*="):
-            self.settings[setting[1]] = (
-                self.size() if setting[1] == "lambda" else self.number("a rate")
-            )
+            name = setting[1]
+            self.settings[name] = self.size() if name == "lambda" else self.number("a rate")
             if not self.take("/"):
                 raise self.mistake("trials should follow a setting, as in lambda=0.5/10A+")
 
     def with_settings(self, block: Block) -> Block:
-        def changed(ending: Ending) -> Ending:
-            own = ending.delivery
-            if ending.names == (US,) and own.size is None:
-                own = replace(own, size=self.settings.get("lambda"))
-            return (
-                replace(ending, delivery=replace(own, rate=self.settings.get("beta")))
-                if ending.names
-                else ending
-            )
-
-        types = (replace(kind, endings=tuple(map(changed, kind.endings))) for kind in block.types)
+        """A block with the phase's `lambda` and `beta` given to each of its outcomes."""
+        types = []
+        for trial_type in block.types:
+            endings = tuple(map(self.ending_with_settings, trial_type.endings))
+            types.append(replace(trial_type, endings=endings))
         return replace(block, types=tuple(types))
 
+    def ending_with_settings(self, ending: Ending) -> Ending:
+        if not ending.names:
+            return ending
+        delivery = replace(ending.delivery, rate=self.settings.get("beta"))
+        if ending.names == (US,) and delivery.size is None:
+            delivery = replace(delivery, size=self.settings.get("lambda"))
+        return replace(ending, delivery=delivery)
+
     def trial_type(self) -> TrialType:
+        """A count, perhaps a #, and then cues and an outcome in periods that > separates."""
+        count = self.count()
+        probe = bool(self.take("#"))
+        first = self.end
+        shown: list[Stimulus] = []
+        endings: list[Ending] = []
+        periods = 0  # Only those that have cues are counted.
+        during = None
+        before = None
+        while self.end == first or self.take(">"):
+            cues = self.cues(periods)
+            signed = self.text[self.start : self.start + 1] == "+"  # A+ is short for A>(US).
+            shown += cues
+            periods += bool(cues)
+            new_endings = self.endings()
+            if not cues and not new_endings:
+                raise self.mistake("expected a cue or an outcome: a letter, or a name in brackets")
+            if new_endings:
+                if endings:
+                    raise self.mistake("a trial has its outcome only once")
+                endings = new_endings
+                if cues and not signed:
+                    during = periods
+                else:
+                    before = periods + 1
+        if not shown and (probe or not endings[0].names or signed):
+            self.start = first
+            raise self.mistake("expected a cue: a letter, or a name in brackets")
+        if before and before > periods:  # No cue follows the outcome, which is the usual case.
+            before = None
+        endings = [_with_timing(ending, during, before) for ending in endings]
+        return TrialType(count, tuple(shown), tuple(endings or [Ending()]), probe)
+
+    def count(self) -> int:
         digits = self.take("[0-9]+")
         count = float(digits[0]) if digits else 1
         if not 1 <= count <= MAX_TRIALS:
             raise self.mistake(f"a count should be from 1 to {MAX_TRIALS:,}")
-        probe, first = bool(self.take("#")), self.end
-        shown: list[Stimulus] = []
-        endings: list[Ending] = []
-        periods, during, before = 0, None, None
-        while self.end == first or self.take(">"):
-            cues = self.cues(periods)
-            signed = self.text[self.start : self.start + 1] == "+"  # A+ is short for A>(US).
-            if found := self.endings():
-                if endings:
-                    raise self.mistake("a trial has its outcome only once")
-                endings = found
-                during = periods + 1 if cues and not signed else None
-                before = None if during else periods + 1 + bool(cues)
-            elif not cues:
-                raise self.mistake("expected a cue or an outcome: a letter, or a name in brackets")
-            shown, periods = shown + cues, periods + bool(cues)
-        if not shown and (probe or not endings[0].names or signed):
-            self.start = first
-            raise self.mistake("expected a cue: a letter, or a name in brackets")
-        before = before if before and before <= periods else None
-        endings = [
-            replace(e, delivery=replace(e.delivery, during=during, before=before)) if e.names else e
-            for e in endings
-        ]
-        return TrialType(int(count), tuple(shown), tuple(endings or [Ending()]), probe)
+        return int(count)
 
     def cues(self, period: int) -> list[Stimulus]:
         cues: list[Stimulus] = []
-        while (name := self.name()) and name not in self.outcomes:
+        while True:
+            name = self.name()
+            if not name or name in self.outcomes:
+                break
             if name in cues_of(tuple(cues)):
                 raise self.mistake(f"the cue {name} is repeated")
             intensity = self.number("an intensity") if self.take(r"\*") else 1.0
@@ -166,7 +196,8 @@ class _Reader:
         return cues
 
     def number(self, what: str) -> float:
-        if not (number := self.take(NUMBER)) or float(number[0]) > MAX_VALUE:
+        number = self.take(NUMBER)
+        if not number or float(number[0]) > MAX_VALUE:
             raise self.mistake(f"expected {what} from 0 to {MAX_VALUE:,}")
         return float(number[0])
 
@@ -180,19 +211,26 @@ class _Reader:
         if self.take("[-−–]"):
             return [Ending()]
         endings: list[Ending] = []
-        left = 1.0
+        chance_left = 1.0
         while True:
             doubled = bool(self.take(r"\+(?=\+)"))
-            if not (names := self.together()):
-                return [*endings, Ending((), left)] if endings and left > TIE else endings
+            names = self.simultaneous_outcomes()
+            if not names:
+                break
             size = self.size() if self.take(r"\*") else None
-            chance = self.chance(left, needed=bool(endings))
+            chance = self.chance(chance_left, needed=bool(endings))
             endings.append(Ending(names, chance, Delivery(size, doubled=doubled)))
-            left -= chance
+            chance_left -= chance
+        if endings and chance_left > TIE:
+            endings.append(Ending((), chance_left))
+        return endings
 
-    def together(self) -> Names:
+    def simultaneous_outcomes(self) -> Names:
         names: list[str] = []
-        while name := US if self.take(r"\+") else self.name():
+        while True:
+            name = US if self.take(r"\+") else self.name()
+            if not name:
+                return tuple(sorted(names))
             if name not in self.outcomes:
                 raise self.mistake(self.not_an_outcome(name))
             if name in names:
@@ -200,16 +238,15 @@ class _Reader:
             if names and not self.separate:
                 raise self.mistake("a trial has one outcome, unless they are predicted separately")
             names.append(name)
-        return tuple(sorted(names))
 
-    def chance(self, left: float, *, needed: bool) -> float:
+    def chance(self, chance_left: float, *, needed: bool) -> float:
         if not self.take("@"):
             if needed:
                 raise self.mistake("each alternative needs a chance, as in A>(R)@0.7(S)@0.3")
             return 1.0
         number = self.take(NUMBER)
-        if not number or float(number[0]) > left + TIE:
-            raise self.mistake(f"expected a chance from 0 to {max(left, 0):g}, as in A+@0.5")
+        if not number or float(number[0]) > chance_left + TIE:
+            raise self.mistake(f"expected a chance from 0 to {max(chance_left, 0):g}, as in A+@0.5")
         return float(number[0])
 
     def name(self) -> str:
@@ -218,7 +255,8 @@ class _Reader:
             letter = self.take(r"[^\W\d_]")
             return letter[0] if letter else ""
         self.end = self.start
-        if in_quotes := self.take(rf'\(\s*(?!"")({QUOTED})\s*\)'):
+        in_quotes = self.take(rf'\(\s*(?!"")({QUOTED})\s*\)')
+        if in_quotes:
             try:
                 return str(json.loads(in_quotes[1], strict=False))
             except ValueError:
@@ -249,11 +287,13 @@ class _Reader:
         while self.text[self.end : self.end + 1].isspace():
             self.end += 1
         self.start = self.end
-        if match := re.compile(pattern).match(self.text, self.start):
+        match = re.compile(pattern).match(self.text, self.start)
+        if match:
             self.end = match.end()
         return match
 
     def mistake(self, what: str) -> InputError:
+        """The error for a mistake, with an excerpt that points at what was last looked for."""
         first = max(self.start - EXCERPT, 0)
         excerpt = self.text[first : self.start + EXCERPT]
         line = "".join(character if character.isprintable() else " " for character in excerpt)

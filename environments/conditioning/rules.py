@@ -13,7 +13,7 @@ from ..support.arrays import Array, Bools, Floats, Ints
 from ..support.errors import InputError, unknown
 from ..support.names import join_names, split_names
 from .coding import Coding, generalised
-from .stimuli import US, Compound, Delivery, Names, cues_of, from_log, logged, spell
+from .stimuli import US, Compound, Delivery, Names, Stimulus, cues_of, from_log, logged, spell
 
 DELIVERY = "delivery"  # A column of the events, if any outcome comes in an unusual way.
 
@@ -43,6 +43,8 @@ class ConditioningTrial(Trial):
 
 @dataclass(frozen=True, eq=False)
 class ConditioningRules(Rules):
+    """The cues, compounds and outcomes of one design, numbered as its trials refer to them."""
+
     cues: Names  # In order of appearance, so that renaming changes nothing. Configural ones follow.
     trained: tuple[int, ...]  # The compounds that occur outside probes.
     elsewhere: Names  # The cues of all the scenario's designs, which parameters may also name.
@@ -68,7 +70,11 @@ class ConditioningRules(Rules):
     @cached_property
     def questions(self) -> Sequence[str]:
         """Each compound but the empty one, and within it each outcome."""
-        return [name for own in self.compounds[1:] for name in self.for_each_outcome(spell(own))]
+        return [
+            name
+            for compound in self.compounds[1:]
+            for name in self.for_each_outcome(spell(compound))
+        ]
 
     @cached_property
     def intensities(self) -> Floats:
@@ -81,7 +87,7 @@ class ConditioningRules(Rules):
         return np.flatnonzero(self.intensities[list(self.trained)].any(0))
 
     def coded(self, width: Floats) -> Floats:
-        """(widths, compounds, cues): x, in which a cue also stirs those that resemble it."""
+        """(widths, compounds, cues): x, in which a cue also activates those that resemble it."""
         if not (self.coding.similarity or self.coding.places):
             return self.intensities[None]
         return generalised(self.intensities, self.coding.similarities(self.cues, width))
@@ -89,15 +95,21 @@ class ConditioningRules(Rules):
     @cached_property
     def members(self) -> dict[str, Names]:
         """The cues that make up each configural cue."""
-        named = ((self.coding.configural_cue(own), cues_of(own)) for own in self.compounds)
-        return {name: cues for name, cues in named if name}
+        members = {}
+        for compound in self.compounds:
+            name = self.coding.configural_cue(compound)
+            if name:
+                members[name] = cues_of(compound)
+        return members
 
     @cached_property
     def rewards(self) -> Floats:
         """(endings, outcomes): what each ending is usually worth."""
         if self.values:
-            return np.array([[sum(self.values[n] for n in e)] for e in self.endings], float)
-        return np.array([[name in e for name in self.outcomes] for e in self.endings], float)
+            totals = [sum(self.values[name] for name in ending) for ending in self.endings]
+            return np.array([[total] for total in totals], float)
+        occurs = [[name in ending for name in self.outcomes] for ending in self.endings]
+        return np.array(occurs, float)
 
     @property
     def rival_outcomes(self) -> Names:
@@ -116,14 +128,17 @@ class ConditioningRules(Rules):
 
     def compound(self, shown: Compound) -> int:
         """The number of a compound, whatever the order of the cues within a period."""
-        if (number := self._compounds.get(frozenset(shown))) is None:
-            raise _never("cue", cues_of(shown), self.cues, logged(shown))
+        number = self._compound_numbers.get(frozenset(shown))
+        if number is None:
+            raise _not_in_design("cue", cues_of(shown), self.cues, logged(shown))
         return number
 
     def ending(self, outcomes: Iterable[str]) -> int:
+        """The number of the ending in which some outcomes come together."""
         outcomes = tuple(outcomes)
-        if (number := self._endings.get(frozenset(outcomes))) is None:
-            raise _never("outcome", outcomes, self.outcome_names, " ".join(outcomes))
+        number = self._ending_numbers.get(frozenset(outcomes))
+        if number is None:
+            raise _not_in_design("outcome", outcomes, self.outcome_names, " ".join(outcomes))
         return number
 
     def questions_about(self, shown: Compound) -> list[str]:
@@ -146,7 +161,8 @@ class ConditioningRules(Rules):
         """Only `cues` and `outcome` are needed. A `reward` overrides the outcome's value."""
         compound = _numbers(events["cues"], lambda text: self.compound(from_log(text, self.cues)))
         ending = _numbers(events["outcome"], lambda text: self.ending(split_names(text)))
-        reward, zeros = self.rewards[ending], np.zeros(len(events), int)
+        reward = self.rewards[ending]
+        zeros = np.zeros(len(events), int)
         if self.values and "reward" in events:
             given = events["reward"].cast(pl.Float64).to_numpy()[:, None]
             reward = np.where(np.isnan(given), reward, given)
@@ -161,21 +177,28 @@ class ConditioningRules(Rules):
         return texts.index(text)
 
     @cached_property
-    def _compounds(self) -> dict[frozenset[object], int]:
-        return {frozenset(shown): number for number, shown in enumerate(self.compounds)}
+    def _compound_numbers(self) -> dict[frozenset[Stimulus], int]:
+        return set_numbers(self.compounds)
 
     @cached_property
-    def _endings(self) -> dict[frozenset[str], int]:
-        return {frozenset(outcomes): number for number, outcomes in enumerate(self.endings)}
+    def _ending_numbers(self) -> dict[frozenset[str], int]:
+        return set_numbers(self.endings)
+
+
+def set_numbers[Member](sets: Iterable[Iterable[Member]]) -> dict[frozenset[Member], int]:
+    """The place of each set in a list, to be looked up whatever the order of its members."""
+    return {frozenset(members): number for number, members in enumerate(sets)}
 
 
 def _numbers(column: pl.Series, number: Callable[[str], int]) -> Ints:
+    """The number of each text in a column. Each different text is looked up only once."""
     texts = column.cast(pl.String).fill_null("")
     known = {text: number(text) for text in texts.unique(maintain_order=True)}
     return texts.replace_strict(known, return_dtype=pl.Int64).to_numpy().astype(int)
 
 
-def _never(what: str, names: Names, known: Sequence[str], text: str) -> InputError:
+def _not_in_design(what: str, names: Names, known: Sequence[str], text: str) -> InputError:
+    """The error for cues or outcomes that are unknown, or that never come together."""
     for name in names:
         if name not in known:
             return unknown(what, name, known)

@@ -40,9 +40,14 @@ class Delivery:
         return self.rate is not None or self.doubled
 
     def text(self) -> str | None:
-        """As the log writes it."""
-        unusual = {k: v for k, v in vars(self).items() if v is not None and v is not False}
-        return " ".join(k if v is True else f"{k}={v!r}" for k, v in unusual.items()) or None
+        """The delivery as the log writes it, or None for the usual one."""
+        words = []
+        for name, value in vars(self).items():
+            if value is True:
+                words.append(name)
+            elif value is not None and value is not False:
+                words.append(f"{name}={value!r}")
+        return " ".join(words) or None
 
 
 def plain(cues: Iterable[str]) -> Compound:
@@ -55,12 +60,14 @@ def cues_of(compound: Compound) -> Names:
 
 
 def spell(compound: Compound) -> str:
-    """As a design writes it: `AB`, `(tone)*0.5` or `B>A`."""
+    """A compound as a design writes it: `AB`, `(tone)*0.5` or `B>A`."""
 
-    def name(cue: str) -> str:
-        return cue if len(cue) == 1 and cue.isalpha() else bracketed(cue)
+    def text(stimulus: Stimulus) -> str:
+        cue = stimulus.cue
+        name = cue if len(cue) == 1 and cue.isalpha() else bracketed(cue)
+        return name + _intensity_suffix(stimulus)
 
-    return ">".join("".join(name(s.cue) + _times(s) for s in own) for own in periods(compound))
+    return ">".join("".join(map(text, period)) for period in periods(compound))
 
 
 def bracketed(name: str) -> str:
@@ -70,35 +77,40 @@ def bracketed(name: str) -> str:
 
 
 def periods(compound: Compound) -> list[list[Stimulus]]:
-    return [list(own) for _, own in groupby(compound, lambda stimulus: stimulus.period)]
+    """A compound's stimuli, in groups that start together."""
+    return [list(stimuli) for _, stimuli in groupby(compound, lambda stimulus: stimulus.period)]
 
 
 def logged(compound: Compound) -> str:
-    """As the log writes it: `A B`, `tone*0.5` or `B > A`."""
-    return " > ".join(
-        " ".join(written(s.cue) + _times(s) for s in own) for own in periods(compound)
-    )
+    """A compound as the log writes it: `A B`, `tone*0.5` or `B > A`."""
+
+    def text(stimulus: Stimulus) -> str:
+        return written(stimulus.cue) + _intensity_suffix(stimulus)
+
+    return " > ".join(" ".join(map(text, period)) for period in periods(compound))
 
 
 def from_log(text: str, cues: Collection[str]) -> Compound:
-    """The inverse of `logged`."""
-    if set(names := split_names(text)) <= set(cues):
+    """The compound that a text of the log describes: the inverse of `logged`."""
+    names = split_names(text)
+    if set(names) <= set(cues):
         return plain(names)
-    found: list[Stimulus] = []
+    stimuli: list[Stimulus] = []
     period = 0
     for name, intensity in re.findall(rf"({QUOTED}|[^\s*]+)(?:\*(\S+))?", text):
         if name == ">":
             period += 1
         else:
-            found.append(Stimulus(split_names(name)[0], _number(intensity or 1, text), period))
-    return tuple(found)
+            cue = split_names(name)[0]
+            stimuli.append(Stimulus(cue, _read_intensity(intensity or 1, text), period))
+    return tuple(stimuli)
 
 
-def _times(stimulus: Stimulus) -> str:
+def _intensity_suffix(stimulus: Stimulus) -> str:
     return "" if stimulus.intensity == 1 else f"*{stimulus.intensity!r}".removesuffix(".0")
 
 
-def _number(text: Any, whole: str) -> float:
+def _read_intensity(text: Any, whole: str) -> float:
     with suppress(ValueError):
         return float(text)
     raise InputError(f"cannot read the intensity in {whole!r}")

@@ -27,11 +27,11 @@ from .world import World
 MAX_OUTCOMES = 100
 
 
-def _phases(design: Any) -> Any:
+def _split_phases(design: Any) -> Any:
     return design.split("|") if isinstance(design, str) else design
 
 
-def _listed(contrasts: Any) -> Any:
+def _as_list(contrasts: Any) -> Any:
     return [contrasts] if isinstance(contrasts, dict) else contrasts
 
 
@@ -52,7 +52,7 @@ class Conditioning(Task):
     """Learn which cues predict an outcome, from any design of phases and trials."""
 
     kind: Literal["conditioning"] = "conditioning"
-    designs: dict[str, Annotated[list[str], BeforeValidator(_phases)]] = Field(min_length=1)
+    designs: dict[str, Annotated[list[str], BeforeValidator(_split_phases)]] = Field(min_length=1)
     """The problems by name, each a list of phases: ["10A+", "!10AB+/10C-", "pause 60", "1#B"]."""
     outcomes: Any = {}
     """Outcomes besides US: { R = 1, S = -1 } on one scale, or ["R", "S"] predicted separately."""
@@ -79,7 +79,7 @@ class Conditioning(Task):
     """Draw outcomes from true weights that drift or jump. Its keys are prior_variance,
     noise_variance, drift_variance, hazard, jump_variance and jumps."""
     effects: dict[
-        str, Annotated[list[EffectContrast], BeforeValidator(_listed), Field(min_length=1)]
+        str, Annotated[list[EffectContrast], BeforeValidator(_as_list), Field(min_length=1)]
     ] = {}
     """Effects for the report to measure: { higher = "control: B", lower = "blocking: B" }, or a
     list of such contrasts that must all hold."""
@@ -113,11 +113,9 @@ class Conditioning(Task):
         names = [composed(name) for name in outcomes]
         if len(set(names)) < len(names):
             raise InputError("a name is listed twice")
-        return (
-            names
-            if isinstance(outcomes, list)
-            else dict(zip(names, outcomes.values(), strict=True))
-        )
+        if isinstance(outcomes, list):
+            return names
+        return dict(zip(names, outcomes.values(), strict=True))
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -135,18 +133,21 @@ class Conditioning(Task):
 
     def _check_names(self) -> None:
         cues = next(iter(self.rules.values())).elsewhere  # Reading the designs checks them.
-        resembling = [*self.similarity, *(cue for own in self.similarity.values() for cue in own)]
+        resembling = list(self.similarity)
+        for others in self.similarity.values():
+            resembling += others
         for key, names, what, known in [
             ("similarity", resembling, "cue", cues),
             ("places", self.places, "cue", cues),
             ("configural_cues", self._configural, "design", list(self.designs)),
         ]:
-            for name in sorted(set(names) - set(known)):
-                raise InputError(f"{key}: {unknown(what, name, known)}")
-        for name in sorted(self.durations.keys() - {*cues, *self.outcome_names, US}):
-            raise InputError(
-                f"durations: {unknown('cue or outcome', name, [*cues, *self.outcome_names])}"
-            )
+            strays = set(names) - set(known)
+            if strays:
+                raise InputError(f"{key}: {unknown(what, min(strays), known)}")
+        stimuli = [*cues, *self.outcome_names]
+        strays = self.durations.keys() - {*stimuli, US}
+        if strays:
+            raise InputError(f"durations: {unknown('cue or outcome', min(strays), stimuli)}")
         for cue, others in self.similarity.items():
             for other, value in others.items():
                 if other == cue or self.similarity.get(other, {}).get(cue, value) != value:
@@ -156,6 +157,7 @@ class Conditioning(Task):
 
     @property
     def _configural(self) -> list[str]:
+        """The names of the designs that have configural cues."""
         if isinstance(self.configural_cues, list):
             return self.configural_cues
         return list(self.designs) if self.configural_cues else []
@@ -201,15 +203,18 @@ class Conditioning(Task):
     @property
     def _values(self) -> dict[str, float] | None:
         """What each outcome is worth, if they are on one scale."""
-        given = (
-            self.outcomes if isinstance(self.outcomes, dict) else dict.fromkeys(self.outcomes, 1)
-        )
-        return None if self.separate else {US: 1.0, **given}
+        if self.separate:
+            return None
+        if isinstance(self.outcomes, dict):
+            return {US: 1.0, **self.outcomes}
+        return {US: 1.0, **dict.fromkeys(self.outcomes, 1)}
 
     @cached_property
     def parsed(self) -> dict[str, Design]:
         """Each design, with its phases and its graph."""
-        values, names, designs = self._values, self.outcome_names, {}
+        values = self._values
+        names = self.outcome_names
+        designs = {}
         for name, texts in self.designs.items():
             phases = []
             for number, text in enumerate(texts, 1):
@@ -221,8 +226,7 @@ class Conditioning(Task):
 
     @cached_property
     def rules(self) -> dict[str, ConditioningRules]:
-        shared = self.serial == "merge", self.similarity, self.places, self.durations, self.gap
-        codings = {name: Coding(name in self._configural, *shared) for name in self.designs}
+        codings = {name: self._coding(name) for name in self.designs}
         cues: dict[str, None] = {}
         for name, design in self.parsed.items():
             with at(f"designs.{name}"):
@@ -233,15 +237,26 @@ class Conditioning(Task):
             for name, design in self.parsed.items()
         }
 
+    def _coding(self, design: str) -> Coding:
+        return Coding(
+            configural=design in self._configural,
+            merged=self.serial == "merge",
+            similarity=self.similarity,
+            places=self.places,
+            durations=self.durations,
+            gap=self.gap,
+        )
+
     def asked(self, problem: str) -> dict[str, int]:
         """The questions that a design puts, each with the trials seen when it last does."""
-        design, rules = self.parsed[problem], self.rules[problem]
+        design = self.parsed[problem]
+        rules = self.rules[problem]
         if not design.probes and self.respond == "probes":
             return dict.fromkeys(rules.questions, design.trials)
         last = sorted(design.last_probed.items(), key=lambda probe: probe[1])
         if self.respond == "every_trial":
             probed = set(map(frozenset, design.last_probed))
-            shown = (kind.shown for kind in design.types if kind.shown)
+            shown = (trial_type.shown for trial_type in design.types if trial_type.shown)
             last += [(cues, design.trials) for cues in shown if frozenset(cues) not in probed]
         return {name: seen for cues, seen in last for name in rules.questions_about(cues)}
 
@@ -250,16 +265,21 @@ class Conditioning(Task):
 
     def effect_terms(self) -> dict[str, list[list[tuple[int, str, str]]]]:
         return {
-            name: [[(sign, *self.locate(side)) for side, sign in own.terms] for own in contrasts]
+            name: [self._located_terms(contrast) for contrast in contrasts]
             for name, contrasts in self.effects.items()
         }
+
+    def _located_terms(self, contrast: EffectContrast) -> list[tuple[int, str, str]]:
+        """The sign, the design and the question of each side of a contrast."""
+        return [(sign, *self.locate(prediction)) for prediction, sign in contrast.terms]
 
     def locate(self, prediction: str) -> tuple[str, str]:
         """The design and the question in one side of a contrast."""
         problem, colon, question = (part.strip() for part in prediction.rpartition(":"))
         for name in self.designs:  # A cue's own name may have a colon.
             if problem not in self.designs and prediction.startswith(f"{name}:"):
-                problem, question = name, prediction.removeprefix(f"{name}:").strip()
+                problem = name
+                question = prediction.removeprefix(f"{name}:").strip()
         question = composed(question)
         if not colon:
             raise InputError(
@@ -275,8 +295,10 @@ class Conditioning(Task):
         return self.rules[problem]
 
     def apparatus(self, problem: str, draws: Draws) -> Schedule:
-        design, rules = self.parsed[problem], self.rules[problem]
-        how = {"whole": self.shuffle == "phase", "predicts": self.respond == "every_trial"}
+        design = self.parsed[problem]
+        rules = self.rules[problem]
+        whole = self.shuffle == "phase"
+        predicts = self.respond == "every_trial"
         if self.world:
-            return WorldSchedule(design, rules, draws, self.world, **how)
-        return Schedule(design, rules, draws, **how)
+            return WorldSchedule(design, rules, draws, self.world, whole=whole, predicts=predicts)
+        return Schedule(design, rules, draws, whole=whole, predicts=predicts)

@@ -1,4 +1,4 @@
-"""The world that the Kalman filter believes in: true weights that drift or jump."""
+"""The world that the Kalman filter assumes: true weights that drift or jump."""
 
 from typing import Literal
 
@@ -29,6 +29,7 @@ class World(Strict):
     """Whether each cue jumps at its own times, or all at the same ones."""
 
     def weights(self, cues: int, draws: Draws) -> Floats:
+        """Each subject's true weights at the start."""
         return np.asarray(np.sqrt(self.prior_variance) * draws.normal("weights", cues))
 
     def outcome(self, weights: Floats, x: Floats, draws: Draws) -> Floats:
@@ -46,11 +47,11 @@ class World(Strict):
 
 def jumps_in(span: Floats | float, hazard: Floats | float, uniform: Floats) -> Array:
     """How many jumps come in `span` trials' worth of time, from uniform draws."""
-    chances = np.maximum(np.ceil(span - TIE), 1)
-    chance = np.minimum(hazard * span / chances, 1)
-    if np.all(chances == 1):
+    opportunities = np.maximum(np.ceil(span - TIE), 1)
+    chance = np.minimum(hazard * span / opportunities, 1)
+    if np.all(opportunities == 1):
         return np.asarray(uniform < chance)
     from scipy.stats import binom  # Slow to import, and only a long wait needs it.
 
-    several = binom.ppf(np.maximum(uniform, 2.0**-54), chances, chance)
-    return np.where(chances == 1, uniform < chance, several)
+    several = binom.ppf(np.maximum(uniform, 2.0**-54), opportunities, chance)
+    return np.where(opportunities == 1, uniform < chance, several)

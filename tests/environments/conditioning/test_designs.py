@@ -80,7 +80,8 @@ def test_outcomes_come_with_their_chances_independently_on_each_trial():
 
 
 def test_a_probe_teaches_nothing_and_takes_no_time():
-    plain, probed = tables("4A+/4AB-", log="events"), tables("#C|4A+/4#AB/4AB-|#B", log="events")
+    plain = tables("4A+/4AB-", log="events")
+    probed = tables("#C|4A+/4#AB/4AB-|#B", log="events")
     assert probed["events"]["time"].to_list() == plain["events"]["time"].to_list()
     asked = probed["judgements"].select("trial", "question").rows()
     assert asked == [(0, "C"), (1, "AB"), (3, "AB"), (5, "AB"), (7, "AB"), (8, "B")]

@@ -10,8 +10,8 @@ WORLD = ["!8AB/8AC/8BC", "pause 100", "!3A/3BC", "#A/#B/#C"]
 
 
 def true_weights(log):
-    edges = log["problems"]["structure"].str.split(" ")
-    return np.array([[float(edge.partition(":")[2]) for edge in own] for own in edges])
+    structures = log["problems"]["structure"].str.split(" ")
+    return np.array([[float(edge.partition(":")[2]) for edge in edges] for edges in structures])
 
 
 def squared_errors(model, params=None, design=WORLD, subjects=8000, **world):
