@@ -14,7 +14,8 @@ from ..support.arrays import Array, Floats, Ints
 from ..support.errors import InputError, at
 from ..task import MAX_TRIALS, Apparatus, Task
 from .rules import CELLS, Cases, ContingencyRules
-from .tables import MAX_TABLES, Direction, Table, check_columns, read_tables
+from .table_file import MAX_TABLES, check_columns, read_tables
+from .tables import Direction, Table
 
 POWERS = ("background", "power")
 
@@ -67,9 +68,8 @@ class Contingency(Task):
         path = Path((info.context or {}).get("folder", ""), keys["tables"])
         renamed = check_columns(keys.get("columns", {}))
         missing = keys.get("missing")
-        if not (
-            missing is None or (isinstance(missing, list) and {*map(type, missing)} <= {int, float})
-        ):
+        is_numbers = isinstance(missing, list) and {*map(type, missing)} <= {int, float}
+        if missing is not None and not is_numbers:
             raise InputError(
                 f"missing: should be a list of numbers, such as [-99], not {missing!r}"
             )
@@ -115,7 +115,10 @@ class Display(Apparatus):
     def __init__(
         self, rules: ContingencyRules, counts: Ints, powers: Mapping[str, Floats], sequential: bool
     ) -> None:
-        self.rules, self.counts, self.powers, self.sequential = rules, counts, powers, sequential
+        self.rules = rules
+        self.counts = counts
+        self.powers = powers
+        self.sequential = sequential
         self.trials = max(1, int(counts.sum(1).max())) if sequential else 1
         self._unseen = counts
 

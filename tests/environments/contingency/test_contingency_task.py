@@ -24,7 +24,8 @@ def scenario(tables, models=("delta_p",), subjects=1, **keys):
 @pytest.fixture
 def saved(tmp_path):
     def saved(text):
-        (path := tmp_path / "tables.csv").write_text(text, "utf-8")
+        path = tmp_path / "tables.csv"
+        path.write_text(text, "utf-8")
         return str(path)
 
     return saved
@@ -35,7 +36,7 @@ def test_the_bundled_scenario_is_the_specified_one(shared):
     assert bundled()["contingency"].read_bytes() == specified.read_bytes()
 
 
-def test_a_model_logs_its_own_questions_and_null_where_it_is_undefined(simulate):
+def test_a_model_logs_the_questions_it_answers_and_null_where_it_is_undefined(simulate):
     judgements = simulate("contingency").judgements
     assert judgements.filter(group="power")["question", "value", "response"].rows() == [
         ("strength", value, value) for value in (1, approx(2 / 3), None, 0.75)
@@ -80,7 +81,7 @@ def test_powers_of_0_and_1_leave_nothing_to_chance(simulate, background, power, 
     assert simulate(scenario(tables, subjects=50)).problems[CELLS].unique().rows() == [counts]
 
 
-def test_cheng_power_recovers_each_subjects_own_power(simulate):
+def test_cheng_power_recovers_each_subjects_true_power(simulate):
     tables = {"t": {"cases": [10**6, 10**6], "background": 0.5, "power": {"uniform": [0, 1]}}}
     run = simulate(scenario(tables, ["cheng_power"], 50))
     error = 2 * np.sqrt(2 * 0.25 / 10**6)  # At its largest, where the power is 0.
@@ -163,7 +164,8 @@ def test_bad_files_are_refused_by_row_and_column(saved, text, columns, message):
 
 def test_a_run_outlives_the_file_beside_its_scenario(simulate, saved, tmp_path):
     saved("Name;A;B;C;D;Mean;Direction\n007;2;6;8;0;-61,5;Bidirectional\n;8;0;0;8;NA;\n")
-    (path := tmp_path / "study.toml").write_text(
+    path = tmp_path / "study.toml"
+    path.write_text(
         'subjects = 1\ngroups.power.model = "cheng_power"\n'
         'task = { kind = "contingency", tables = "tables.csv", columns = { rating = "mean" } }'
     )
