@@ -20,10 +20,10 @@ from ...scenarios.contract.checking import check_conditions
 from ...scenarios.execution.workers import check_workers
 from ...scenarios.spec.loading import Source
 from ...scenarios.spec.plan import plan
+from ...scenarios.spec.role_spec import RoleSpec
 from ...scenarios.storage.folder import new_manifest
 from ...scenarios.storage.manifest import ARM, identity
 from ...scenarios.storage.outputs import PLANS, OwnFiles
-from ..fitting.candidates import Target
 from ..fitting.comparison import compared
 from ..fitting.fit import fit
 from ..fitting.recovery import answers_logged, best_fitting
@@ -32,19 +32,23 @@ from ..measures.summaries import labelled
 from ..report.page import write_page
 from ..report.tables import in_notebook
 from ..saving import Outputs
-from .assessing import THOROUGH, Effort, assess, check_rivals, is_yoked, pairs, rivals_of, summaries
 from .design_report import design_headline, design_sections
-from .evidence import shares_trials, simulated
-from .search import Scores, best_of, search, variant
+from .design_tables import accuracy_table, pairwise_table
+from .discriminability import THOROUGH, Assessment, Effort, assess
+from .evidence import fit_target
+from .rivals import can_share_trials, check_rivals, is_yoked, rivals_of, simulate_rivals
+from .search import DesignScores, ranked_designs, search, with_changes
 from .space import Space
 
-BEST, PAGE, SCORES = "best.toml", "design", "search.json"
+PAGE_NAME = "design"
+BEST_FILE = "best.toml"
+SCORES_FILE = "search.json"
 
 
 @dataclass(frozen=True)
 class DesignResult:
     table: pl.DataFrame  # A row for the `given` design and for any `best` one, in each arm.
-    pairs: pl.DataFrame  # The same for each two rivals.
+    pairs: pl.DataFrame  # A row for each two rivals, in each design and arm.
     headline: str
     page: Path
     best: Path | None  # The scenario that the search found.
@@ -76,107 +80,143 @@ def design(
         raise InputError(f"subjects: should be from 4 to 1,000,000, not {subjects}")
     space = Space(scenario) if scenario.search else None
     folder = Path(mkdtemp(prefix="epicycle-") if out is None else out)
-    for name in (f"{PAGE}.html", *((BEST, SCORES) if space else ())):
+    search_files = (BEST_FILE, SCORES_FILE) if space else ()
+    for name in (f"{PAGE_NAME}.html", *search_files):
         OwnFiles(folder).refuse_if_in_the_way(name)
     conditions = plan(scenario)
     check_conditions(conditions)
-    described = Run.of_tables(new_manifest(scenario, conditions), [])
-    effort = THOROUGH
-    if subjects is not None:
-        effort = replace(effort, subjects=subjects, replayed=subjects, yoked_sets=subjects)
+    empty_run = Run.of_tables(new_manifest(scenario, conditions), [])  # Describes the scenario.
+    effort = _effort(subjects)
 
     designs = {"given": scenario}
-    scores = Scores()
+    scores = DesignScores()
     if space:
-        scores = _searched(scenario, space, Outputs(described, folder), workers)
-        designs["best"] = variant(scenario, json.loads(best_of(scores)[0]))
-    # A search flatters its winner, so every design is scored on fresh draws.
-    fresh = {"seed": (scenario.seed + 1) % 2**63}
-    found = {
-        name: assess(each.model_copy(update=fresh), effort, workers)
-        for name, each in designs.items()
+        scores = _search_and_save(scenario, space, Outputs(empty_run, folder), workers)
+        designs["best"] = with_changes(scenario, json.loads(ranked_designs(scores)[0]))
+    # The winner's score is biased upwards by selection, so all are assessed with a new seed.
+    new_seed = {"seed": (scenario.seed + 1) % 2**63}
+    assessments = {
+        name: assess(variant.model_copy(update=new_seed), effort, workers)
+        for name, variant in designs.items()
     }
-    tables = [labelled(summaries(found[name]), {"design": name}) for name in designs]
-    table = pl.concat(tables, how="diagonal")
-    each_two = pl.concat(
-        labelled(pairs(scenario, found[name]), {"design": name}) for name in designs
-    )
-    if not scenario.arms:
-        table = table.drop(ARM)
-        each_two = each_two.drop(ARM)
+    table, pairs = _tables(scenario, assessments)
     if space and not is_yoked(scenario):
-        shares = pl.lit(
-            pl.Series(_found_by_fit(designs["best"], effort, workers), dtype=pl.Float64)
-        )
-        best = pl.when(design="best")
-        table = table.with_columns(
-            by_fit=best.then(shares.mean()), worst_by_fit=best.then(shares.min())
-        )
-    headline = design_headline(designs.get("best", scenario), table, each_two, len(scores))
-    sections = design_sections(designs, found, table, each_two, scores, space)
-    page = write_page(described, PAGE, headline, sections, folder)
-    return DesignResult(table, each_two, headline, page, folder / BEST if space else None)
+        table = _with_recovery_rates(table, _recovery_rates(designs["best"], effort, workers))
+    headline = design_headline(designs.get("best", scenario), table, pairs, len(scores))
+    sections = design_sections(designs, assessments, table, pairs, scores, space)
+    page = write_page(empty_run, PAGE_NAME, headline, sections, folder)
+    return DesignResult(table, pairs, headline, page, folder / BEST_FILE if space else None)
 
 
-def _searched(scenario: Scenario, space: Space, outputs: Outputs, workers: int | None) -> Scores:
-    """The scores and the best design are saved as the search goes, so that it can be resumed."""
-    ours, known = identity(outputs.run.manifest), Scores()
+def _effort(subjects: int | None) -> Effort:
+    if subjects is None:
+        return THOROUGH
+    return replace(
+        THOROUGH, shared_trial_subjects=subjects, replayed_subjects=subjects, yoked_sets=subjects
+    )
+
+
+def _tables(
+    scenario: Scenario, assessments: dict[str, Assessment]
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The table of all the rivals and that of each two, with the rows of every design."""
+    tables = []
+    pairwise_tables = []
+    for name, assessment in assessments.items():
+        tables.append(labelled(accuracy_table(assessment), {"design": name}))
+        pairwise_tables.append(labelled(pairwise_table(scenario, assessment), {"design": name}))
+    table = pl.concat(tables, how="diagonal")
+    pairs = pl.concat(pairwise_tables)
+    if scenario.arms:
+        return table, pairs
+    return table.drop(ARM), pairs.drop(ARM)
+
+
+def _search_and_save(
+    scenario: Scenario, space: Space, outputs: Outputs, workers: int | None
+) -> DesignScores:
+    """Search, and save the scores and the best design on the way, so that it can be resumed."""
+    scenario_identity = identity(outputs.run.manifest)
+    cache = DesignScores()
     with suppress(OSError, ValueError, KeyError):
-        known = json.loads((outputs.folder / SCORES).read_bytes())[ours]
-    earlier = dict(known)
+        cache = json.loads((outputs.folder / SCORES_FILE).read_bytes())[scenario_identity]
+    earlier_scores = dict(cache)
 
-    def keep(scores: Scores) -> None:
-        if ranked := best_of(earlier | scores):
-            with Outputs(outputs.run, outputs.folder) as saving:
-                text = _as_toml(scenario, json.loads(ranked[0]))
-                saving.draft(BEST, PLANS).write_text(text, "utf-8")
-                saving.draft(SCORES, PLANS).write_text(json.dumps({ours: earlier | scores}))
+    def save(scores: DesignScores) -> None:
+        all_scores = earlier_scores | scores
+        ranking = ranked_designs(all_scores)
+        if not ranking:
+            return
+        with Outputs(outputs.run, outputs.folder) as files:
+            text = _as_toml(scenario, json.loads(ranking[0]))
+            files.draft(BEST_FILE, PLANS).write_text(text, "utf-8")
+            files.draft(SCORES_FILE, PLANS).write_text(json.dumps({scenario_identity: all_scores}))
 
     try:
-        scores = search(scenario, space, known, workers, keep)
+        scores = search(scenario, space, cache, workers, save)
     except KeyboardInterrupt:
-        if best_of(known):
-            print(f"The best design so far is in {outputs.folder / BEST}.", file=sys.stderr)
+        if ranked_designs(cache):
+            print(f"The best design so far is in {outputs.folder / BEST_FILE}.", file=sys.stderr)
         raise
-    if not best_of(scores):
+    if not ranked_designs(scores):
+        # The search hid each design's error, so the first design is run again to raise it.
         with at("search: no design could be run; in the first"):
-            assess(variant(scenario, json.loads(next(iter(scores)))), THOROUGH)
+            first_changes = json.loads(next(iter(scores)))
+            assess(with_changes(scenario, first_changes), THOROUGH)
     return scores
 
 
 def _as_toml(scenario: Scenario, changes: dict[str, Any]) -> str:
-    best = variant(scenario, changes)
+    best = with_changes(scenario, changes)
     tables = best.model_dump(mode="json", exclude_unset=True, exclude_none=True, exclude={"title"})
-    tables["task"] = {"kind": best.task.kind} | {k: v for k, v in tables["task"].items() if v != {}}
+    tables["task"] = {"kind": best.task.kind} | _without_empty_tables(tables["task"])
     title = " ".join(f"The best design found for: {scenario.title or 'a scenario'}".split())
-    return f"# {title}\n{tomlkit.dumps({key: own for key, own in tables.items() if own != {}})}"
+    return f"# {title}\n{tomlkit.dumps(_without_empty_tables(tables))}"
 
 
-def _found_by_fit(scenario: Scenario, effort: Effort, workers: int | None) -> list[float]:
-    """Each rival's share of subjects whose true model `fit` names, knowing nothing of the priors.
+def _without_empty_tables(table: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in table.items() if value != {}}
 
-    A subject whom a baseline fits best, or whom the fit leaves out, counts as a miss.
+
+def _with_recovery_rates(table: pl.DataFrame, rates: list[float]) -> pl.DataFrame:
+    """The table with the mean rate and the lowest, in the best design's row."""
+    rate = pl.lit(pl.Series(rates, dtype=pl.Float64))
+    when_best = pl.when(design="best")
+    return table.with_columns(
+        by_fit=when_best.then(rate.mean()), worst_by_fit=when_best.then(rate.min())
+    )
+
+
+def _recovery_rates(scenario: Scenario, effort: Effort, workers: int | None) -> list[float]:
+    """Each rival's share of subjects whose true model has the lowest BIC in a default `fit`.
+
+    The fit knows nothing of the priors. A subject whom a baseline fits best, or whom the fit leaves
+    out, counts as a miss. The list is empty where such a fit cannot be made.
     """
     rivals = rivals_of(scenario)
-    models = {
-        name: label(spec.learner)
-        + (f"/{'+'.join(map(label, spec.policies))}" if spec.policies else "")
-        for name, spec in rivals.items()
-    }
-    if len(set(models.values())) < len(models) or scenario.arms:
+    model_names = {name: _model_name(spec) for name, spec in rivals.items()}
+    if len(set(model_names.values())) < len(model_names) or scenario.arms:
         return []
-    count = min(100 if shares_trials(scenario, rivals) else 20, effort.subjects)
-    run = simulated(scenario, count, answers_logged(scenario, rivals.values()))
-    # A user's class need not be found by its name from here.
-    fitted = [
-        spec.learner if spec.own_code and not spec.policies else models[name]
+    most_subjects = 100 if can_share_trials(scenario, rivals) else 20
+    subject_count = min(most_subjects, effort.shared_trial_subjects)
+    run = simulate_rivals(scenario, subject_count, answers_logged(scenario, rivals.values()))
+    # A user's model is passed as a class, since its name may not be found from here.
+    models = [
+        spec.learner if spec.own_code and not spec.policies else model_names[name]
         for name, spec in rivals.items()
     ]
-    target: Target = "both" if scenario.task.offers_choice else "judgements"
     try:
-        fit(run, fitted, to=target, workers=workers)
+        fit(run, models, to=fit_target(scenario), workers=workers)
     except InputError:  # There are too few answers for so many parameters.
         return []
     winners = best_fitting(compared(fits(run).estimates), ["group", "subject"], "bic")
-    right = winners.filter(pl.col("model") == pl.col("group").replace_strict(models))
-    return [float(right.filter(group=name)["share"].sum()) / count for name in models]
+    correct = winners.filter(pl.col("model") == pl.col("group").replace_strict(model_names))
+    return [float(correct.filter(group=name)["share"].sum()) / subject_count for name in rivals]
+
+
+def _model_name(spec: RoleSpec) -> str:
+    """The name that `fit` knows a model by, such as `bayes` or `bayes/random`."""
+    if not spec.policies:
+        return label(spec.learner)
+    policies = "+".join(map(label, spec.policies))
+    return f"{label(spec.learner)}/{policies}"

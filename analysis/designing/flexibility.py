@@ -26,12 +26,14 @@ from ..report.tables import in_notebook
 from ..report.view import Section
 from ..report.wording import condition_name, listed, settings_in_words
 from . import figures
-from .priors import drawn_names, sobol_points
-from .shared_trials import answers, learns_by_chance, orders_differ
+from .priors import sobol_points, uncertain_parameters
+from .shared_trials import Answers, has_random_trials, is_stochastic_learner, simulate_answers
 
 REPEATS = 8  # Of each point, if the trials or the model are left to chance.
-CHUNK = 256  # Points in a job.
-COMMON = 0.01  # A pattern counts if it holds this share of the space.
+POINTS_PER_JOB = 256
+COMMON_SHARE = 0.01  # A pattern counts if it holds this share of the space.
+# A weighted sum of final values. Each term is a sign, a problem and a question.
+Contrast = Sequence[tuple[int, str, str]]
 
 
 @dataclass(frozen=True)
@@ -64,131 +66,166 @@ def flexibility(
     scenario = load(scenario)
     conditions = plan(scenario)
     check_conditions(conditions)
-    table, models = shares(conditions, threshold, points, workers)
+    table, models = effect_shares(conditions, threshold, points, workers)
     swept = [key for key in conditions[0].cell if key in scenario.sweep]
     headline = _headline(table, models, swept)
-    labels = [", ".join(map(str, own)) for own in table[:, : table.columns.index("effect")].rows()]
+    label_columns = table[:, : table.columns.index("effect")]
+    labels = [", ".join(map(str, row)) for row in label_columns.rows()]
     figure = figures.flexibility_grid(table.with_columns(label=pl.Series(labels)))
     sections = [
-        Section("flexibility", "", GRID.format(threshold), figure),
-        Section("patterns", "Each model as a whole", PATTERNS, table=models),
+        Section("flexibility", "", GRID_CAPTION.format(threshold), figure),
+        Section("patterns", "Each model as a whole", PATTERNS_CAPTION, table=models),
         Section("shares", "The shares", "", table=table, folded=True),
     ]
-    described = Run.of_tables(manifest_of(scenario, conditions), [])
+    empty_run = Run.of_tables(manifest_of(scenario, conditions), [])
     folder = Path(mkdtemp(prefix="epicycle-") if out is None else out)
-    page = write_page(described, "flexibility", headline, sections, folder)
+    page = write_page(empty_run, "flexibility", headline, sections, folder)
     return Flexibility(table, models, headline, page)
 
 
-def shares(
+def effect_shares(
     conditions: list[Condition], threshold: float, points: int, workers: int | None
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The two tables of `flexibility`."""
-    if not all(effect_terms(own.scenario.task) for own in conditions):
+    """The two tables of `flexibility`: by condition and effect, and by condition alone."""
+    if not all(effect_terms(condition.scenario.task) for condition in conditions):
         raise InputError("task.effects: the scenario names no effects, so none can be looked for")
     if not 0 < threshold < np.inf:
         raise InputError(f"threshold: should be a number above 0, not {threshold}")
     if not 2 <= points <= 2**20:
         raise InputError(f"points: should be from 2 to {2**20:,}, not {points}")
-    starts = range(0, points, CHUNK)
-    jobs = [(own, points, start) for start in starts for own in conditions]
-    own_code = {model for own in conditions for model in own.own_code}
-    found = dict(parallel_map(_sizes, jobs, [1] * len(jobs), workers, own_code))
-    tables, models = [], []
+    starts = range(0, points, POINTS_PER_JOB)
+    jobs = [(condition, points, start) for start in starts for condition in conditions]
+    user_classes = {user_class for condition in conditions for user_class in condition.own_code}
+    sizes_by_job = dict(parallel_map(_effect_sizes, jobs, [1] * len(jobs), workers, user_classes))
+    effect_tables = []
+    model_rows = []
     for number, condition in enumerate(conditions):
-        sizes = np.hstack([found[job] for job in range(number, len(jobs), len(conditions))])
+        job_numbers = range(number, len(jobs), len(conditions))
+        sizes = np.hstack([sizes_by_job[job] for job in job_numbers])
         signs = np.sign(sizes) * (abs(sizes) >= threshold - 1e-12)
-        kinds = {"present": signs == 1, "absent": signs == 0, "reversed": signs == -1}
-        each = {name: own.mean(1) for name, own in (kinds | {"failed": np.isnan(signs)}).items()}
         labels = {**condition.cell, "group": condition.group}
-        every = pl.DataFrame({"effect": list(effect_terms(condition.scenario.task))})
-        taken = pl.DataFrame(
-            {"effect": pl.Series(list(_effects(condition)), dtype=pl.String), **each}
-        )
-        tables.append(labelled(every.join(taken, "effect", "left", maintain_order="left"), labels))
-        sound = signs[:, ~np.isnan(signs).any(0)]
-        spec = _varied(condition)
-        row = {
-            "every_effect": (signs == 1).all(0).mean() if len(taken) == len(every) else 0.0,
-            "patterns": int(
-                (np.unique(sound, axis=1, return_counts=True)[1] >= COMMON * points).sum()
-            ),
-            "parameters": settings_in_words(
-                {n: spec.values[n.partition(".")[0]] for n in drawn_names(spec)}
-            ),
+        effect_tables.append(labelled(_shares_by_effect(condition, signs), labels))
+        model_rows.append(labelled(_model_summary(condition, signs), labels))
+    return pl.concat(effect_tables), pl.concat(model_rows)
+
+
+def _shares_by_effect(condition: Condition, signs: Floats) -> pl.DataFrame:
+    """A row for each of the task's effects. `signs` is (testable effect, point)."""
+    shares = pl.DataFrame(
+        {
+            "effect": pl.Series(list(_testable_effects(condition)), dtype=pl.String),
+            "present": (signs == 1).mean(1),
+            "absent": (signs == 0).mean(1),
+            "reversed": (signs == -1).mean(1),
+            "failed": np.isnan(signs).mean(1),
         }
-        models.append(labelled(pl.DataFrame([row]), labels))
-    return pl.concat(tables), pl.concat(models)
+    )
+    all_effects = pl.DataFrame({"effect": list(effect_terms(condition.scenario.task))})
+    return all_effects.join(shares, "effect", "left", maintain_order="left")
 
 
-def _varied(condition: Condition) -> RoleSpec:
-    """With a distribution for every parameter of learning that the group leaves open."""
-    (spec,), given = condition.role_specs, condition.scenario.groups[condition.group].params
-    uniform = {
-        name: {"uniform": [setting.fit[0], setting.fit[1] - setting.fit[0]]}
-        for name, setting in spec.learner.settings().items()
-        if isinstance(setting, Parameter) and setting.fit
-        if name not in (START, *spec.learner.fixed, *given)
+def _model_summary(condition: Condition, signs: Floats) -> pl.DataFrame:
+    """One row about all the effects together. `signs` is (testable effect, point)."""
+    testable_count, point_count = signs.shape
+    is_all_testable = testable_count == len(effect_terms(condition.scenario.task))
+    has_failed = np.isnan(signs).any(0)
+    _, points_per_pattern = np.unique(signs[:, ~has_failed], axis=1, return_counts=True)
+    spec = _with_uniform_priors(condition)
+    priors = {name: spec.values[name.partition(".")[0]] for name in uncertain_parameters(spec)}
+    row = {
+        "every_effect": (signs == 1).all(0).mean() if is_all_testable else 0.0,
+        "patterns": int((points_per_pattern >= COMMON_SHARE * point_count).sum()),
+        "parameters": settings_in_words(priors),
     }
-    return replace(spec, values={**spec.values, **uniform})
+    return pl.DataFrame([row])
 
 
-def _effects(condition: Condition) -> dict[str, Sequence[Sequence[tuple[int, str, str]]]]:
-    """Those whose designs the model can take."""
+def _with_uniform_priors(condition: Condition) -> RoleSpec:
+    """The model, with each parameter that its group leaves open uniform over its fitting bounds."""
+    (spec,) = condition.role_specs
+    given = condition.scenario.groups[condition.group].params
+    excluded = {START, *spec.learner.fixed, *given}
+    priors = {}
+    for name, setting in spec.learner.settings().items():
+        if isinstance(setting, Parameter) and setting.fit and name not in excluded:
+            low, high = setting.fit
+            priors[name] = {"uniform": [low, high - low]}  # A start and a width.
+    return replace(spec, values={**spec.values, **priors})
+
+
+def _testable_effects(condition: Condition) -> dict[str, Sequence[Contrast]]:
+    """The contrasts of each effect that needs no problem which the model skips."""
     return {
-        effect: parts
-        for effect, parts in effect_terms(condition.scenario.task).items()
-        if not any(problem in condition.skipped for terms in parts for _, problem, _ in terms)
+        effect: contrasts
+        for effect, contrasts in effect_terms(condition.scenario.task).items()
+        if not any(problem in condition.skipped for problem in _problems_in(contrasts))
     }
 
 
-def _sizes(condition: Condition, points: int, start: int) -> Floats:
-    """(effects, some of the points). A size is NaN where the model broke down."""
-    scenario, spec = condition.scenario.model_copy(update={"log": "judgements"}), _varied(condition)
-    rows = np.arange(start, min(start + CHUNK, points))
-    params = sobol_points(spec, points, scenario.seed)
+def _problems_in(contrasts: Sequence[Contrast]) -> set[str]:
+    return {problem for contrast in contrasts for _, problem, _ in contrast}
+
+
+def _effect_sizes(condition: Condition, point_count: int, start: int) -> Floats:
+    """(testable effect, point), for one job's points. A size is NaN where the model broke down.
+
+    An effect's size is the smallest of its contrasts.
+    """
+    scenario = condition.scenario.model_copy(update={"log": "judgements"})
+    spec = _with_uniform_priors(condition)
+    points = np.arange(start, min(start + POINTS_PER_JOB, point_count))
+    params = sobol_points(spec, point_count, scenario.seed)
     with at(f"groups.{condition.group}"), report_model_errors(condition.own_code):
-        by_chance = learns_by_chance(scenario.task, condition.problems, spec, params)
-    repeats = REPEATS if by_chance or orders_differ(scenario.task) else 1
-    effects, last = _effects(condition), {}
-    for problem in {p for parts in effects.values() for terms in parts for _, p, _ in terms}:
+        is_stochastic = is_stochastic_learner(scenario.task, condition.problems, spec, params)
+    repeats = REPEATS if is_stochastic or has_random_trials(scenario.task) else 1
+    param_rows = np.tile(points, (repeats, 1))
+
+    effects = _testable_effects(condition)
+    problems = {problem for contrasts in effects.values() for problem in _problems_in(contrasts)}
+    final_values = {}
+    for problem in problems:
         with at(f"groups.{condition.group}"), report_model_errors(condition.own_code):
-            made = answers(
-                scenario, spec, params, problem, np.tile(rows, (repeats, 1)), may_fail=True
-            )
-        questions, size = scenario.task.rules_of(problem).questions, made.values.shape[2]
-        values = np.full((repeats, len(questions) // size, len(rows), size), np.nan)
-        for (order, *_, item), own in zip(made.keys, made.values, strict=True):
-            values[order, item] = own
-        means = np.where(np.reshape(made.failed.any(0), (-1, 1)), np.nan, values.mean(0))
-        last[problem] = dict(
-            zip(questions, means.swapaxes(1, 2).reshape(-1, len(rows)), strict=True)
-        )
-    return np.array(
-        [
-            np.min([np.sum([sign * last[p][q] for sign, p, q in terms], 0) for terms in parts], 0)
-            for parts in effects.values()
-        ]
-    ).reshape(-1, len(rows))
+            answers = simulate_answers(scenario, spec, params, problem, param_rows, may_fail=True)
+        final_values[problem] = _final_values(answers, scenario.task.rules_of(problem).questions)
+
+    def size_of(contrast: Contrast) -> Floats:
+        terms = [sign * final_values[problem][question] for sign, problem, question in contrast]
+        return np.asarray(np.sum(terms, 0))
+
+    sizes = [np.min(list(map(size_of, contrasts)), 0) for contrasts in effects.values()]
+    return np.array(sizes, float).reshape(-1, len(points))
+
+
+def _final_values(answers: Answers, questions: Sequence[str]) -> dict[str, Floats]:
+    """By question, each point's last value, averaged over the orders. It is NaN after a failure."""
+    order_count, point_count = answers.failed.shape
+    questions_per_item = answers.values.shape[2]
+    item_count = len(questions) // questions_per_item
+    last_values = np.full((order_count, item_count, point_count, questions_per_item), np.nan)
+    for order, item, values in zip(answers.orders, answers.items, answers.values, strict=True):
+        last_values[order, item] = values  # A later answer replaces an earlier one.
+    has_failed = np.reshape(answers.failed.any(0), (-1, 1))
+    means = np.where(has_failed, np.nan, last_values.mean(0))
+    by_question = means.swapaxes(1, 2).reshape(-1, point_count)
+    return dict(zip(questions, by_question, strict=True))
 
 
 def _headline(table: pl.DataFrame, models: pl.DataFrame, swept: list[str]) -> str:
-    count = table["effect"].n_unique()
-    every = "the effect" if count == 1 else f"all {count} effects together"
-    able = models.filter(pl.col("every_effect") > 0).sort("every_effect", descending=True)
-    names = [
-        f"{condition_name(row, swept)} ({row['every_effect']:.1%} of its parameter space)"
-        if number == 0
-        else f"{condition_name(row, swept)} ({row['every_effect']:.1%})"
-        for number, row in enumerate(able.iter_rows(named=True))
-    ]
-    text = f"No model gives {every} anywhere in its parameter space."
+    effect_count = table["effect"].n_unique()
+    effects = "the effect" if effect_count == 1 else f"all {effect_count} effects together"
+    capable = models.filter(pl.col("every_effect") > 0).sort("every_effect", descending=True)
+    names: list[str] = []
+    for row in capable.iter_rows(named=True):
+        of_what = "" if names else " of its parameter space"
+        names.append(f"{condition_name(row, swept)} ({row['every_effect']:.1%}{of_what})")
+    text = f"No model gives {effects} anywhere in its parameter space."
     if names:
-        text = f"{listed(names, 5)} can give {every}."
-    if len(models) == 1 or count == 1:
+        text = f"{listed(names, 5)} can give {effects}."
+    if len(models) == 1 or effect_count == 1:
         return text
     ranked = models.sort("patterns", maintain_order=True)
-    fewest, most = ranked.row(0, named=True), ranked.row(-1, named=True)
+    fewest = ranked.row(0, named=True)
+    most = ranked.row(-1, named=True)
     return (
         f"{text} The number of patterns of results that a model commonly gives runs from "
         f"{fewest['patterns']} for {condition_name(fewest, swept)} to {most['patterns']} for "
@@ -196,12 +233,12 @@ def _headline(table: pl.DataFrame, models: pl.DataFrame, swept: list[str]) -> st
     )
 
 
-GRID = (
+GRID_CAPTION = (
     "Each bar is one model's whole parameter space, and the number is the share (%) in which the "
     "effect is present. An effect counts from a size of {:g}. “n/a” marks a design that the model "
     "cannot take."
 )
-PATTERNS = (
+PATTERNS_CAPTION = (
     "A pattern is the signs of all the effects together. The table gives the share of the space in "
     "which every effect is present, and the number of patterns that hold 1% of it or more. Shares "
     "depend on the ranges of the parameters, which are in the last column."

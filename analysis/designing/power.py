@@ -32,14 +32,18 @@ from ..measures.terms import terms_of
 from ..report.page import write_page
 from ..report.tables import in_notebook
 from ..task_analysis import measure_of
-from .power_report import NOISE, TOO_FEW, TOO_MANY, power_headline, power_sections
-from .studies import SIZES, SampleValues, curves_of, effect_size, needed
+from .power_report import NOT_SIGNIFICANT, TOO_FEW, TOO_MANY, power_headline, power_sections
+from .power_simulation import STUDY_SIZES, Sample, effect_size, estimate_power, required_size
 
-POOL = 2000  # Subjects or yoked sets to simulate, unless the scenario has more.
-DIGITS = 9  # To which a value is kept, so that equal ones are counted together.
-CLEAR = 0.05  # The chance that noise in the pool gets a size in any row at all.
-ENDS = {"power": "sets", "low": "high", "high": "low"}  # More power needs fewer sets.
-NEEDS: dict[str, Any] = {
+POOL_SIZE = 2000  # Subjects or yoked sets to simulate, unless the scenario has more.
+SIGNIFICANT_DIGITS = 9  # To which a value is rounded, so that equal ones are counted together.
+FAMILYWISE_ALPHA = 0.05  # The chance that a true zero gets a sample size in any row at all.
+CURVE_SCHEMA: dict[str, Any] = {
+    "test": pl.Int64,
+    "sets": pl.Int64,
+    **dict.fromkeys(["power", "low", "high"], pl.Float64),
+}
+TABLE_SCHEMA: dict[str, Any] = {
     "pool": pl.Int64,
     "difference": pl.Float64,
     "effect_size": pl.Float64,
@@ -61,12 +65,12 @@ class Power:
 
 @dataclass(frozen=True)
 class Tests:
-    asked: list[Test]  # The contrasts and effects.
-    advantages: list[Test]
+    contrasts: list[Test]  # The scenario's contrasts and effects, or the one that was stated.
+    advantages: list[Test]  # Of leaders over their partners.
 
     @property
-    def every(self) -> list[Test]:
-        return self.asked + self.advantages
+    def combined(self) -> list[Test]:
+        return self.contrasts + self.advantages
 
 
 def power(
@@ -100,37 +104,42 @@ def power(
     elif isinstance(scenario, str | PathLike) and Path(scenario, MANIFEST).is_file():
         pool = Run(scenario)
     else:
-        larger = _larger(load(scenario), subjects)
-        described = Run.of_tables(manifest_of(larger, plan(larger)), [], larger.folder)
-        planned = _tests(described, higher, lower, changes).every
-        if not any(measure_of(described, test.measure).needs_events for test in planned):
-            larger = load(larger, log="judgements")
-        pool = run(larger, out, workers=workers, scheduler=scheduler, replace=replace)
+        pool_scenario = _pool_scenario(load(scenario), subjects)
+        manifest = manifest_of(pool_scenario, plan(pool_scenario))
+        empty_run = Run.of_tables(manifest, [], pool_scenario.folder)
+        planned_tests = _tests(empty_run, higher, lower, changes).combined
+        if not any(measure_of(empty_run, test.measure).needs_events for test in planned_tests):
+            pool_scenario = load(pool_scenario, log="judgements")
+        pool = run(pool_scenario, out, workers=workers, scheduler=scheduler, replace=replace)
 
     tests = _tests(pool, higher, lower, changes)
     whole_sets = [with_leaders(condition) for condition in pool.conditions]
-    samples = _samples(pool, pool.conditions, tests.asked)
+    samples = _samples(pool, pool.conditions, tests.contrasts)
     samples += _samples(pool, whole_sets, tests.advantages)
-    labels = labels_of(pool, tests.every)
-    table, curves = _needs(labels, samples, target, alpha, people=pool.has_people)
+    labels = labels_of(pool, tests.combined)
+    table, curves = _sizes_and_curves(labels, samples, target, alpha, people=pool.has_people)
     unit = "yoked set" if any(len(condition.roles) > 1 for condition in whole_sets) else "subject"
-    headline = power_headline(pool, table, len(tests.asked), unit, target, alpha)
+    headline = power_headline(pool, table, len(tests.contrasts), unit, target, alpha)
     page = write_page(pool, "power", headline, power_sections(table, curves, unit, target))
     return Power(table, curves, headline, page)
 
 
-def _larger(scenario: Scenario, subjects: int | None) -> Scenario:
-    count = max(scenario.subjects, POOL) if subjects is None else subjects
-    groups = {name: g.model_copy(update={"subjects": None}) for name, g in scenario.groups.items()}
+def _pool_scenario(scenario: Scenario, subjects: int | None) -> Scenario:
+    """The scenario with the pool's number of subjects in every group and arm."""
+    count = max(scenario.subjects, POOL_SIZE) if subjects is None else subjects
+    groups = {
+        name: group.model_copy(update={"subjects": None}) for name, group in scenario.groups.items()
+    }
     arms = {
         name: {key: value for key, value in changes.items() if key != "subjects"}
         for name, changes in scenario.arms.items()
     }
-    larger = scenario.model_copy(update={"groups": groups, "arms": arms})
-    return load(larger, subjects=count, log="events")
+    without_sizes = scenario.model_copy(update={"groups": groups, "arms": arms})
+    return load(without_sizes, subjects=count, log="events")
 
 
 def _tests(pool: Run, higher: Terms, lower: Terms, changes: dict[str, Any]) -> Tests:
+    """The test that `higher` and `lower` state, or else all that the pool's scenario implies."""
     stated = stated_tests(pool, higher, lower, changes)
     if stated:
         return Tests(stated, [])
@@ -141,7 +150,7 @@ def _tests(pool: Run, higher: Terms, lower: Terms, changes: dict[str, Any]) -> T
         if not measure_of(pool, changes.get("measure")).by_question
     ]
     tests = Tests(declared_tests(pool, changes), advantages)
-    if not tests.every:
+    if not tests.combined:
         raise InputError(
             "there is no effect to find: no group has a follower or an observer, and there are "
             "no [contrasts] or task.effects"
@@ -151,55 +160,62 @@ def _tests(pool: Run, higher: Terms, lower: Terms, changes: dict[str, Any]) -> T
 
 def _samples(
     pool: Run, conditions: Sequence[ConditionLog], tests: Sequence[Test]
-) -> list[list[SampleValues]]:
-    """The values in each sample of each test."""
+) -> list[list[Sample]]:
+    """For each test, the independent samples whose signed means add up to its difference."""
     if not tests:
         return []
     terms = terms_of(conditions, tests)
-    rounded = pl.col("value").round_sig_figs(DIGITS)
+    rounded = pl.col("value").round_sig_figs(SIGNIFICANT_DIGITS)
     units = each_units(pool, conditions, tests, terms)
-    kept = (part.drop_nulls("value").with_columns(rounded) for part in units)
-    tallies = tallied(kept, [*SAMPLE, "value"]).partition_by(SAMPLE, as_dict=True)
-    samples: list[list[SampleValues]] = [[] for _ in tests]
+    rounded_units = (part.drop_nulls("value").with_columns(rounded) for part in units)
+    tallies = tallied(rounded_units, [*SAMPLE, "value"]).partition_by(SAMPLE, as_dict=True)
+    samples: list[list[Sample]] = [[] for _ in tests]
     for test, sample in terms.select(SAMPLE).unique(maintain_order=True).rows():
-        samples[test].append(SampleValues.of(tallies.get((test, sample))))
+        samples[test].append(Sample.from_tally(tallies.get((test, sample))))
     return samples
 
 
-def _needs(
+def _sizes_and_curves(
     labels: pl.DataFrame,
-    tests: Sequence[Sequence[SampleValues]],
+    samples_by_test: Sequence[Sequence[Sample]],
     target: float,
     alpha: float,
     *,
     people: bool,
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The sets that each test needs, and the curves of those that are more than noise."""
-    adjusted = holm(np.array([_p_in_the_pool(samples, people=people) for samples in tests]))
+    """The sample size that each test needs, and its power curve.
+
+    Only a test that is significant in the pool, after Holm's correction, gets either.
+    """
+    p_values = [_p_value_in_pool(samples, people=people) for samples in samples_by_test]
+    adjusted_p_values = holm(np.array(p_values))
     rows: list[dict[str, Any]] = []
-    columns = {"test": pl.Int64, "sets": pl.Int64, **dict.fromkeys(ENDS, pl.Float64)}
-    curves = [pl.DataFrame(schema=columns)]
-    for number, (samples, p) in enumerate(zip(tests, adjusted, strict=True)):
-        row: dict[str, Any] = {"pool": min(sample.size for sample in samples), "note": TOO_FEW}
+    curve_tables = [pl.DataFrame(schema=CURVE_SCHEMA)]
+    for test, (samples, p) in enumerate(zip(samples_by_test, adjusted_p_values, strict=True)):
+        row: dict[str, Any] = {"pool": min(sample.size for sample in samples)}
         rows.append(row)
         if np.isnan(p):
+            row["note"] = TOO_FEW
             continue
-        row |= {"difference": sum(sample.mean for sample in samples), "note": NOISE}
+        row["difference"] = sum(sample.mean for sample in samples)
         row["effect_size"] = effect_size(samples)
-        if p >= CLEAR:
+        if p >= FAMILYWISE_ALPHA:
+            row["note"] = NOT_SIGNIFICANT
             continue
-        powers = curves_of(samples, target, alpha)
-        row |= {name: needed(powers[curve], target) for curve, name in ENDS.items()}
+        curve = estimate_power(samples, target, alpha)
+        row["sets"] = required_size(curve.power, target)
+        row["low"] = required_size(curve.high, target)  # More power needs fewer sets.
+        row["high"] = required_size(curve.low, target)
         row["note"] = None if row["sets"] else TOO_MANY
-        curves.append(pl.DataFrame({"test": number, "sets": SIZES, **powers}, columns))
-    drawn = pl.concat(curves)
-    return labels.hstack(pl.DataFrame(rows, NEEDS)), labels[drawn["test"]].hstack(
-        drawn.drop("test")
-    )
+        columns = {"test": test, "sets": STUDY_SIZES, **vars(curve)}
+        curve_tables.append(pl.DataFrame(columns, CURVE_SCHEMA))
+    table = labels.hstack(pl.DataFrame(rows, TABLE_SCHEMA))
+    curves = pl.concat(curve_tables)
+    return table, labels[curves["test"]].hstack(curves.drop("test"))
 
 
-def _p_in_the_pool(samples: Sequence[SampleValues], *, people: bool) -> float:
-    """What `contrast` would give for the whole pool, or NaN if there are too few to say."""
+def _p_value_in_pool(samples: Sequence[Sample], *, people: bool) -> float:
+    """The p that `contrast` would give for the whole pool, or NaN if there are too few to say."""
     if min(sample.size for sample in samples) < 2:
         return np.nan
     if people and not all(sample.sd for sample in samples):

@@ -12,45 +12,49 @@ from ..report.view import Section
 from ..report.wording import condition_name, counted, first_of, listed
 from ..task_analysis import measure_of
 from .figures import MOST_POWER_PANELS, power_curves, power_panel
-from .studies import SIZES, STUDIES
+from .power_simulation import STUDIES, STUDY_SIZES
 
 TOO_FEW = "too few pairs or people to say"
-NOISE = "the pool cannot tell it from zero"
-TOO_MANY = f"needs more than {SIZES[-1]:,}"
+NOT_SIGNIFICANT = "the pool cannot tell it from zero"
+TOO_MANY = f"needs more than {STUDY_SIZES[-1]:,}"
 
 
 def power_headline(
-    pool: Run, table: pl.DataFrame, asked: int, unit: str, target: float, alpha: float
+    pool: Run, table: pl.DataFrame, contrast_count: int, unit: str, target: float, alpha: float
 ) -> str:
-    """The first `asked` rows are contrasts or effects. If there are any, only those count."""
-    rows = table.head(asked) if asked else table
-    noun = "test" if asked else "advantage"
-    terms = f"{target:.0%} power at α = {alpha:g}"
-    sized = rows.drop_nulls("sets").sort("sets", descending=True, maintain_order=True)
-    beyond = rows.filter(note=TOO_MANY)
+    """A few sentences about the test that needs the most subjects.
+
+    The first `contrast_count` rows are contrasts or effects. If there are any, only those count.
+    """
+    rows = table.head(contrast_count) if contrast_count else table
+    noun = "test" if contrast_count else "advantage"
+    goal = f"{target:.0%} power at α = {alpha:g}"
+    with_size = rows.drop_nulls("sets").sort("sets", descending=True, maintain_order=True)
+    out_of_reach = rows.filter(note=TOO_MANY)
     if len(rows.filter(note=TOO_FEW)) == len(rows):
-        return f"There are {TOO_FEW} how many {unit}s give {terms}."
-    if len(beyond):
-        effect = _effect(pool, beyond.row(0, named=True))
-        return f"You need more than {SIZES[-1]:,} {unit}s for {terms} to detect {effect}."
-    if sized.is_empty():
-        which = "No contrast or effect" if asked else "No advantage"
-        return f"{which} here can be told from zero, so no number of {unit}s promises {terms}."
-    row = sized.row(0, named=True)
-    each = " in each condition" if len(pool.conditions) > 1 else ""
-    high = f"{row['high']:,}" if row["high"] else f"more than {SIZES[-1]:,}"
+        return f"There are {TOO_FEW} how many {unit}s give {goal}."
+    if len(out_of_reach):
+        effect = _test_in_words(pool, out_of_reach.row(0, named=True))
+        return f"You need more than {STUDY_SIZES[-1]:,} {unit}s for {goal} to detect {effect}."
+    if with_size.is_empty():
+        no_test = "No contrast or effect" if contrast_count else "No advantage"
+        return f"{no_test} here can be told from zero, so no number of {unit}s promises {goal}."
+    row = with_size.row(0, named=True)
+    per_condition = " in each condition" if len(pool.conditions) > 1 else ""
+    high = f"{row['high']:,}" if row["high"] else f"more than {STUDY_SIZES[-1]:,}"
     text = (
-        f"You need {counted(row['sets'], unit)}{each} (95% interval {row['low']:,} to {high}) "
-        f"for {terms} to detect {_effect(pool, row)}."
+        f"You need {counted(row['sets'], unit)}{per_condition} "
+        f"(95% interval {row['low']:,} to {high}) "
+        f"for {goal} to detect {_test_in_words(pool, row)}."
     )
-    if len(sized) > 1:
-        text += f" That is the hardest of the {len(sized)} {noun}s that can be told from zero."
-    most = int(sized["high"].fill_null(SIZES[-1]).to_numpy().max())
-    if row["high"] and most > row["high"]:
-        text += f" Another of them may need as many as {most:,}."
-    noise = len(rows.filter(note=NOISE))
-    if noise:
-        text += f" The pool cannot tell {counted(noise, f'other {noun}')} from zero."
+    if len(with_size) > 1:
+        text += f" That is the hardest of the {len(with_size)} {noun}s that can be told from zero."
+    highest = int(with_size["high"].fill_null(STUDY_SIZES[-1]).to_numpy().max())
+    if row["high"] and highest > row["high"]:
+        text += f" Another of them may need as many as {highest:,}."
+    not_significant = len(rows.filter(note=NOT_SIGNIFICANT))
+    if not_significant:
+        text += f" The pool cannot tell {counted(not_significant, f'other {noun}')} from zero."
     too_few = len(rows.filter(note=TOO_FEW))
     if too_few:
         text += f" For {counted(too_few, f'other {noun}')} there are {TOO_FEW}."
@@ -64,11 +68,11 @@ def power_sections(
 ) -> Iterator[Section]:
     units = f"{unit.capitalize()}s"
     if len(curves):
-        panels = curves.with_columns(panel=power_panel(curves))["panel"].n_unique()
+        panel_count = curves.with_columns(panel=power_panel(curves))["panel"].n_unique()
         text = (
             f"Each point is the share of {STUDIES:,} studies from the pool that found the effect. "
             "Bands show the 95% interval of the effect's size. A difference that the pool cannot "
-            f"tell from zero has no curve.{first_of(panels, MOST_POWER_PANELS, 'panels')}"
+            f"tell from zero has no curve.{first_of(panel_count, MOST_POWER_PANELS, 'panels')}"
         )
         yield Section("power", "", text, power_curves(curves, units, target))
     text = (
@@ -78,15 +82,20 @@ def power_sections(
     yield Section("sets", f"{units} needed", text, table=table)
 
 
-def _effect(pool: Run, row: Mapping[str, Any]) -> str:
+def _test_in_words(pool: Run, row: Mapping[str, Any]) -> str:
     """One row's test, as the object of the verb "detect"."""
     if row["contrast"] == ADVANTAGE:
         better = row["difference"] * measure_of(pool, row["measure"]).sign > 0
-        what = f"that leaders do {'better' if better else 'worse'} than {row['role']}s"
+        text = f"that leaders do {'better' if better else 'worse'} than {row['role']}s"
     else:
-        what = f"“{row['contrast']}”{'' if row['difference'] > 0 else ', in reverse,'}"
+        direction = "" if row["difference"] > 0 else ", in reverse,"
+        text = f"“{row['contrast']}”{direction}"
         keys = [key for key in ("role", "problem", "phase", "question") if row.get(key)]
-        what += f" for {listed([f'the {key} “{row[key]}”' for key in keys])}" if keys else ""
+        places = [f"the {key} “{row[key]}”" for key in keys]
+        if places:
+            text += f" for {listed(places)}"
     if row.get("group"):
-        return f"{what} in {condition_name(row, pool.swept)}"
-    return f"{what} in the arm “{row['arm']}”" if row.get("arm") else what.rstrip(",")
+        return f"{text} in {condition_name(row, pool.swept)}"
+    if row.get("arm"):
+        return f"{text} in the arm “{row['arm']}”"
+    return text.rstrip(",")

@@ -1,4 +1,4 @@
-"""An evolutionary search: try some random designs, and then keep changing the best few."""
+"""An evolutionary search: try some random designs, and then keep mutating the best few."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -13,94 +13,113 @@ from ...scenarios.execution.progress import Progress
 from ...scenarios.execution.workers import cores, parallel_map
 from ...scenarios.spec.cells import changed
 from ...scenarios.spec.scenario import Scenario
-from .assessing import QUICK, assess, rivals_of
-from .separation import mean_posterior
-from .space import Point, Space
+from .classification import mean_posterior
+from .discriminability import QUICK, assess
+from .rivals import rivals_of
+from .space import Design, Space
 
-FIRST, GENERATION, PARENTS = 30, 10, 5
-WORTH_SHARING = 15  # Seconds of work that pay for starting other processes.
-Scores = dict[str, float | None]  # By a design's changes as JSON; None if it cannot be run.
+RANDOM_DESIGNS = 30  # That a search starts with.
+GENERATION_SIZE = 10
+PARENTS = 5  # The best designs so far, which the next generation is mutated from.
+MOST_PROPOSALS = 100 * GENERATION_SIZE  # To fill a generation with designs that are new.
+PARALLEL_SECONDS = 15  # Work that pays for starting other processes.
+# A design's key is its changes to the scenario, as JSON. Its score is the true rival's mean
+# posterior probability, or None if it cannot be run.
+DesignScores = dict[str, float | None]
 
 
-def variant(scenario: Scenario, changes: dict[str, Any]) -> Scenario:
+def with_changes(scenario: Scenario, changes: dict[str, Any]) -> Scenario:
+    """The scenario with some keys changed, and its arms as they were."""
     return changed(scenario, changes).model_copy(update={"arms": scenario.arms})
 
 
 def search(
     scenario: Scenario,
     space: Space,
-    known: Scores,
+    cache: DesignScores,
     workers: int | None,
-    keep: Callable[[Scores], None],
-) -> Scores:
-    """Every design that was tried, in order. All are scored with the same random numbers.
+    save: Callable[[DesignScores], None],
+) -> DesignScores:
+    """The score of every design that was tried, in order. All use common random numbers.
 
-    `known` has the scores of an earlier try, and `keep` is given the scores as they grow.
+    Designs in `cache` are not scored again, and new scores are added to it. `save` is given the
+    scores so far after each generation, even one that is interrupted.
     """
     assert scenario.search
-    most, scores = min(scenario.search.designs, space.size), Scores()
-    own_code = {own for spec in rivals_of(scenario).values() for own in spec.own_code}
-    sharing = 1 if workers is None else workers
-    with Progress(most, "Searching") as progress:
-        for keys in _generations(space, most, scores, np.random.default_rng(scenario.seed)):
-            new, start = [key for key in keys if key not in known], perf_counter()
-            jobs = [(scenario, json.loads(key)) for key in new]
-            found = {key: known.get(key) for key in keys}
-            progress.advance(len(keys) - len(new))
+    design_count = min(scenario.search.designs, space.size)
+    scores = DesignScores()
+    specs = rivals_of(scenario).values()
+    user_classes = {user_class for spec in specs for user_class in spec.own_code}
+    processes = 1 if workers is None else workers
+    generator = np.random.default_rng(scenario.seed)
+    with Progress(design_count, "Searching") as progress:
+        for generation in _generations(space, design_count, scores, generator):
+            unscored = [key for key in generation if key not in cache]
+            start_time = perf_counter()
+            jobs = [(scenario, json.loads(key)) for key in unscored]
+            progress.advance(len(generation) - len(unscored))
             results = parallel_map(
-                _score, jobs, [1] * len(jobs), sharing, own_code, progress=progress
+                _score, jobs, [1] * len(jobs), processes, user_classes, progress=progress
             )
             try:
-                for number, result in results:
-                    found[new[number]] = known[new[number]] = result
+                for job, score in results:
+                    cache[unscored[job]] = score
             finally:
-                keep(scores | {key: found[key] for key in keys if key in known})
-            scores |= found
-            if sharing > 1 and new:
-                own_code = set()  # The workers have it now, and need not be started afresh.
-            left = (perf_counter() - start) / max(len(new), 1) * (most - len(scores))
-            if workers is None and left > WORTH_SHARING:
-                sharing = cores(None)
+                scores |= {key: cache[key] for key in generation if key in cache}
+                save(scores)
+            if processes > 1 and unscored:
+                user_classes = set()  # The workers have them now, and need not be started afresh.
+            seconds_per_design = (perf_counter() - start_time) / max(len(unscored), 1)
+            seconds_left = seconds_per_design * (design_count - len(scores))
+            if workers is None and seconds_left > PARALLEL_SECONDS:
+                processes = cores(None)
     return scores
 
 
-def best_of(scores: Scores) -> list[str]:
-    """The designs that can be run, the best first."""
-    usable = {key: score for key, score in scores.items() if score is not None}
-    return sorted(usable, key=lambda key: -usable[key])
+def ranked_designs(scores: DesignScores) -> list[str]:
+    """The keys of the designs that can be run, the best first."""
+    runnable = {key: score for key, score in scores.items() if score is not None}
+    return sorted(runnable, key=lambda key: -runnable[key])
 
 
 def _generations(
-    space: Space, most: int, scores: Scores, generator: np.random.Generator
+    space: Space, design_count: int, scores: DesignScores, generator: np.random.Generator
 ) -> Iterator[list[str]]:
-    """Batches of designs that have not been tried. `scores` grows between them."""
-    points: dict[str, Point] = {}
-    listed = space.every() if space.size <= most else None
-    while len(points) < most:
-        parents = [points[key] for key in best_of(scores)[:PARENTS]]
-        batch: list[str] = []
-        for tries in range(100 * GENERATION):
-            if listed:
-                point = next(listed, None)
-            elif len(points) < FIRST or not parents or tries > 50 * GENERATION:
-                point = space.random(generator)
+    """Batches of the keys of untried designs. The caller adds each batch to `scores`.
+
+    A space that has no more than `design_count` designs is simply enumerated.
+    """
+    designs: dict[str, Design] = {}
+    enumeration = space.all_designs() if space.size <= design_count else None
+    while len(designs) < design_count:
+        parents = [designs[key] for key in ranked_designs(scores)[:PARENTS]]
+        generation: list[str] = []
+        for proposal in range(MOST_PROPOSALS):
+            mutations_are_exhausted = proposal > MOST_PROPOSALS // 2
+            if enumeration:
+                design = next(enumeration, None)
+            elif len(designs) < RANDOM_DESIGNS or not parents or mutations_are_exhausted:
+                design = space.random_design(generator)
             else:
-                point = space.near(parents[generator.integers(len(parents))], generator)
-            if point is None:
+                parent = parents[generator.integers(len(parents))]
+                design = space.mutate(parent, generator)
+            if design is None:
                 break
-            if (key := json.dumps(space.changes(point))) not in points:
-                points[key] = point
-                batch.append(key)
-            if len(batch) == GENERATION or len(points) == most:
+            key = json.dumps(space.changes(design))
+            if key not in designs:
+                designs[key] = design
+                generation.append(key)
+            if len(generation) == GENERATION_SIZE or len(designs) == design_count:
                 break
-        if not batch:
+        if not generation:
             return
-        yield batch
+        yield generation
 
 
 def _score(scenario: Scenario, changes: dict[str, Any]) -> float | None:
     try:
-        return mean_posterior(assess(variant(scenario, changes), QUICK)[None].evidence)
+        whole_study = assess(with_changes(scenario, changes), QUICK)[None]
+        return mean_posterior(whole_study.evidence)
     except ModelError:
         raise
     except InputError:  # Some rival cannot take this design, or diverges on it.

@@ -1,4 +1,4 @@
-"""Taking many subjects through the very same trials, and keeping their answers as arrays.
+"""Taking many learners through the very same trials, and keeping their answers as arrays.
 
 An order is one draw of all that the apparatus leaves to chance: the sequence and the outcomes.
 """
@@ -21,146 +21,211 @@ from ...scenarios.spec.cost import COHORT_CLOCKS, SubjectCost, cohort_size, subj
 from ...scenarios.spec.role_spec import RoleSpec, with_true_rates
 from ...scenarios.spec.scenario import Scenario
 
-MOST_ROWS = 8192  # In one session.
+MOST_SESSION_ROWS = 8192
+ORDERS_COMPARED = 48  # To find out whether a task's trials are random.
 
 
 @dataclass(frozen=True)
 class Answers:
-    """Those of one problem. The arrays are (answers, subjects, questions in an answer)."""
+    """The answers to one problem. One answer may cover several questions, as a choice does.
 
-    keys: Ints  # For each answer: its order, the trials seen, a count since then, and its item.
-    values: Floats
-    reported: Floats  # The values on the scale of the responses.
-    responses: Array
-    failed: Bools  # (orders, subjects)
+    `values`, `predictions` and `responses` are (answer, learner, question within the answer).
+    """
+
+    keys: Ints  # A row for each answer: order, trials seen, occasion since that trial, and item.
+    values: Floats  # What the learner believes.
+    predictions: Floats  # The values on the scale of the responses.
+    responses: Array  # What is said, with the noise of responding.
+    failed: Bools  # (order, learner): whether the model broke down.
+
+    @property
+    def orders(self) -> Ints:
+        return self.keys[:, 0]
+
+    @property
+    def trials_seen(self) -> Ints:
+        return self.keys[:, 1]
+
+    @property
+    def items(self) -> Ints:
+        """Which of the problem's questions, or sets of questions, each answer is to."""
+        return self.keys[:, 3]
+
+    def select(self, mask: Bools) -> Answers:
+        return Answers(
+            self.keys[mask],
+            self.values[mask],
+            self.predictions[mask],
+            self.responses[mask],
+            self.failed,
+        )
 
 
-def answers(
+def simulate_answers(
     scenario: Scenario,
     spec: RoleSpec,
     params: Params,
     problem: str,
-    subjects: Ints,
+    param_rows: Ints,
     *,
     may_fail: bool = False,
 ) -> Answers:
-    """What is said in each of some orders, in a task that offers no choice.
+    """What some learners answer in each of some orders, in a task that offers no choice.
 
-    `subjects` is (orders, subjects), and gives the row of `params` that each has.
+    `param_rows` is (order, learner), and gives each learner's row of `params`. With `may_fail`, a
+    learner that breaks down is marked as `failed`, and raises no error.
     """
-    orders, count = subjects.shape
-    most = COHORT_CLOCKS if scenario.timing.individual else MOST_ROWS
-    rows = cohort_size(cost_on(scenario.task, problem, spec, params).learner_bytes, most)
-    size, found = max(1, int(rows) // orders), []
-    for start in range(0, count, size):
-        some = np.arange(start, min(start + size, count))
-        apparatus = _Shared(scenario.task, problem, scenario.seed, orders, len(some))
-        own = with_true_rates(take_params(params, subjects[:, some].ravel()), apparatus.true_rates)
-        numbers = np.add.outer(np.arange(orders), some * orders).ravel()
-        draws = Draws(numbers, scenario.seed, "design", problem, role="passive")
-        session = Session(spec, apparatus.rules, own, draws, apparatus.trials)
+    order_count, learner_count = param_rows.shape
+    row_limit = COHORT_CLOCKS if scenario.timing.individual else MOST_SESSION_ROWS
+    learner_bytes = cost_of_problem(scenario.task, problem, spec, params).learner_bytes
+    batch_size = max(1, int(cohort_size(learner_bytes, row_limit)) // order_count)
+    batches = []
+    for start in range(0, learner_count, batch_size):
+        learners = np.arange(start, min(start + batch_size, learner_count))
+        apparatus = _SharedApparatus(
+            scenario.task, problem, scenario.seed, order_count, len(learners)
+        )
+        batch_params = take_params(params, param_rows[:, learners].ravel())
+        batch_params = with_true_rates(batch_params, apparatus.true_rates)
+        subject_numbers = np.add.outer(np.arange(order_count), learners * order_count).ravel()
+        draws = Draws(subject_numbers, scenario.seed, "design", problem, role="passive")
+        session = Session(spec, apparatus.rules, batch_params, draws, apparatus.trials)
         session.learner.failed = np.zeros(len(draws), bool) if may_fail else None
-        record = _Gathered(session, orders)
+        record = _AnswerRecord(session, order_count)
         with np.errstate(all="ignore"):
             for _ in lead(Cohort(scenario, session, apparatus, record)):
                 pass
-        found.append(record.answers())
-    keys, *arrays = zip(*(vars(own).values() for own in found), strict=True)
-    return Answers(keys[0], *(np.concatenate(own, 1) for own in arrays))
+        batches.append(record.answers())
+    return Answers(
+        keys=batches[0].keys,
+        values=np.concatenate([batch.values for batch in batches], 1),
+        predictions=np.concatenate([batch.predictions for batch in batches], 1),
+        responses=np.concatenate([batch.responses for batch in batches], 1),
+        failed=np.concatenate([batch.failed for batch in batches], 1),
+    )
 
 
-def cost_on(task: Task, problem: str, spec: RoleSpec, params: Params) -> SubjectCost:
+def cost_of_problem(task: Task, problem: str, spec: RoleSpec, params: Params) -> SubjectCost:
+    """The trials and the memory that one learner needs for one problem."""
     draws = Draws(np.zeros(1, int))
     return subject_cost(task, problem, spec, params, draws, draws)
 
 
 def order_draws(orders: int, seed: int, problem: str) -> Draws:
+    """The random numbers from which so many orders of a problem are drawn."""
     return Draws(np.arange(orders), seed, "orders", problem)
 
 
-def orders_differ(task: Task) -> bool:
-    """Whether the apparatus leaves anything to chance, as far as some dozens of tries show."""
+def has_random_trials(task: Task) -> bool:
+    """Whether the apparatus leaves anything to chance, as far as some dozens of orders show."""
     for problem in task.problems:
-        draws = Draws(np.arange(48))
+        draws = Draws(np.arange(ORDERS_COMPARED))
         apparatus = task.apparatus(problem, draws)
-        for draws.trial in range(apparatus.trials + 1):
-            shown = [
-                step for step in steps_after(apparatus, draws.trial) if isinstance(step, np.ndarray)
-            ]
-            if draws.trial:
-                shown += vars(apparatus.run(np.zeros(len(draws), int), draws)).values()
-            if any((array != array[0]).any() for array in shown):
+        for trial in range(apparatus.trials + 1):
+            draws.trial = trial
+            steps = steps_after(apparatus, trial)
+            arrays = [step for step in steps if isinstance(step, np.ndarray)]
+            if trial:
+                outcome = apparatus.run(np.zeros(len(draws), int), draws)
+                arrays += vars(outcome).values()
+            if any((array != array[0]).any() for array in arrays):
                 return True
     return False
 
 
-def learns_by_chance(task: Task, problems: Sequence[str], spec: RoleSpec, params: Params) -> bool:
+def is_stochastic_learner(
+    task: Task, problems: Sequence[str], spec: RoleSpec, params: Params
+) -> bool:
     """Whether two subjects with the same parameters and trials could end with different values."""
 
     def go_through_trials(draws: Draws) -> None:
         for problem in problems:
-            apparatus = _Shared(task, problem, 0, 1, len(draws))
-            first = with_true_rates(take_params(params, draws.subjects), apparatus.true_rates)
-            session = Session(spec, apparatus.rules, first, draws, apparatus.trials)
+            apparatus = _SharedApparatus(task, problem, seed=0, order_count=1, per_order=len(draws))
+            subject_params = take_params(params, draws.subjects)
+            subject_params = with_true_rates(subject_params, apparatus.true_rates)
+            session = Session(spec, apparatus.rules, subject_params, draws, apparatus.trials)
             session.learner.failed = np.zeros(len(draws), bool)
             draws.trial = 0
-            for number in range(1, apparatus.trials + 1):
+            for trial in range(1, apparatus.trials + 1):
                 session.begin_trial()
                 session.observe(apparatus.run(session.choose(), draws))
-                session.sync_clock(number * task.trial_seconds)
+                session.sync_clock(trial * task.trial_seconds)
             session.values()
 
     with np.errstate(all="ignore"):
         return randomness(spec, np.arange(2), go_through_trials) is not Randomness.NONE
 
 
-class _Shared(Apparatus):
-    """A few orders of a problem, each of which is shown to `size` rows together."""
+class _SharedApparatus(Apparatus):
+    """Draws a few orders of a problem, and shows each to `per_order` consecutive rows."""
 
-    def __init__(self, task: Task, problem: str, seed: int, orders: int, size: int) -> None:
-        self._draws = order_draws(orders, seed, problem)
-        self._inner = inner = task.apparatus(problem, self._draws)
-        self._rows = np.arange(orders).repeat(size)
-        self.rules, self.trials, self.probes = inner.rules, inner.trials, inner.probes
-        self.true_rates = {name: rate[self._rows] for name, rate in inner.true_rates.items()}
-        if inner.truth is not None:
-            self.truth = self._for_each_row(inner.truth)
+    def __init__(
+        self, task: Task, problem: str, seed: int, order_count: int, per_order: int
+    ) -> None:
+        self._draws = order_draws(order_count, seed, problem)
+        self._apparatus = task.apparatus(problem, self._draws)  # It has a row for each order.
+        self._order_of_row = np.arange(order_count).repeat(per_order)
+        self.rules = self._apparatus.rules
+        self.trials = self._apparatus.trials
+        self.probes = self._apparatus.probes
+        self.true_rates = {
+            name: rate[self._order_of_row] for name, rate in self._apparatus.true_rates.items()
+        }
+        if self._apparatus.truth is not None:
+            self.truth = self._for_each_row(self._apparatus.truth)
 
     def _for_each_row(self, by_question: Array) -> Array:
         shape = len(self._draws), len(self.rules.questions)
-        return np.broadcast_to(by_question, shape).take(self._rows, 0)
+        return np.broadcast_to(by_question, shape).take(self._order_of_row, 0)
 
     def run(self, choice: Ints, draws: Draws) -> Trial:
         self._draws.trial = draws.trial
-        return self._inner.run(choice[: len(self._draws)], self._draws).take(self._rows)
+        by_order = self._apparatus.run(choice[: len(self._draws)], self._draws)
+        return by_order.take(self._order_of_row)
 
     def after(self, trial: int) -> Iterator[float | Bools]:
-        for step in steps_after(self._inner, trial):
+        for step in steps_after(self._apparatus, trial):
             yield self._for_each_row(step) if isinstance(step, np.ndarray) else step
 
     def pauses_after(self, trial: int) -> list[float]:
-        return pauses_after(self._inner, trial)
+        return pauses_after(self._apparatus, trial)
 
 
-class _Gathered(Record):
-    """Keeps the answers, and nothing else."""
+class _AnswerRecord(Record):
+    """Takes the place of the log, and keeps nothing but the answers."""
 
-    def __init__(self, session: Session, orders: int) -> None:
-        super().__init__(session.rules, session.spec.response.questions_per_response(session.rules))
-        self._session, self._orders, self._found = session, orders, list[tuple[Array, ...]]()
-        self._trial = self._count = 0
+    def __init__(self, session: Session, order_count: int) -> None:
+        self._questions_per_answer = session.spec.response.questions_per_response(session.rules)
+        super().__init__(session.rules, self._questions_per_answer)
+        self._session = session
+        self._order_count = order_count
+        self._trial = 0
+        self._occasion = 0  # How often questions have been asked since that trial.
+        self._keys: list[Ints] = []
+        self._values: list[Floats] = []
+        self._predictions: list[Floats] = []
+        self._responses: list[Array] = []
 
     def judgement(
         self, draws: Draws, rows: Any, time: Times, asked: Bools | None, **columns: Array
     ) -> None:
-        self._count = self._count + 1 if draws.trial == self._trial else 1
-        self._trial, each = draws.trial, len(draws) // self._orders
-        given = np.ones_like(columns["value"], bool) if asked is None else asked
-        order, item = np.nonzero(given[::each, :: self._size])
-        keys = np.column_stack(np.broadcast_arrays(order, self._trial, self._count, item))
-        arrays = columns["value"], self._session.as_reported(columns["value"]), columns["response"]
-        shape = self._orders, each, -1, self._size
-        self._found.append((keys, *(own.reshape(shape)[order, :, item] for own in arrays)))
+        self._occasion = self._occasion + 1 if draws.trial == self._trial else 1
+        self._trial = draws.trial
+        values = columns["value"]
+        if asked is None:
+            asked = np.ones_like(values, bool)
+        per_order = len(draws) // self._order_count
+        orders, items = np.nonzero(asked[::per_order, :: self._questions_per_answer])
+        key_columns = np.broadcast_arrays(orders, self._trial, self._occasion, items)
+        shape = self._order_count, per_order, -1, self._questions_per_answer
+
+        def by_answer(by_question: Array) -> Array:
+            return by_question.reshape(shape)[orders, :, items]
+
+        self._keys.append(np.column_stack(key_columns))
+        self._values.append(by_answer(values))
+        self._predictions.append(by_answer(self._session.as_reported(values)))
+        self._responses.append(by_answer(columns["response"]))
 
     def problem(self, *_: Any, **__: Any) -> None:
         pass
@@ -169,6 +234,12 @@ class _Gathered(Record):
 
     def answers(self) -> Answers:
         failed = self._session.learner.failed
-        failed = np.zeros(len(self._session), bool) if failed is None else failed
-        keys, *arrays = (np.concatenate(own) for own in zip(*self._found, strict=True))
-        return Answers(keys, arrays[0], arrays[1], arrays[2], failed.reshape(self._orders, -1))
+        if failed is None:
+            failed = np.zeros(len(self._session), bool)
+        return Answers(
+            np.concatenate(self._keys),
+            np.concatenate(self._values),
+            np.concatenate(self._predictions),
+            np.concatenate(self._responses),
+            failed.reshape(self._order_count, -1),
+        )

@@ -17,84 +17,112 @@ from ..report.plots.style import Plot
 from ..task_analysis import task_analysis
 
 MOST_COMBINATIONS = 10**6  # Of the listed values.
-Point = tuple[tuple[int, ...], tuple[int, ...]]  # How many of each item, and each key's value.
 
 
 @dataclass(frozen=True)
 class Items:
-    """What a task lets a search choose: so many items in all, of some kinds that may repeat."""
+    """What a task lets a search choose: so many items in all, of some kinds that may repeat.
+
+    In conditioning an item is a trial, and its kind is its type and phase. In the lights an item is
+    a problem, and its kind is its structure.
+    """
 
     total: int = 0
     kinds: int = 0
-    changes: Callable[[Sequence[int]], dict[str, Any]] = lambda _: {}  # From each kind's count.
-    keys: tuple[str, ...] = ()  # Of `[search]`, that it reads.
-    draw: Callable[[Mapping[str, Any], int], Plot] | None = None  # Tasks by name, and a seed.
+    # The changes to a scenario's keys that give it so many items of each kind.
+    changes: Callable[[Sequence[int]], dict[str, Any]] = lambda _: {}
+    keys: tuple[str, ...] = ()  # The keys of `[search]` that the task reads.
+    # Draws a figure of some designs, given their tasks by name and a seed.
+    draw: Callable[[Mapping[str, Any], int], Plot] | None = None
     most_drawn: int = 1  # Problems of a task that `draw` shows.
 
 
+@dataclass(frozen=True)
+class Design:
+    """One member of a `Space`."""
+
+    item_counts: tuple[int, ...]  # For each kind of item.
+    value_indices: tuple[int, ...]  # For each key of `[search.values]`, into its list.
+
+
 class Space:
+    """Every allocation of a task's items among their kinds, with every choice of listed values."""
+
     def __init__(self, scenario: Scenario) -> None:
         assert scenario.search
-        self.items, self.values = (
-            _items(scenario, scenario.search),
-            dict(flattened(scenario.search.values)),
-        )
-        for key, values in self.values.items():
-            with at(f'search.values."{key}"'):
-                check_changeable(scenario, key, "searched")
-                if not isinstance(values, list) or not values:
-                    raise InputError("should be a list of the values to try")
-        self.lengths = [len(values) for values in self.values.values()]
-        if prod(self.lengths) > MOST_COMBINATIONS:
-            raise InputError(f"search.values: may have up to {MOST_COMBINATIONS:,} combinations")
-        for key, values in self.values.items():
-            with at(f'search.values."{key}"'):
-                for value in values:
-                    changed(scenario, {key: value})
-        ways = (
-            comb(self.items.total + self.items.kinds - 1, self.items.total)
-            if self.items.kinds
-            else 1
-        )
-        self.size = ways * prod(self.lengths)
+        self.items = _items(scenario, scenario.search)
+        self._values = dict(flattened(scenario.search.values))
+        _check_values(scenario, self._values)
+        self._value_counts = [len(values) for values in self._values.values()]
+        allocations = 1
+        if self.items.kinds:
+            allocations = comb(self.items.total + self.items.kinds - 1, self.items.total)
+        self.size = allocations * prod(self._value_counts)
         if self.size < 2:
             raise InputError("search: leaves nothing to vary; list more than one choice")
 
-    def changes(self, point: Point) -> dict[str, Any]:
-        counts, chosen = point
-        values = {key: own[n] for (key, own), n in zip(self.values.items(), chosen, strict=True)}
-        return self.items.changes(counts) | values
+    def changes(self, design: Design) -> dict[str, Any]:
+        """The changes to the scenario's keys that make this design."""
+        chosen_values = {
+            key: self._values[key][index]
+            for key, index in zip(self._values, design.value_indices, strict=True)
+        }
+        return self.items.changes(design.item_counts) | chosen_values
 
-    def every(self) -> Iterator[Point]:
+    def all_designs(self) -> Iterator[Design]:
         kinds = range(self.items.kinds)
         for items in combinations_with_replacement(kinds, self.items.total):
-            for chosen in product(*map(range, self.lengths)):
-                yield tuple(map(items.count, kinds)), chosen
+            item_counts = tuple(items.count(kind) for kind in kinds)
+            for value_indices in product(*map(range, self._value_counts)):
+                yield Design(item_counts, value_indices)
 
-    def random(self, generator: np.random.Generator) -> Point:
-        """Most of its items are of a few kinds, as in designs that people make."""
-        counts = []
+    def random_design(self, generator: np.random.Generator) -> Design:
+        """A design whose items are mostly of a few kinds, as in designs that people make."""
+        item_counts = []
         if self.items.kinds:
-            shares = generator.dirichlet(np.full(self.items.kinds, 0.5))
-            counts = generator.multinomial(self.items.total, shares).tolist()
-        return tuple(counts), tuple(int(generator.integers(n)) for n in self.lengths)
+            probabilities = generator.dirichlet(np.full(self.items.kinds, 0.5))
+            item_counts = generator.multinomial(self.items.total, probabilities).tolist()
+        value_indices = [int(generator.integers(count)) for count in self._value_counts]
+        return Design(tuple(item_counts), tuple(value_indices))
 
-    def near(self, point: Point, generator: np.random.Generator) -> Point:
-        """With one value changed, or some items of one kind made into another."""
-        counts, chosen = map(list, point)
-        if chosen and (not counts or generator.random() < 0.5):
-            key = generator.integers(len(chosen))
-            chosen[key] = int(generator.integers(self.lengths[key]))
+    def mutate(self, design: Design, generator: np.random.Generator) -> Design:
+        """The design with one value drawn anew, or with some items moved to another kind."""
+        item_counts = list(design.item_counts)
+        value_indices = list(design.value_indices)
+        if value_indices and (not item_counts or generator.random() < 0.5):
+            key = generator.integers(len(value_indices))
+            value_indices[key] = int(generator.integers(self._value_counts[key]))
         else:
-            old, new = generator.choice(np.flatnonzero(counts)), generator.integers(len(counts))
-            moved = min(int((counts[old] + 1) ** generator.random() + 0.5), counts[old])
-            counts[old] -= moved
-            counts[new] += moved
-        return tuple(counts), tuple(chosen)
+            old_kind = generator.choice(np.flatnonzero(item_counts))
+            new_kind = generator.integers(len(item_counts))
+            available = item_counts[old_kind]
+            log_uniform = (available + 1) ** generator.random()  # Small moves are the commonest.
+            moved = min(int(log_uniform + 0.5), available)
+            item_counts[old_kind] -= moved
+            item_counts[new_kind] += moved
+        return Design(tuple(item_counts), tuple(value_indices))
 
 
 def _items(scenario: Scenario, search: Search) -> Items:
-    found = task_analysis(type(scenario.task)).search_items(scenario.task, search)
-    if strays := search.model_fields_set - {"values", "designs", *found.keys}:
-        raise InputError(f"search.{min(strays)}: means nothing to the {scenario.task.kind} task")
-    return found
+    items = task_analysis(type(scenario.task)).search_items(scenario.task, search)
+    unused_keys = search.model_fields_set - {"values", "designs", *items.keys}
+    if unused_keys:
+        raise InputError(
+            f"search.{min(unused_keys)}: means nothing to the {scenario.task.kind} task"
+        )
+    return items
+
+
+def _check_values(scenario: Scenario, values_by_key: dict[str, Any]) -> None:
+    """Refuse `[search.values]` unless it has lists, not too long, of values that the keys take."""
+    for key, values in values_by_key.items():
+        with at(f'search.values."{key}"'):
+            check_changeable(scenario, key, "searched")
+            if not isinstance(values, list) or not values:
+                raise InputError("should be a list of the values to try")
+    if prod(len(values) for values in values_by_key.values()) > MOST_COMBINATIONS:
+        raise InputError(f"search.values: may have up to {MOST_COMBINATIONS:,} combinations")
+    for key, values in values_by_key.items():
+        with at(f'search.values."{key}"'):
+            for value in values:
+                changed(scenario, {key: value})

@@ -8,7 +8,7 @@ import polars as pl
 
 from ...scenarios import Run, load
 from ...scenarios.spec.plan import plan
-from ..designing.flexibility import shares
+from ..designing.flexibility import effect_shares
 from ..fitting.fit import fit
 from ..fitting.recovery import best_fitting
 from ..fitting.store import fits
@@ -24,10 +24,13 @@ POINT_PRIORS: dict[str, Any] = {
         "response_noise": 0.2,
     },
 }
-THEIR_SUBJECTS = 512
+PUBLISHED_SUBJECTS = 512  # Melinscak and Bach's.
 BAYESIAN = [
     "kalman",
-    *(f"{k}_kalman" for k in ("diagonal", "blended", "reduced_rank", "arbitrated")),
+    "diagonal_kalman",
+    "blended_kalman",
+    "reduced_rank_kalman",
+    "arbitrated_kalman",
 ]
 ASSOCIATIVE = ["rescorla_wagner", "mackintosh", "pearce_kaye_hall"]
 
@@ -39,32 +42,39 @@ def named_by_bic(run: Run, workers: int | None = None) -> tuple[float, int]:
     no_habits = {"response_stickiness": 0, "response_trend": 0}
     fit(run, "rescorla_wagner,kalman", fix=no_habits, free=free, workers=workers)
     estimates = fits(run).estimates.filter(pl.col("model").is_in(["rescorla_wagner", "kalman"]))
-    won = best_fitting(estimates, ["group", "subject"], "bic")
+    winners = best_fitting(estimates, ["group", "subject"], "bic")
     count = len(run.subjects)
-    return float(won.filter(pl.col("model") == pl.col("group"))["share"].sum()) / count, count
+    correct = winners.filter(pl.col("model") == pl.col("group"))
+    return float(correct["share"].sum()) / count, count
 
 
 def backward_blocking(run: Run) -> Iterator[Check]:
-    share, count = named_by_bic(run, 1)
+    share, count = named_by_bic(run, workers=1)
     # The two models are named at very different rates, so each half has its own variance.
-    error = sqrt(0.2 * 0.8 / 2 * (1 / count + 1 / THEIR_SUBJECTS))
+    error = sqrt(0.2 * 0.8 / 2 * (1 / count + 1 / PUBLISHED_SUBJECTS))
     yield near("Share of subjects whose own model has the lower BIC", share, 0.596, error, 3)
 
 
+def _battery_shares(groups: list[str]) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The two tables of `flexibility`, for some of the battery's groups."""
+    conditions = [condition for condition in plan(load("battery")) if condition.group in groups]
+    return effect_shares(conditions, threshold=0.01, points=1024, workers=1)
+
+
 def bayes_fits_anything(run: Run) -> Iterator[Check]:
-    conditions = [own for own in plan(load("battery")) if own.group in BAYESIAN + ASSOCIATIVE]
-    table, models = shares(conditions, 0.01, 1024, 1)
+    table, models = _battery_shares(BAYESIAN + ASSOCIATIVE)
     patterns = dict(models["group", "patterns"].rows())
     for name in BAYESIAN:
         either_way = table.filter(pl.col("present") >= 0.01, pl.col("reversed") >= 0.01, group=name)
         yield above(f"Effects that {name} gives in both directions", len(either_way), 0)
-    most, others = (max(patterns[name] for name in own) for own in (BAYESIAN, ASSOCIATIVE))
-    yield above("Patterns of the most flexible of those, less of the associative", most - others, 0)
+    most_bayesian = max(patterns[name] for name in BAYESIAN)
+    most_associative = max(patterns[name] for name in ASSOCIATIVE)
+    excess = most_bayesian - most_associative
+    yield above("Patterns of the most flexible of those, less of the associative", excess, 0)
 
 
 def associative_models_forbid(run: Run) -> Iterator[Check]:
-    conditions = [own for own in plan(load("battery")) if own.group in ASSOCIATIVE]
-    table, _ = shares(conditions, 0.01, 1024, 1)
+    table, _ = _battery_shares(ASSOCIATIVE)
     for name, share in table.filter(effect="backward blocking")["group", "present"].rows():
         yield below(f"Share of the space of {name} with backward blocking", share, 0.001)
 

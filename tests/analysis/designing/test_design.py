@@ -9,8 +9,11 @@ from building import YOKED, within
 from scipy import stats
 
 from epicycle.analysis import design
-from epicycle.analysis.designing import assessing, evidence, separation
 from epicycle.analysis.designing import search as searching
+from epicycle.analysis.designing.classification import performance
+from epicycle.analysis.designing.evidence import evidence_by_replay
+from epicycle.analysis.designing.rivals import rivals_of
+from epicycle.analysis.designing.shared_trial_evidence import evidence_on_shared_trials
 from epicycle.analysis.designing.space import Space
 from epicycle.environments import InputError
 from epicycle.scenarios import load, simulate
@@ -53,13 +56,11 @@ def test_the_subjects_needed_follow_the_normal_distribution():
 def test_sharing_trials_and_replaying_each_log_agree():
     phases = ["!3AB+/2B+@0.5", "pause 20", "2A+"]
     scenario = load(rivals({"uniform": [0, 1]}, 0.2, phases, respond="every_trial"))
-    specs = assessing.rivals_of(scenario)
-    shared = separation.summary(evidence.on_shared_trials(scenario, specs, 64, 8192, 128, 1))
-    replayed = separation.summary(evidence.by_replay(scenario, specs, 64, 1500, 1))
-    assert 0.6 < shared["accuracy"] < 0.95
-    within(
-        3.5, shared["accuracy"], replayed["accuracy"], np.hypot(shared["error"], replayed["error"])
-    )
+    specs = rivals_of(scenario)
+    shared = performance(evidence_on_shared_trials(scenario, specs, 64, 8192, 128, 1))
+    replayed = performance(evidence_by_replay(scenario, specs, 64, 1500, 1))
+    assert 0.6 < shared.accuracy < 0.95
+    within(3.5, shared.accuracy, replayed.accuracy, np.hypot(shared.error, replayed.error))
 
 
 def test_choices_among_outcomes_give_the_closed_form():
@@ -149,7 +150,8 @@ def test_the_best_design_is_ready_to_run_and_is_kept_when_interrupted(tmp_path, 
     assert 0 <= whole.table["by_fit"].fill_null(0)[1] <= 1
     assert simulate(load(whole.best, subjects=2)).problems["trials"].to_list() == [3] * 4
 
-    calls, score = [], searching._score
+    calls = []
+    score = searching._score
 
     def interrupted(*arguments):
         calls.append(arguments)
@@ -240,7 +242,8 @@ def test_the_subjects_needed_suffice_if_everyone_has_one_unknown_rate():
     # The rating of B is the rate, or 0.2 for the Kalman filter, plus noise. With one unknown rate,
     # a study's mean is all that counts, and its density under each rival has a closed form.
     def accuracy(people):
-        mean, error = np.linspace(-1, 2, 30_001), 0.1 / np.sqrt(people)
+        mean = np.linspace(-1, 2, 30_001)
+        error = 0.1 / np.sqrt(people)
         delta = stats.norm.cdf(mean / error) - stats.norm.cdf((mean - 1) / error)
         return np.trapezoid(np.maximum(delta, stats.norm.pdf(mean, 0.2, error)), mean) / 2
 

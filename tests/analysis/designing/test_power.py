@@ -7,14 +7,13 @@ from building import FOUR, lights, within
 from scipy import stats
 
 from epicycle.analysis import contrast, fit, fits, import_data, power
-from epicycle.analysis.designing.power import ENDS
-from epicycle.analysis.designing.studies import (
-    SIZES,
-    SampleValues,
-    curves_of,
-    needed,
-    power_at,
-    size_interval,
+from epicycle.analysis.designing.power_simulation import (
+    STUDY_SIZES,
+    Sample,
+    effect_size_interval,
+    estimate_power,
+    required_size,
+    simulate_power,
 )
 from epicycle.environments import InputError
 from epicycle.scenarios import load
@@ -24,8 +23,8 @@ from epicycle.scenarios import simulate as in_memory
 def test_the_interval_of_an_effect_size_covers_the_truth():
     covered = []
     for sample in np.random.default_rng(0).normal(0.6, 1, (400, 10)):
-        low, high = size_interval(
-            [SampleValues(sample, np.ones(10))], sample.mean() / sample.std(ddof=1)
+        low, high = effect_size_interval(
+            [Sample(sample, np.ones(10))], sample.mean() / sample.std(ddof=1)
         )
         covered.append(low <= 0.6 <= high)
     within(3.5, np.mean(covered), 0.95, (0.95 * 0.05 / 400) ** 0.5)
@@ -41,28 +40,30 @@ def t_test_power(size, sets):
 def test_power_on_normal_differences_is_the_formula():
     values = stats.norm.ppf((np.arange(200) + 0.5) / 200)
     powers = np.array(
-        [power_at([SampleValues(values / values.std() + d, np.ones(200))], 0.05) for d in (0.3, 0)]
+        [simulate_power([Sample(values / values.std() + d, np.ones(200))], 0.05) for d in (0.3, 0)]
     ).T
-    some = (SIZES >= 5) & (SIZES < 400)
-    within(4.5, powers[some, 0], t_test_power(0.3, SIZES[some]), 0.5 / 4000**0.5)
+    some = (STUDY_SIZES >= 5) & (STUDY_SIZES < 400)
+    within(4.5, powers[some, 0], t_test_power(0.3, STUDY_SIZES[some]), 0.5 / 4000**0.5)
     within(4.5, powers[some, 1], 0.05, (0.05 * 0.95 / 4000) ** 0.5)
     assert (
-        abs(needed(powers[:, 0], 0.8) - 90) <= 4
+        abs(required_size(powers[:, 0], 0.8) - 90) <= 4
     )  # 90 by the formula; 4 is three standard errors.
 
 
 @pytest.mark.parametrize("values", [[0, 0, 1], [-3, -4, -5], [0.1, 0.9, -0.7, 0.4, 1.2, 0.3]])
 def test_a_small_pilot_gets_the_power_of_the_formula(values):
     values = np.array(values, float)
-    powers = curves_of([SampleValues(values, np.ones(len(values)))], 0.8, 0.05)["power"]
-    formula = t_test_power(values.mean() / values.std(ddof=1), SIZES[1:25])
+    powers = estimate_power([Sample(values, np.ones(len(values)))], 0.8, 0.05).power
+    formula = t_test_power(values.mean() / values.std(ddof=1), STUDY_SIZES[1:25])
     within(4.5, powers[1:25], np.nan_to_num(formula, nan=1), 0.5 / 4000**0.5)
 
 
 def test_power_for_a_simulated_effect_is_near_the_formula(tmp_path):
-    own = {"params": {"inattention": 0.2}}
+    inattentive = {"params": {"inattention": 0.2}}
     roles = ["autonomous", "follower", "observer"]
-    scenario = lights(task={"structures": FOUR}, model="simple_endorser", roles=roles, observer=own)
+    scenario = lights(
+        task={"structures": FOUR}, model="simple_endorser", roles=roles, observer=inattentive
+    )
     found = power(scenario, tmp_path, workers=1)
     null, effect = found.table.iter_rows(named=True)
     assert null["high"] is None
@@ -144,14 +145,15 @@ def test_a_population_may_come_from_a_pooled_fit(simulate):
         "response_noise": 0.05,
     }
     fit(pilot, "rescorla_wagner", fix=line, pooled=True, workers=1)
-    drawn, true = in_memory(scenario).subjects, pilot.subjects["rate"]
+    drawn = in_memory(scenario).subjects
+    true = pilot.subjects["rate"]
     middle = fits(pilot).population.filter(parameter="rate", term="mean")["estimate"].item()
     within(4, drawn["rate"].median(), middle, 1.25 * true.std() / 4000**0.5)
     assert drawn["rate"].std() == pytest.approx(true.std(), rel=0.15)
     assert set(drawn["response_noise"]) == {0.05}
 
 
-def test_the_headline_is_about_the_scenarios_own_contrasts(tmp_path):
+def test_the_headline_is_about_the_contrasts_that_the_scenario_states(tmp_path):
     scenario = load("rivals").model_dump(exclude_unset=True)
     scenario["groups"] = {name: scenario["groups"][name] for name in ("own_question", "pace")}
     found = power(scenario, tmp_path, subjects=600, workers=1)
@@ -163,7 +165,10 @@ def test_the_headline_is_about_the_scenarios_own_contrasts(tmp_path):
     hardest = asked.sort("sets").row(-1, named=True)
     assert found.headline.startswith(f"You need {hardest['sets']} yoked sets")
     assert hardest["low"] < 48 < hardest["high"]
-    assert len(found.curves.drop("sets", *ENDS).unique()) == found.table["sets"].count()
+    assert (
+        len(found.curves.drop("sets", "power", "low", "high").unique())
+        == found.table["sets"].count()
+    )
 
 
 def test_noise_gets_no_size_and_no_curve_however_many_differences_are_looked_at(tmp_path):
