@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from math import hypot
 from typing import Any
 
 from ...environments import TIE
@@ -11,11 +12,26 @@ from ..measures.intervals import t_margin
 from ..measures.measure import scores
 from ..measures.summaries import means
 
-Z = 3.5  # Standard errors that count as a difference: by chance, about one check in 2,000.
+# Standard errors that count as a difference: by chance, about one check in 2,000.
+CRITICAL_Z = 3.5
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A simulated value and its standard error."""
+
+    value: float
+    error: float
+
+    def __sub__(self, other: Estimate) -> Estimate:
+        """The difference, with the standard error that it has if the two are independent."""
+        return Estimate(self.value - other.value, hypot(self.error, other.error))
 
 
 @dataclass(frozen=True)
 class Check:
+    """One comparison of a measured value with what a claim expects."""
+
     what: str
     expected: str
     measured: float
@@ -24,6 +40,8 @@ class Check:
 
 @dataclass(frozen=True)
 class Claim:
+    """A statement, the scenario that tests it, and the checks to make on that scenario's run."""
+
     name: str
     source: str
     statement: str
@@ -33,31 +51,37 @@ class Claim:
 
 
 def above(what: str, measured: float, bound: float, error: float = 0) -> Check:
-    """Clearly more than a bound, given the standard error."""
-    return Check(what, f"> {bound:g}", measured, measured > bound + Z * error + TIE)
+    """A check that a value is clearly more than a bound, given its standard error."""
+    return Check(what, f"> {bound:g}", measured, measured > bound + CRITICAL_Z * error + TIE)
 
 
 def below(what: str, measured: float, bound: float, error: float = 0) -> Check:
-    return Check(what, f"< {bound:g}", measured, measured < bound - Z * error - TIE)
+    """A check that a value is clearly less than a bound, given its standard error."""
+    return Check(what, f"< {bound:g}", measured, measured < bound - CRITICAL_Z * error - TIE)
 
 
 def near(what: str, measured: float, value: float, error: float = 0, digits: int = 9) -> Check:
-    """No further from a value than its rounding and the standard error allow."""
-    holds = abs(measured - value) <= Z * error + 10.0**-digits
-    return Check(what, f"≈ {value:g}" if error or digits < 9 else f"= {value:g}", measured, holds)
+    """A check that `measured` is `value`, but for rounding to `digits` and the standard error."""
+    holds = abs(measured - value) <= CRITICAL_Z * error + 10.0**-digits
+    relation = "≈" if error or digits < 9 else "="
+    return Check(what, f"{relation} {value:g}", measured, holds)
 
 
-def accuracy(run: Run, group: str, **cell: Any) -> tuple[float, float]:
-    """The final accuracy of a group's leaders, and its standard error."""
-    condition = next(s for s in run.conditions if s.labels | cell | {"group": group} == s.labels)
+def accuracy(run: Run, group: str, **cell: Any) -> Estimate:
+    """The final accuracy of a group's leaders."""
+    labels = cell | {"group": group}
+    condition = next(
+        condition for condition in run.conditions if labels.items() <= condition.labels.items()
+    )
     row = means(condition, scores, ["role"], "accuracy").row(0, named=True)
-    return row["accuracy"], (row["accuracy_sd"] or 0) / row["accuracy_n"] ** 0.5
+    return Estimate(row["accuracy"], (row["accuracy_sd"] or 0) / row["accuracy_n"] ** 0.5)
 
 
-def advantage(run: Run, group: str, role: str, **cell: Any) -> tuple[float, float]:
-    """The leader's advantage over a role, and its standard error."""
+def advantage(run: Run, group: str, role: str, **cell: Any) -> Estimate:
+    """The leader's advantage over a role."""
     row = compare(run).filter(group=group, role=role, **cell).row(0, named=True)
     if row["n"] < 2:
-        return row["difference"], float("inf")
-    width = row["high"] - row["low"]
-    return row["difference"], width / 2 / float(t_margin(1, row["n"] - 1))
+        return Estimate(row["difference"], float("inf"))
+    half_width = (row["high"] - row["low"]) / 2
+    critical_t = float(t_margin(1, row["n"] - 1))
+    return Estimate(row["difference"], half_width / critical_t)

@@ -1,13 +1,13 @@
 """What Daw, Courville and Dayan (2008) claim about trial order, and what Kruschke (2006) does."""
 
 from collections.abc import Callable, Iterator
-from math import hypot, sqrt
+from math import sqrt
 from typing import Any
 
 from ...environments import Floats
 from ...scenarios.storage.run import Run
 from ..tasks.conditioning.measures import SMALLEST_EFFECT, probed, squared_errors
-from .claim import Check, Claim, above, below, near
+from .claim import Check, Claim, Estimate, above, below, near
 
 CHAPTER = "Daw, Courville & Dayan (2008)"
 HIGHLIGHTING = ["15AB>(R)/5AC>(S)", "15AC>(S)/5AB>(R)", "#A/#BC"]
@@ -19,10 +19,16 @@ CLAIMS: list[Claim] = []
 def claim(
     section: str, scenario: str = "trial_order", **changes: Any
 ) -> Callable[[Callable[[Run], Checks]], None]:
-    """Enter a function in the ledger: its name and docstring are the claim's."""
+    """Enter a function in the ledger: its name and docstring are the claim's.
+
+    `changes` are to the scenario's keys, except that `designs` and `shuffle` are its task's.
+    """
 
     def enter(checks: Callable[[Run], Checks]) -> None:
-        keys = {f"task.{k}" if k in ("designs", "shuffle") else k: v for k, v in changes.items()}
+        keys = {
+            f"task.{key}" if key in ("designs", "shuffle") else key: value
+            for key, value in changes.items()
+        }
         statement = " ".join(str(checks.__doc__).split())
         source = f"{CHAPTER}, section {section}"
         CLAIMS.append(Claim(checks.__name__, source, statement, scenario, checks, keys))
@@ -34,26 +40,28 @@ def model(name: str, **params: Any) -> dict[str, Any]:
     return {"model": name, "params": params}
 
 
-def estimate(values: Floats) -> tuple[float, float]:
+def mean_of(values: Floats) -> Estimate:
     """A mean and its standard error, which one subject of a deterministic model has none of."""
     error = float(values.std(ddof=1)) / sqrt(len(values)) if len(values) > 1 else 0
-    return float(values.mean()), error
+    return Estimate(float(values.mean()), error)
 
 
-def prediction(run: Run, group: str, problem: str, question: str = "B") -> tuple[float, float]:
+def prediction(run: Run, group: str, problem: str, question: str = "B") -> Estimate:
+    """What a group expects, on average, when it is tested on some cues."""
     (condition,) = (condition for condition in run.conditions if condition.group == group)
     rows = probed(condition).filter(problem=problem, question=question).collect()
-    return estimate(rows["value"].to_numpy())
+    return mean_of(rows["value"].to_numpy())
 
 
 def belief(run: Run, group: str, problem: str, trial: int, quantity: str) -> float:
+    """One quantity of the state of a group's only subject, after a trial."""
     rows = run.scan("beliefs").filter(group=group, problem=problem, trial=trial, quantity=quantity)
     return float(rows.collect()["value"].item())
 
 
 def gap(run: Run, group: str, higher: str, lower: str) -> float:
     """How much more is expected of B in one design than in another."""
-    return prediction(run, group, higher)[0] - prediction(run, group, lower)[0]
+    return prediction(run, group, higher).value - prediction(run, group, lower).value
 
 
 def blocks(run: Run, group: str, direction: str) -> Check:
@@ -70,19 +78,23 @@ def asymmetry(run: Run, group: str) -> Check:
 
 
 def highlights(run: Run, group: str, problem: str = "highlighting", when: str = "") -> Checks:
-    (a, a_error), (bc, bc_error) = (prediction(run, group, problem, q) for q in ("A", "BC"))
-    yield above(f"A{when}", a, SMALLEST_EFFECT, a_error)
-    yield below(f"BC{when}", bc, -SMALLEST_EFFECT, bc_error)
+    """Checks that A predicts the outcome R, which is positive, and BC predicts S."""
+    a = prediction(run, group, problem, "A")
+    bc = prediction(run, group, problem, "BC")
+    yield above(f"A{when}", a.value, SMALLEST_EFFECT, a.error)
+    yield below(f"BC{when}", bc.value, -SMALLEST_EFFECT, bc.error)
 
 
 def no_highlighting(run: Run, group: str, problem: str = "highlighting", when: str = "") -> Check:
-    """The lesser of A's lean to R and BC's lean to S falls short of an effect."""
-    (a, a_error), (bc, bc_error) = (prediction(run, group, problem, q) for q in ("A", "BC"))
-    size, error = min((a, a_error), (-bc, bc_error))
+    """A check that A's prediction of R, or BC's of S, is too small to count as an effect."""
+    a = prediction(run, group, problem, "A")
+    bc = prediction(run, group, problem, "BC")
+    size, error = min((a.value, a.error), (-bc.value, bc.error))
     return below(f"highlighting{when}", size, SMALLEST_EFFECT, error)
 
 
 def both_effects(run: Run, group: str) -> Checks:
+    """Checks for backward blocking that is weaker than forward, and for highlighting."""
     yield blocks(run, group, "backward")
     yield asymmetry(run, group)
     yield from highlights(run, group)
@@ -103,30 +115,34 @@ def drift_weakens_backward_blocking(run: Run) -> Checks:
     yield asymmetry(run, "drifting")
 
 
+def _association_of_weights(run: Run, group: str) -> tuple[float, float]:
+    """The covariance and the correlation of the weights of A and B, after the AB+ trials."""
+    covariance = belief(run, group, "backward", 10, "covariance A B")
+    variance_a = belief(run, group, "backward", 10, "variance A")
+    variance_b = belief(run, group, "backward", 10, "variance B")
+    return covariance, covariance / sqrt(variance_a * variance_b)
+
+
 @claim("3.1")
 def anticorrelation(run: Run) -> Checks:
     """AB+ leaves the weights anticorrelated, which gives the absent B a negative gain on A+.
     Drift makes them less strongly anticorrelated."""
-    quantities = "covariance A B", "variance A", "variance B"
-    (iid, *iid_variances), (drifting, *variances) = (
-        [belief(run, group, "backward", 10, quantity) for quantity in quantities]
-        for group in ("iid", "drifting")
-    )
-    correlation = iid / sqrt(iid_variances[0] * iid_variances[1])
-    weakening = drifting / sqrt(variances[0] * variances[1]) - correlation
+    covariance, correlation = _association_of_weights(run, "iid")
+    drifting_covariance, drifting_correlation = _association_of_weights(run, "drifting")
     yield below("correlation after AB+", correlation, 0)
     yield below("gain of B on the first A+", belief(run, "iid", "backward", 11, "gain B"), 0)
-    yield above("correlation with drift, less without", weakening, 0)
-    yield above("covariance with drift, less without", drifting - iid, 0)
+    yield above("correlation with drift, less without", drifting_correlation - correlation, 0)
+    yield above("covariance with drift, less without", drifting_covariance - covariance, 0)
 
 
 @claim("3.2", groups={"same": model("kalman"), "own": model("kalman", prior_variances={"C": 4})})
 def kalman_cannot_highlight(run: Run) -> Checks:
     """Whatever the filter's parameters, A predicts just what BC does, and in the end nothing."""
     for group, prior in [("same", "equal"), ("own", "unequal")]:
-        a, bc = (prediction(run, group, "highlighting", q)[0] for q in ("A", "BC"))
+        a = prediction(run, group, "highlighting", "A").value
+        bc = prediction(run, group, "highlighting", "BC").value
         yield near(f"A less BC, with {prior} prior variances", a - bc, 0)
-    yield near("A at the end", prediction(run, "same", "highlighting", "A")[0], 0, digits=4)
+    yield near("A at the end", prediction(run, "same", "highlighting", "A").value, 0, digits=4)
 
 
 @claim(
@@ -206,7 +222,11 @@ def mixture_highlights(run: Run) -> Checks:
         "rank_2": model("reduced_rank_kalman", admits="from_start"),
         "untold": model("reduced_rank_kalman"),
     },
-    designs={**BLOCKING, "highlighting": HIGHLIGHTING, "shuffled": ["!" + p for p in HIGHLIGHTING]},
+    designs={
+        **BLOCKING,
+        "highlighting": HIGHLIGHTING,
+        "shuffled": ["!" + phase for phase in HIGHLIGHTING],
+    },
 )
 def reduced_rank_filter(run: Run) -> Checks:
     """A filter of rank 2 shows both backward blocking and highlighting."""
@@ -218,8 +238,9 @@ def reduced_rank_filter(run: Run) -> Checks:
 def _pairs(count: int, revalued: bool) -> list[str]:
     """Backward blocking of several pairs at once, or its control."""
     pairs = ["AB", "CD", "EF", "GH"][:count]
-    second = "/".join(f"10{pair[0]}+" for pair in pairs) if revalued else ""
-    return ["!" + "/".join(f"10{pair}+" for pair in pairs), second and "!" + second, "#B"]
+    compounds = "!" + "/".join(f"10{pair}+" for pair in pairs)
+    first_cues = "!" + "/".join(f"10{pair[0]}+" for pair in pairs)
+    return [compounds, first_cues if revalued else "", "#B"]
 
 
 @claim(
@@ -235,15 +256,17 @@ def _pairs(count: int, revalued: bool) -> list[str]:
 )
 def rank_is_a_bottleneck(run: Run) -> Checks:
     """At a fixed rank, more of the full filter's revaluation is lost as cues are added."""
-    kept, errors = {}, {}
+    shares = {}  # Of the full filter's backward blocking, by the number of pairs of cues.
     for count in (1, 2, 4):
-        designs = f"control {count}", f"backward {count}"
-        full = gap(run, "full", *designs)
-        kept[count] = gap(run, "rank_2", *designs) / full
-        errors[count] = hypot(*(prediction(run, "rank_2", d)[1] for d in designs)) / full
+        control = f"control {count}"
+        backward = f"backward {count}"
+        full = gap(run, "full", control, backward)
+        reduced = prediction(run, "rank_2", control) - prediction(run, "rank_2", backward)
+        shares[count] = Estimate(reduced.value / full, reduced.error / full)
     for fewer, more in [(1, 2), (2, 4)]:
         what = f"share kept with {2 * more} cues, less that with {2 * fewer}"
-        yield below(what, kept[more] - kept[fewer], 0, hypot(errors[more], errors[fewer]))
+        change = shares[more] - shares[fewer]
+        yield below(what, change.value, 0, change.error)
 
 
 @claim("5.2")
@@ -301,7 +324,9 @@ RIVALS = ["diagonal_kalman", "blended_kalman", "reduced_rank_kalman", "rescorla_
 )
 def kalman_is_optimal(run: Run) -> Checks:
     """In a world that drifts as it assumes, no approximation tracks the weights as well."""
-    least, *others = (squared_errors(s).collect()["error"].to_numpy() for s in run.conditions)
-    for rival, errors in zip(RIVALS, others, strict=True):
-        extra, error = estimate(errors - least)
-        yield above(f"extra squared error of {rival}", extra, 0, error)
+    kalman_errors, *errors_by_rival = (
+        squared_errors(condition).collect()["error"].to_numpy() for condition in run.conditions
+    )
+    for rival, errors in zip(RIVALS, errors_by_rival, strict=True):
+        excess = mean_of(errors - kalman_errors)
+        yield above(f"extra squared error of {rival}", excess.value, 0, excess.error)

@@ -1,7 +1,6 @@
 """Claims about the lights game, and about where an autonomy effect can come from."""
 
 from collections.abc import Callable, Iterator
-from math import hypot
 
 import polars as pl
 
@@ -13,23 +12,31 @@ FOOTNOTE = "Glymour, footnote 2"
 OURS = "Ours"
 
 
-def effect(run: Run, group: str, role: str = "observer") -> Check:
-    size, error = advantage(run, group, role)
-    return above(f"{group}: leader's advantage over the {role}", size, 0, error)
+def has_advantage(run: Run, group: str, role: str = "observer") -> Check:
+    difference = advantage(run, group, role)
+    return above(
+        f"{group}: leader's advantage over the {role}", difference.value, 0, difference.error
+    )
 
 
-def no_effect(run: Run, group: str, role: str = "observer") -> Check:
-    size, error = advantage(run, group, role)
-    return near(f"{group}: leader's advantage over the {role}", size, 0, error)
+def has_no_advantage(run: Run, group: str, role: str = "observer") -> Check:
+    difference = advantage(run, group, role)
+    return near(
+        f"{group}: leader's advantage over the {role}", difference.value, 0, difference.error
+    )
 
 
-def controlled(group: str, role: str = "observer") -> Callable[[Run], list[Check]]:
-    """An effect that vanishes in the control group, whose private state is taken away."""
-    return lambda run: [effect(run, group, role), no_effect(run, f"{group}_control", role)]
+def advantage_with_control(group: str, role: str = "observer") -> Callable[[Run], list[Check]]:
+    """Checks that the leader has an advantage, and has none in the group's control group."""
+    return lambda run: [
+        has_advantage(run, group, role),
+        has_no_advantage(run, f"{group}_control", role),
+    ]
 
 
-def assumed(group: str) -> Callable[[Run], list[Check]]:
-    return lambda run: [effect(run, group)]
+def advantage_without_control(group: str) -> Callable[[Run], list[Check]]:
+    """Checks that the leader has an advantage, where the group's parameters build one in."""
+    return lambda run: [has_advantage(run, group)]
 
 
 def same_beliefs(run: Run, group: str) -> Check:
@@ -40,8 +47,8 @@ def same_beliefs(run: Run, group: str) -> Check:
 
 
 def first_trial(run: Run) -> Iterator[Check]:
-    saw = run.events.filter(lit="A C").select("group", "subject")
-    beliefs = run.judgements.join(saw, saw.columns)
+    subjects = run.events.filter(lit="A C").select("group", "subject")
+    beliefs = run.judgements.join(subjects, subjects.columns)
     for group, k in [("even", 0.5), ("sparse", 0.25)]:
         edges = dict(beliefs.filter(group=group).select("question", "value").rows())
         yield near(f"k = {k}: A>C", edges["A>C"], 1)
@@ -51,25 +58,24 @@ def first_trial(run: Run) -> Iterator[Check]:
 
 def counting(run: Run) -> Iterator[Check]:
     for trials, bound in [(25, 0.9), (200, 0.99)]:
-        mean, error = accuracy(run, "counter", **{"task.trials": trials})
-        yield above(f"accuracy after {trials} trials", mean, bound, error)
+        final = accuracy(run, "counter", **{"task.trials": trials})
+        yield above(f"accuracy after {trials} trials", final.value, bound, final.error)
     for cost in ("operations", "memory"):
-        spent = dict(run.problems.group_by("group").agg(pl.mean(cost)).rows())
-        yield below(
-            f"{cost}, as a share of the ideal learner's", spent["counter"] / spent["ideal"], 0.1
-        )
+        mean_costs = dict(run.problems.group_by("group").agg(pl.mean(cost)).rows())
+        share = mean_costs["counter"] / mean_costs["ideal"]
+        yield below(f"{cost}, as a share of the ideal learner's", share, 0.1)
 
 
 def buttons(run: Run) -> Iterator[Check]:
     for group in ("ideal", "aimless"):
-        (one, a), (three, b) = (accuracy(run, group, **{"task.pushes": n}) for n in (1, 3))
-        yield above(
-            f"{group}: gain in accuracy from up to three pushes", three - one, 0, hypot(a, b)
-        )
+        one_push = accuracy(run, group, **{"task.pushes": 1})
+        three_pushes = accuracy(run, group, **{"task.pushes": 3})
+        gain = three_pushes - one_push
+        yield above(f"{group}: gain in accuracy from up to three pushes", gain.value, 0, gain.error)
 
 
-def _first_trial_group(k: float) -> dict[str, object]:
-    params = {"script": ["push A cover D"], "reliability": "unknown", "edge_prior": k}
+def _first_trial_group(edge_prior: float) -> dict[str, object]:
+    params = {"script": ["push A cover D"], "reliability": "unknown", "edge_prior": edge_prior}
     return {"model": "bayes", "policy": "script", "params": params}
 
 
@@ -95,21 +101,26 @@ CLAIMS = [
         GLYMOUR,
         "A Bayesian who sees a leader's interventions and outcomes ends with the leader's beliefs.",
         "explanations",
-        lambda run: [same_beliefs(run, "ideal"), no_effect(run, "ideal")],
+        lambda run: [same_beliefs(run, "ideal"), has_no_advantage(run, "ideal")],
     ),
     Claim(
         "bayes_cannot_explain",
         GLYMOUR,
         "With the same priors, a Bayesian who repeats a leader's interventions does as well.",
         "explanations",
-        lambda run: [no_effect(run, group, "follower") for group in ("ideal_control", "ideal")],
+        lambda run: [
+            has_no_advantage(run, group, "follower") for group in ("ideal_control", "ideal")
+        ],
     ),
     Claim(
         "strategy",
         GLYMOUR,
         "Uncertainty about the leader's strategy makes no difference.",
         "explanations",
-        lambda run: [same_beliefs(run, "unsure_of_strategy"), no_effect(run, "unsure_of_strategy")],
+        lambda run: [
+            same_beliefs(run, "unsure_of_strategy"),
+            has_no_advantage(run, "unsure_of_strategy"),
+        ],
     ),
     Claim(
         "own_outcomes",
@@ -117,31 +128,31 @@ CLAIMS = [
         "An ideal follower falls behind, because each test is picked in the light of the leader's "
         "earlier results, and not of the follower's.",
         "explanations",
-        controlled("ideal", "follower"),
+        advantage_with_control("ideal", "follower"),
     ),
     Claim(
         "own_question",
         OURS,
         "Tests aimed at one's own question teach an observer less.",
         "explanations",
-        controlled("own_question"),
+        advantage_with_control("own_question"),
     ),
     Claim(
         "fixed_plan",
         FOOTNOTE,
         "A subject with a fixed plan learns less from trials that do not fit it.",
         "explanations",
-        controlled("fixed_plan"),
+        advantage_with_control("fixed_plan"),
     ),
     Claim(
         "pace",
         OURS,
         "An observer who cannot set the pace loses trials.",
         "explanations",
-        controlled("pace"),
+        advantage_with_control("pace"),
     ),
     *(
-        Claim(group, source, statement, "explanations", assumed(group))
+        Claim(group, source, statement, "explanations", advantage_without_control(group))
         for group, source, statement in [
             ("suspicion", GLYMOUR, "Suspecting that pushes are confounded changes the result."),
             ("other_prior", GLYMOUR, "A prior that is further from the truth lowers accuracy."),

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import polars as pl
 
 from ...environments.support.errors import unknown
-from ...scenarios import Run, bundled, load, run
+from ...scenarios import Run, Scenario, bundled, load, run
 from . import aliens, conditioning, contingency, designing, lights
-from .claim import Claim
+from .claim import Check, Claim
 
 
 def ledger() -> dict[str, Claim]:
@@ -32,30 +33,42 @@ def replicate(
             raise unknown("claim", name, claims)
     rows = []
     with TemporaryDirectory(prefix="epicycle-") as scratch:
-        runs: dict[str, Run] = {}
-        for claim in (claims[name] for name in names or claims):
-            if (key := f"{claim.scenario} {claim.changes}") not in runs:
-                scenario = load(bundled()[claim.scenario], claim.changes)
-                if subjects is not None and subjects < scenario.subjects:
-                    scenario = load(scenario, subjects=subjects)
-                runs[key] = run(scenario, Path(scratch, str(len(runs))), workers=workers)
+        runs: dict[str, Run] = {}  # Claims about one scenario share its run.
+        for name in names or claims:
+            claim = claims[name]
+            key = f"{claim.scenario} {claim.changes}"
+            if key not in runs:
+                folder = Path(scratch, str(len(runs)))
+                runs[key] = run(_scenario(claim, subjects), folder, workers=workers)
             checks = list(claim.checks(runs[key]))
-            passed = sum(check.holds for check in checks)
-            rows.append(
-                {
-                    "claim": claim.name,
-                    "source": claim.source,
-                    "statement": claim.statement,
-                    "scenario": claim.scenario,
-                    "check": [check.what for check in checks],
-                    "expected": [check.expected for check in checks],
-                    "measured": [float(check.measured) for check in checks],
-                    "passed": [bool(check.holds) for check in checks],
-                    "verdict": verdict(passed, len(checks)),
-                }
-            )
+            rows.append(_row(claim, checks))
     return pl.DataFrame(rows)
 
 
 def verdict(passed: int, checks: int) -> str:
-    return "does not hold" if not passed else "holds" if passed == checks else "holds in part"
+    """The verdict on a claim that passed so many of so many checks."""
+    if not passed:
+        return "does not hold"
+    return "holds" if passed == checks else "holds in part"
+
+
+def _scenario(claim: Claim, most_subjects: int | None) -> Scenario:
+    scenario = load(bundled()[claim.scenario], claim.changes)
+    if most_subjects is not None and most_subjects < scenario.subjects:
+        return load(scenario, subjects=most_subjects)
+    return scenario
+
+
+def _row(claim: Claim, checks: list[Check]) -> dict[str, Any]:
+    passed = [bool(check.holds) for check in checks]
+    return {
+        "claim": claim.name,
+        "source": claim.source,
+        "statement": claim.statement,
+        "scenario": claim.scenario,
+        "check": [check.what for check in checks],
+        "expected": [check.expected for check in checks],
+        "measured": [float(check.measured) for check in checks],
+        "passed": passed,
+        "verdict": verdict(sum(passed), len(checks)),
+    }
