@@ -99,7 +99,7 @@ def design(
         name: assess(variant.model_copy(update=new_seed), effort, workers)
         for name, variant in designs.items()
     }
-    table, pairs = _tables(scenario, assessments)
+    table, pairs = _tables(designs, assessments)
     if space and not is_yoked(scenario):
         table = _with_recovery_rates(table, _recovery_rates(designs["best"], effort, workers))
     headline = design_headline(designs.get("best", scenario), table, pairs, len(scores))
@@ -117,17 +117,18 @@ def _effort(subjects: int | None) -> Effort:
 
 
 def _tables(
-    scenario: Scenario, assessments: dict[str, Assessment]
+    designs: dict[str, Scenario], assessments: dict[str, Assessment]
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The table of all the rivals and that of each two, with the rows of every design."""
     tables = []
     pairwise_tables = []
     for name, assessment in assessments.items():
         tables.append(labelled(accuracy_table(assessment), {"design": name}))
-        pairwise_tables.append(labelled(pairwise_table(scenario, assessment), {"design": name}))
+        pairs = pairwise_table(designs[name], assessment)
+        pairwise_tables.append(labelled(pairs, {"design": name}))
     table = pl.concat(tables, how="diagonal")
     pairs = pl.concat(pairwise_tables)
-    if scenario.arms:
+    if designs["given"].arms:
         return table, pairs
     return table.drop(ARM), pairs.drop(ARM)
 

@@ -107,6 +107,16 @@ def test_identical_rivals_give_chance_and_say_so(yoked):
     assert "identical" in found.headline
 
 
+def test_a_search_may_make_identical_rivals_differ(tmp_path):
+    scenario = rivals(0.2, 0.1)
+    group = scenario["groups"]["delta"]
+    search = {"values": {"groups.b.params.rate": [0.2, 0.9]}}
+    scenario |= {"groups": {"a": group, "b": group}, "search": search}
+    result = design(scenario, tmp_path, subjects=40, workers=1)
+    assert result.pairs["differ"].to_list() == ["not at all", "clearly"]
+    assert "identical" not in result.headline
+
+
 @pytest.mark.slow
 def test_arms_separate_explanations_in_size_or_in_kind():
     scenario = load("rivals").model_dump(exclude_unset=True, exclude={"contrasts"})
