@@ -25,7 +25,7 @@ from .measures.measure import (
 
 if TYPE_CHECKING:
     from .data.importer import Importer
-    from .designing.space import Items
+    from .designing.search_items import SearchItems
     from .report.view import View
 
 
@@ -52,21 +52,15 @@ class Analysis:
 
         return OwnColumnsImporter
 
-    def view(self, run: Run) -> View:
-        """The headline, the tables and the figures of a report."""
-        from .report.measured import MeasuredView
-        from .report.scored import ScoredView
-        from .report.view import View
+    def view(self, run: Run) -> View | None:
+        """The headline, the tables and the figures of a report, if they are not the usual ones."""
+        return None
 
-        if self.measures and not run.has_answers:
-            return MeasuredView(run, self.measures[0])
-        return ScoredView(run) if run.scored else View(run)
-
-    def search_items(self, task: Any, search: Search) -> Items:
+    def search_items(self, task: Any, search: Search) -> SearchItems:
         """What `design` may vary, beside any values that the scenario lists."""
-        from .designing.space import Items
+        from .designing.search_items import SearchItems
 
-        return Items()
+        return SearchItems()
 
     def describe(self) -> AnalysisRecord:
         """What a run's manifest stores of this analysis."""

@@ -142,13 +142,13 @@ def design_sections(
 ) -> Iterator[Section]:
     """The sections of the page. `designs` and `assessments` are by name: "given" and any "best"."""
     given = designs["given"]
-    if space and space.items.draw:
+    if space and space.items.plot:
         tasks = {name: scenario.task for name, scenario in designs.items()}
         problem_count = max(len(task.problems) for task in tasks.values())
         text = "Your design, and the best that was found."
         if problem_count > space.items.most_drawn:
             text += f" Only {counted(space.items.most_drawn, 'problem')} of each can be drawn."
-        yield Section("design-best", "", text, space.items.draw(tasks, given.seed))
+        yield Section("design-best", "", text, space.items.plot(tasks, given.seed))
 
     curves = {}
     matrices = {}

@@ -1,6 +1,6 @@
 """The designs among which a search chooses."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations_with_replacement, product
 from math import comb, prod
@@ -13,28 +13,10 @@ from ...environments.support.errors import at
 from ...scenarios.spec.cells import changed, check_changeable
 from ...scenarios.spec.keys import flattened
 from ...scenarios.spec.scenario import Scenario, Search
-from ..report.plots.style import Plot
 from ..task_analysis import task_analysis
+from .search_items import SearchItems
 
 MOST_COMBINATIONS = 10**6  # Of the listed values.
-
-
-@dataclass(frozen=True)
-class Items:
-    """What a task lets a search choose: so many items in all, of some kinds that may repeat.
-
-    In conditioning an item is a trial, and its kind is its type and phase. In the lights an item is
-    a problem, and its kind is its structure.
-    """
-
-    total: int = 0
-    kinds: int = 0
-    # The changes to a scenario's keys that give it so many items of each kind.
-    changes: Callable[[Sequence[int]], dict[str, Any]] = lambda _: {}
-    keys: tuple[str, ...] = ()  # The keys of `[search]` that the task reads.
-    # Draws a figure of some designs, given their tasks by name and a seed.
-    draw: Callable[[Mapping[str, Any], int], Plot] | None = None
-    most_drawn: int = 1  # Problems of a task that `draw` shows.
 
 
 @dataclass(frozen=True)
@@ -103,7 +85,7 @@ class Space:
         return Design(tuple(item_counts), tuple(value_indices))
 
 
-def _items(scenario: Scenario, search: Search) -> Items:
+def _items(scenario: Scenario, search: Search) -> SearchItems:
     items = task_analysis(type(scenario.task)).search_items(scenario.task, search)
     unused_keys = search.model_fields_set - {"values", "designs", *items.keys}
     if unused_keys:

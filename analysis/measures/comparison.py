@@ -19,7 +19,8 @@ from .summaries import Means, across, in_order, means
 from .terms import terms_of, unit_values
 
 ADVANTAGE = "leader's advantage"
-LEVELS = pl.selectors.starts_with("level")
+LEVEL_PREFIX = "without learning: "  # It keeps those columns apart from any measure's.
+LEVELS = pl.selectors.starts_with(LEVEL_PREFIX)
 
 
 def compare(
@@ -195,7 +196,8 @@ def _episode_scores(part: ConditionLog, measure: Measure) -> pl.DataFrame:
                 episodes, keys, "full", coalesce=True, maintain_order="left_right"
             )
     if measure.no_learning:
-        episodes = episodes.join(measure.no_learning(part), keys, "left", maintain_order="left")
+        levels = measure.no_learning(part).select(*keys, pl.exclude(keys).name.prefix(LEVEL_PREFIX))
+        episodes = episodes.join(levels, keys, "left", maintain_order="left")
     levels_where_measured = pl.when(pl.col(measure.name).is_not_null()).then(LEVELS)
     return episodes.with_columns(levels_where_measured).collect()
 

@@ -18,7 +18,7 @@ class Measure:
 
     `rows` gives a column of this name for each episode, or for each of its questions. An episode is
     one subject on one problem. `no_learning` gives, for each episode, the scores of ways of
-    answering that need no learning, in columns whose names begin with `level`.
+    answering that need no learning, with a column for each way.
     """
 
     name: str

@@ -9,7 +9,7 @@ from .measures import MEASURES
 
 if TYPE_CHECKING:
     from ...data.importer import Importer
-    from ...designing.space import Items
+    from ...designing.search_items import SearchItems
     from ...report.view import View
 
 
@@ -24,7 +24,7 @@ class ConditioningAnalysis(Analysis):
 
         return ConditioningView(run)
 
-    def search_items(self, task: Any, search: Search) -> Items:
+    def search_items(self, task: Any, search: Search) -> SearchItems:
         from .search import items
 
         return items(task, search)

@@ -9,16 +9,16 @@ from ....environments.conditioning import Conditioning
 from ....environments.conditioning.notation import parse
 from ....environments.support.errors import at
 from ....scenarios.spec.scenario import Search
-from ...designing.space import Items
+from ...designing.search_items import SearchItems
 from .figures import trial_sequences
 
 KEYS = ("trials", "phases", "trial_types")
 
 
-def items(task: Conditioning, search: Search) -> Items:
+def items(task: Conditioning, search: Search) -> SearchItems:
     """What a search shares out: trials, among each type of trial in each phase."""
     if not search.model_fields_set & set(KEYS):
-        return Items(keys=KEYS)
+        return SearchItems(keys=KEYS)
     for key in ("trials", "trial_types"):
         if getattr(search, key) is None:
             raise InputError(f"search.{key}: is missing")
@@ -48,4 +48,4 @@ def items(task: Conditioning, search: Search) -> Items:
                 phases.append(terms[0])
         return {"task.designs": {"best": phases}, "task.effects": {}}
 
-    return Items(search.trials, search.phases * len(types), changes, KEYS, trial_sequences)
+    return SearchItems(search.trials, search.phases * len(types), changes, KEYS, trial_sequences)

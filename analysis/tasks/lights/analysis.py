@@ -11,7 +11,7 @@ from .measures import MEASURES
 
 if TYPE_CHECKING:
     from ...data.importer import Importer
-    from ...designing.space import Items
+    from ...designing.search_items import SearchItems
     from ...report.view import View
 
 
@@ -31,7 +31,7 @@ class LightsAnalysis(Analysis):
 
         return LightsView(run)
 
-    def search_items(self, task: Any, search: Search) -> Items:
+    def search_items(self, task: Any, search: Search) -> SearchItems:
         from .search import items
 
         return items(task, search)

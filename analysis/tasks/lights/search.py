@@ -9,7 +9,7 @@ from ....environments import Draws
 from ....environments.graphs.notation import parse
 from ....environments.lights import Lights
 from ....scenarios.spec.scenario import Search, checked
-from ...designing.space import Items
+from ...designing.search_items import SearchItems
 from ...report.plots.style import Plot
 from ..graphs.figures import beliefs
 
@@ -17,10 +17,10 @@ KEYS = ("structures", "problems")
 MOST_DRAWN = 3  # Problems of a design.
 
 
-def items(task: Lights, search: Search) -> Items:
+def items(task: Lights, search: Search) -> SearchItems:
     """What a search shares out: problems, among the structures."""
     if not search.model_fields_set & set(KEYS):
-        return Items(keys=KEYS)
+        return SearchItems(keys=KEYS)
     structures = search.structures or task.structures
     if isinstance(structures, list):
         structures = {edges or "no edges": edges for edges in structures}
@@ -34,7 +34,7 @@ def items(task: Lights, search: Search) -> Items:
         }
         return {"task.structures": chosen}
 
-    return Items(
+    return SearchItems(
         search.problems or len(task.structures),
         len(structures),
         changes,

@@ -70,15 +70,16 @@ def test_null_populations_are_rejected_one_time_in_twenty(simulate, groups):
     assert ((tests["p"] < 0.05) == (tests["low"] * tests["high"] > 0)).all()
 
 
-def test_a_measure_may_be_called_best(simulate):
+@pytest.mark.parametrize("awkward_name", ["best", "level", "levels_won"])
+def test_a_measures_name_changes_nothing(simulate, awkward_name):
     run = simulate(lights(4, model="bayes", roles=YOKED[:2]))
 
     def table_for(name):
         mean = Mean(name, "the share of right answers", "correct", table="judgements")
         return comparisons(run.conditions, mean.as_measure()).rename({name: "score"})
 
-    assert table_for("best")["score"].null_count() == 0
-    assert table_for("best").equals(table_for("right"))
+    assert table_for(awkward_name)["score"].null_count() == 0
+    assert table_for(awkward_name).equals(table_for("right"))
 
 
 def test_a_constant_difference_has_no_effect_size_and_a_sign_test(simulate):
