@@ -1,4 +1,10 @@
-"""Learners, and the policies that choose interventions."""
+"""Learners, and the policies that choose interventions.
+
+Start with `learner.py` and `policy.py`, which say what every model and policy provides.
+`capabilities.py` lists what only some learners can do, and `catalogue.py` finds a class by name.
+The models are in `causal`, `conditioning` and `contingency`, and the policies in `policies`.
+`constant.py` and `trend.py` are baselines that serve any task.
+"""
 
 from ..environments import Option, Parameter
 from .catalogue import learners

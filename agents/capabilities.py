@@ -72,7 +72,10 @@ class SumsOverSkips(Protocol):
     def condition_across_skips(
         self, trial: Any, responses: Floats, answered: Bools, skipped: Bools, response: Categorical
     ) -> Floats:
-        """As `condition_on_report`, summed over the graphs that skipped reports leave open."""
+        """Observe a trial as participants did. Give the chance of what they then reported.
+
+        The chance is summed over the graphs that earlier skipped reports leave open.
+        """
 
 
 class Approximates(Protocol):

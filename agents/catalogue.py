@@ -29,12 +29,12 @@ def serves(learner: type[AnyLearner], task: type[Task]) -> bool:
 
 def baseline(task: type[Task]) -> type[AnyLearner]:
     """The simplest model that learns nothing in a task: `constant`, unless the task has another."""
-    particular = [
+    specific_baselines = [
         learner
         for learner in learners().values()
         if learner.learns_nothing and learner.understands is not Rules and serves(learner, task)
     ]
-    return particular[0] if particular else learners()["constant"]
+    return specific_baselines[0] if specific_baselines else learners()["constant"]
 
 
 def label(model: str | type) -> str:
@@ -48,22 +48,24 @@ def label(model: str | type) -> str:
 
 def find(model: str | type, base: type, folders: Sequence[Path]) -> Any:
     """The class that a scenario names: a built-in name, `module:Class`, or the class itself."""
-    what, built_in = ("model", learners()) if base is Learner else ("policy", policies())
+    kind = "model" if base is Learner else "policy"
+    built_in = learners() if base is Learner else policies()
     if isinstance(model, str) and ":" not in model:
         if model not in built_in:
-            raise unknown(what, model, built_in)
+            raise unknown(kind, model, built_in)
         return built_in[model]
     if isinstance(model, str):
-        found = imported_class(model, folders, base)
+        model_class = imported_class(model, folders, base)
     else:
-        found = concrete(model, label(model), base)
-    if base is Learner and not hasattr(found, "understands"):
+        model_class = concrete(model, label(model), base)
+    if base is Learner and not hasattr(model_class, "understands"):
         raise InputError(f"{label(model)} serves no task; subclass, say, LightsLearner")
-    if base is Learner and len(signature(found.__init__).parameters) == 1:
+    if base is Learner and len(signature(model_class.__init__).parameters) == 1:
         raise InputError(f"{label(model)} should set up its state in start(self), not in __init__")
-    return found
+    return model_class
 
 
 def _by_name(base: type) -> dict[str, Any]:
-    named = [found for found in defined_in(__package__, base) if "name" in vars(found)]
-    return {found.name: found for found in named}
+    """The built-in subclasses that declare a name, and do not merely inherit one."""
+    subclasses = defined_in(__package__, base)
+    return {subclass.name: subclass for subclass in subclasses if "name" in vars(subclass)}

@@ -33,8 +33,8 @@ class Constant(Learner[Rules, Trial]):
 
     def start(self) -> None:
         # Wherever a subject can lapse, its answers are chances.
-        even = 0.5 if "lapse" in self.params else 0.0
-        self.values = np.full((self.subjects, len(self.rules.questions)), even)
+        neutral_value = 0.5 if "lapse" in self.params else 0.0
+        self.values = np.full((self.subjects, len(self.rules.questions)), neutral_value)
         outcomes = rival_outcomes(self.rules)
         for number, outcome in enumerate(outcomes):
             if outcome in self.params["biases"]:

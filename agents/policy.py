@@ -94,20 +94,20 @@ class Choice(Parameterised):
     def marginal(self, learner: AnyLearner) -> Floats:
         """The chances to someone who cannot see which question each policy drew."""
         total: Floats | float = 0.0
-        focuses = list(product(*(range(policy.focuses) for policy in self.policies)))
-        for focus in focuses:
-            for policy, own in zip(self.policies, focus, strict=True):
-                policy.fixed_focus = own
+        combinations = list(product(*(range(policy.focuses) for policy in self.policies)))
+        for combination in combinations:
+            for policy, focus in zip(self.policies, combination, strict=True):
+                policy.fixed_focus = focus
             total = total + self.probabilities(learner)
-        return np.asarray(total / len(focuses))
+        return np.asarray(total / len(combinations))
 
     def choose(self, learner: AnyLearner) -> Ints:
         return self.draws.pick("choice", self.probabilities(learner))
 
     def _values(self, learner: AnyLearner, offered: Bools | bool) -> Floats:
-        return self._valued(self.policies[0], learner, offered)
+        return self._values_of(self.policies[0], learner, offered)
 
-    def _valued(self, policy: AnyPolicy, learner: AnyLearner, offered: Bools | bool) -> Floats:
+    def _values_of(self, policy: AnyPolicy, learner: AnyLearner, offered: Bools | bool) -> Floats:
         values = policy.values(learner)
         shape = len(self.draws), len(self.rules.interventions)
         if np.shape(values) != shape or not np.isfinite(values).all():
@@ -125,15 +125,17 @@ class MixedChoice(Choice):
     shares = replace(Choice.shares, default=True)
 
     def _values(self, learner: AnyLearner, offered: Bools | bool) -> Floats:
-        first, second = (self._valued(policy, learner, offered) for policy in self.policies)
+        first, second = (self._values_of(policy, learner, offered) for policy in self.policies)
         return second + self.mix[:, None] * (first - second)
 
 
 def _shares(values: Floats, offered: Bools | bool) -> Floats:
     """Each move's share of the value of those on offer. If none has any, they share alike."""
-    worth = np.where((values > TIE) & offered, values, 0)
-    return normalised(np.where(worth.any(1, keepdims=True), worth, offered))
+    positive_values = np.where((values > TIE) & offered, values, 0)
+    any_positive = positive_values.any(1, keepdims=True)
+    return normalised(np.where(any_positive, positive_values, offered))
 
 
 def choice_type(policies: Sequence[type[AnyPolicy]]) -> type[Choice]:
+    """The rule of choice for one policy, or for a mixture of two."""
     return MixedChoice if len(policies) == 2 else Choice

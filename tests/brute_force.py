@@ -16,6 +16,15 @@ def subsets(items):
     return [chosen for size in range(len(items) + 1) for chosen in combinations(items, size)]
 
 
+def spread(lit, working, cover):
+    """The lights that are on once the working sensors have passed on all that they can."""
+    while True:
+        newly_lit = {y for x, y in working if x in lit and y not in cover} - lit
+        if not newly_lit:
+            return lit
+        lit = lit | newly_lit
+
+
 @cache
 def lit_sets(edges, lights, push, cover, reliability, background=0.0):
     """P(set of lit lights), by trying every set of working sensors and spontaneous lights."""
@@ -23,9 +32,7 @@ def lit_sets(edges, lights, push, cover, reliability, background=0.0):
     for working in subsets(edges):
         weight = reliability ** len(working) * (1 - reliability) ** (len(edges) - len(working))
         for spontaneous in subsets(lights) if background else [()]:
-            lit = (set(push) | set(spontaneous)) - set(cover)
-            while more := {y for x, y in working if x in lit and y not in cover} - lit:
-                lit |= more
+            lit = spread((set(push) | set(spontaneous)) - set(cover), working, cover)
             quiet = len(lights) - len(spontaneous)
             chance = weight * background ** len(spontaneous) * (1 - background) ** quiet
             chances["".join(sorted(lit))] += chance
@@ -54,7 +61,8 @@ def alien_words(edges, aliens, transmission, vocabulary, zap=None):
     graph.add_nodes_from(aliens)
     worlds = [({}, 1.0)]
     for alien in nx.topological_sort(graph):
-        parents, grown = list(graph.predecessors(alien)), []
+        parents = list(graph.predecessors(alien))
+        grown = []
         for words, chance in worlds:
             says = Counter({-1: 1.0})
             if alien != zap:

@@ -44,7 +44,7 @@ class Fading[R: Rules, T: Trial](Learner[R, T]):
     _intervals: Any = 0  # How many times each subject has had time pass.
 
     @abstractmethod
-    def fade(self, kept: Floats) -> None:
+    def fade(self, retention: Floats) -> None:
         """Keep only this share of what was remembered."""
 
     def elapse(self, seconds: Floats) -> None:
@@ -52,7 +52,7 @@ class Fading[R: Rules, T: Trial](Learner[R, T]):
             self._intervals = self._intervals + (seconds > 0)
             self.fade(np.exp(-self.fading * seconds))
 
-    def survives(self, what: str, kept: Floats, *shape: int) -> Bools:
+    def survives(self, memory_kind: str, retention: Floats, *shape: int) -> Bools:
         """Which of some separate memories outlast this interval of time."""
-        draws = self.draws.nth_uniform(f"{what} fades", self._intervals, *shape)
-        return draws < kept.reshape(-1, *[1] * len(shape))
+        uniform = self.draws.nth_uniform(f"{memory_kind} fades", self._intervals, *shape)
+        return uniform < retention.reshape(-1, *[1] * len(shape))

@@ -15,7 +15,9 @@ from .inference.forecast import Forecast, all_equal
 from .inference.marginal import MarginalPosterior
 from .inference.posterior import Posterior
 
-NODES = 1.97  # Enough for edge probabilities that are right to 1e-6, even in dense graphs.
+# Quadrature nodes for each root of the number of links tried. This is enough for edge probabilities
+# that are right to 1e-6, even in dense graphs.
+NODE_FACTOR = 1.97
 
 
 class Bayes(LikelihoodLearner, Fading[GraphRules, GraphTrial]):
@@ -35,46 +37,34 @@ class Bayes(LikelihoodLearner, Fading[GraphRules, GraphTrial]):
 
     def start(self) -> None:
         table = self.rules.likelihood_table(suspicious=bool(self.suspicion.any()))
-        treatment, *_ = rates = [self.params[name] for name in self.rules.rates]
-        inferred = treatment if isinstance(treatment, str) else None
-        if all(all_equal(rate) for rate in rates[bool(inferred) :]):
-            rates = [rate[:1] for rate in rates]
-        if inferred:
-            if inferred == "unknown" and table.suspicious:
-                raise InputError("suspicion needs a reliability that is a number or 'per_trial'")
-            nodes, chances = self._quadrature(self.horizon if inferred == "unknown" else 1)
-            values = table.values([nodes, *(rate[:, None] for rate in rates[1:])])
-        else:
-            values = table.values(rates)
+        rates = [self.params[name] for name in self.rules.rates]
+        # The first rate is the reliability, which may be a word in place of a number.
+        treatment = rates[0] if isinstance(rates[0], str) else None
+        known_rates = rates[1:] if treatment else rates
+        if all(all_equal(rate) for rate in known_rates):
+            known_rates = [rate[:1] for rate in known_rates]
 
-        prior = self._prior(table)
         self.posterior: Posterior
-        if inferred == "unknown":
-            values = np.ascontiguousarray(values[..., 0].swapaxes(1, 2))
-            self.posterior = MarginalPosterior(table, self.subjects, prior, values, chances[None])
-            return
-        if inferred == "per_trial":
-            values = np.einsum("n,snfc->sfc", chances, values)
-        if table.suspicious:
-            causes, suspicion = (
-                np.bitwise_count(np.arange(values.shape[-1])),
-                self.suspicion[:, None],
-            )
-            chances = suspicion**causes * (1 - suspicion) ** (causes.max() - causes)
-            self.posterior = MarginalPosterior(table, self.subjects, prior, values, chances)
+        if treatment == "unknown":
+            self.posterior = self._with_unknown_reliability(table, known_rates)
+        elif treatment == "per_trial":
+            values, node_weights = self._values_at_nodes(table, known_rates, trials=1)
+            mean_values = np.einsum("n,snfc->sfc", node_weights, values)
+            self.posterior = self._with_known_likelihood(table, mean_values)
         else:
-            self.posterior = Posterior(table, self.subjects, prior, values[..., 0].copy())
+            self.posterior = self._with_known_likelihood(table, table.values(known_rates))
 
     def observe(self, trial: GraphTrial) -> None:
         if self.decay.any():
             self.posterior.discount(np.exp(-self.decay))
-        self.events.append(("impossible", self.posterior.update(self.rules.trial_type(trial))))
+        impossible = self.posterior.update(self.rules.trial_type(trial))
+        self.events.append(("impossible", impossible))
 
     def answer(self) -> Floats:
         return self.posterior.question_probabilities()
 
-    def fade(self, kept: Floats) -> None:
-        self.posterior.mix(kept)
+    def fade(self, retention: Floats) -> None:
+        self.posterior.mix(retention)
 
     def forecast(self) -> Forecast:
         return self.posterior
@@ -92,19 +82,49 @@ class Bayes(LikelihoodLearner, Fading[GraphRules, GraphTrial]):
 
     def bytes_per_subject(self) -> float:
         """Graphs share most of their beliefs about an unknown, unless they fade."""
-        size, graphs = super().bytes_per_subject(), len(self.posterior.table.graphs)
+        size = super().bytes_per_subject()
+        graphs = len(self.posterior.table.graphs)
         return size if self.fading.any() else max(size / 6, 8 * graphs)
 
+    def _with_unknown_reliability(self, table: LikelihoodTable, rates: list[Floats]) -> Posterior:
+        """A posterior that sums out one reliability, which holds on every trial."""
+        if table.suspicious:
+            raise InputError("suspicion needs a reliability that is a number or 'per_trial'")
+        values, node_weights = self._values_at_nodes(table, rates, self.horizon)
+        prior = self._prior(table)
+        values = np.ascontiguousarray(values[..., 0].swapaxes(1, 2))
+        return MarginalPosterior(table, self.subjects, prior, values, node_weights[None])
+
+    def _with_known_likelihood(self, table: LikelihoodTable, values: Floats) -> Posterior:
+        """A posterior in which only hidden causes, if any are suspected, need summing out."""
+        prior = self._prior(table)
+        if not table.suspicious:
+            return Posterior(table, self.subjects, prior, values[..., 0].copy())
+        causes = np.bitwise_count(np.arange(values.shape[-1]))  # How many each set of them has.
+        suspicion = self.suspicion[:, None]
+        chances = suspicion**causes * (1 - suspicion) ** (causes.max() - causes)
+        return MarginalPosterior(table, self.subjects, prior, values, chances)
+
+    def _values_at_nodes(
+        self, table: LikelihoodTable, rates: list[Floats], trials: int
+    ) -> tuple[Floats, Floats]:
+        """The likelihoods at each node of a quadrature over reliability, and the nodes' weights."""
+        nodes, weights = self._quadrature(trials)
+        return table.values([nodes, *(rate[:, None] for rate in rates)]), weights
+
     def _prior(self, table: LikelihoodTable) -> Floats:
-        edges = table.graphs.sum((1, 2))
-        possible = np.arange(len(self.rules.names) * (len(self.rules.names) - 1) + 1)
-        k = self.edge_prior if self.prior == "edges" else self.size_ratio
-        k = k[:1, None] if all_equal(k) else k[:, None]
+        """(subjects, graphs), or one row if the subjects agree."""
+        edge_counts = table.graphs.sum((1, 2))
+        node_count = len(self.rules.names)
+        sizes = np.arange(node_count * (node_count - 1) + 1)
+        per_edge = self.edge_prior if self.prior == "edges" else self.size_ratio
+        per_edge = per_edge[:1, None] if all_equal(per_edge) else per_edge[:, None]
         if self.prior == "edges":
-            by_size = k**possible * (1 - k) ** possible[::-1]
+            by_size = per_edge**sizes * (1 - per_edge) ** sizes[::-1]
         else:
-            by_size = k**possible / np.bincount(edges, minlength=len(possible)).clip(1)
-        return normalised(by_size[:, edges])
+            graphs_of_size = np.bincount(edge_counts, minlength=len(sizes))
+            by_size = per_edge**sizes / graphs_of_size.clip(1)
+        return normalised(by_size[:, edge_counts])
 
     def _quadrature(self, trials: int) -> tuple[Floats, Floats]:
         """Gauss-Legendre nodes and weights for a uniform reliability.
@@ -112,7 +132,7 @@ class Bayes(LikelihoodLearner, Fading[GraphRules, GraphTrial]):
         The integrand narrows with the root of the number of links tried, so the nodes grow with it.
         """
         links = (len(self.rules.names) ** 2 + 1) // 2
-        count = links + 1 if trials == 1 else 4 * ceil(NODES * sqrt(trials * links) / 4)
+        count = links + 1 if trials == 1 else 4 * ceil(NODE_FACTOR * sqrt(trials * links) / 4)
         if count * self.rules.hypotheses.count > MAX_ENTRIES:
             raise InputError(f"an unknown reliability over {trials:,} trials needs too much memory")
         nodes, weights = leggauss(count)

@@ -1,5 +1,6 @@
 """A constraint-based learner: tests of conditional independence on the counts."""
 
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
 from math import inf
@@ -7,7 +8,7 @@ from math import inf
 import numpy as np
 import scipy
 
-from ...environments import TIE, Floats, InputError, Parameter
+from ...environments import TIE, Bools, Floats, InputError, Parameter
 from ...environments.graphs.matrices import pack
 from ...environments.lights import LightsRules, LightsTrial
 from .tally import Tally
@@ -39,19 +40,8 @@ class Constraint(Tally):
         super().start()
 
     def conclude(self, counts: Floats) -> Floats:
-        size, trial_types = len(self.rules.names), self.rules.trial_types[1]
-        dependent = np.zeros((self.subjects, size, size), bool)
-        sets = np.arange(1 << size)
-        for y in range(size):
-            plain, with_pushes = self._scores(counts, y)
-            for x in set(range(size)) - {y}:
-                given = sets[sets & (1 << x | 1 << y) == 0]
-                richer = np.minimum(plain, with_pushes)[:, given | 1 << x]
-                dependent[:, x, y] = (richer < plain[:, given] - TIE).all(1)
-
-        tested = trial_types.tested_edges()[0] & (trial_types.push.sum(1) == 1)[:, None, None]
-        tries = np.tensordot(counts, tested, 1)
-        rate = np.tensordot(counts, tested & trial_types.lit[:, None, :], 1) / np.maximum(tries, 1)
+        dependent = self._dependent(counts)
+        rate = self._rates_after_push(counts)
         return self.rules.question_values(dependent & (rate > rate.swapaxes(1, 2) + TIE))
 
     def answer(self) -> Floats:
@@ -61,12 +51,36 @@ class Constraint(Tally):
         return len(self.rules.questions) * 2 * 3.0 ** (len(self.rules.names) - 1)
 
     def bytes_per_subject(self) -> float:
-        return 32.0 * int(_strata(self.rules, 0)[0].shape[0]) + super().bytes_per_subject()
+        stratum_count = int(_strata(self.rules, 0).lit.shape[0])
+        return 32.0 * stratum_count + super().bytes_per_subject()
+
+    def _dependent(self, counts: Floats) -> Bools:
+        """[subject, x, y]: whether no set of other lights screens X off from Y."""
+        size = len(self.rules.names)
+        dependent = np.zeros((self.subjects, size, size), bool)
+        light_sets = np.arange(1 << size)  # The bits of a number are the lights in its set.
+        for y in range(size):
+            without_pushes, with_pushes = self._scores(counts, y)
+            for x in set(range(size)) - {y}:
+                given = light_sets[light_sets & (1 << x | 1 << y) == 0]
+                with_x = np.minimum(without_pushes, with_pushes)[:, given | 1 << x]
+                dependent[:, x, y] = (with_x < without_pushes[:, given] - TIE).all(1)
+        return dependent
+
+    def _rates_after_push(self, counts: Floats) -> Floats:
+        """[subject, x, y]: how often Y came on, when it was free and X alone was pushed."""
+        trial_types = self.rules.trial_types[1]
+        single_push = trial_types.push.sum(1) == 1
+        tested = trial_types.tested_edges()[0] & single_push[:, None, None]
+        tries = np.tensordot(counts, tested, 1)
+        successes = np.tensordot(counts, tested & trial_types.lit[:, None, :], 1)
+        return np.asarray(successes / np.maximum(tries, 1))
 
     def _scores(self, counts: Floats, y: int) -> Floats:
         """Penalised deviance of Y given each set of lights, without and with the pushes."""
-        on, off, models = _strata(self.rules, y)
-        lit, dark = on @ counts.T, off @ counts.T
+        strata = _strata(self.rules, y)
+        lit = strata.lit @ counts.T
+        dark = strata.dark @ counts.T
         total = lit + dark
         deviance = -2 * (
             scipy.special.xlogy(lit, lit)
@@ -75,27 +89,46 @@ class Constraint(Tally):
         )
         trials = counts @ self.rules.trial_types[1].free[:, y]
         penalty = self.strictness * np.log(np.maximum(trials, 2))
-        scores: Floats = models @ (deviance + penalty * (total > 0))
+        scores: Floats = strata.models @ (deviance + penalty * (total > 0))
         return scores.reshape(2, -1, self.subjects).swapaxes(1, 2)
 
 
+@dataclass(frozen=True)
+class _Strata:
+    """Matrices that sum counts for the tests of one light, Y.
+
+    A model predicts Y from a set of lights, and perhaps the pushes. A stratum is one state of
+    a model's predictors.
+    """
+
+    lit: scipy.sparse.csr_array  # (strata, trial types): those in which Y was free and on.
+    dark: scipy.sparse.csr_array  # (strata, trial types): those in which Y was free and off.
+    models: scipy.sparse.csr_array  # (models, strata)
+
+
 @lru_cache(maxsize=2 * MAX_LIGHTS)
-def _strata(rules: LightsRules, y: int) -> tuple[scipy.sparse.csr_array, ...]:
-    """Sums from trial types to strata, where Y was on and where off; and from strata to models."""
-    size, trial_types = len(rules.names), rules.trial_types[1]
+def _strata(rules: LightsRules, y: int) -> _Strata:
+    size = len(rules.names)
+    trial_types = rules.trial_types[1]
     free = np.flatnonzero(trial_types.free[:, y])
-    push, lit = pack(trial_types.push[free]), pack(trial_types.lit[free])
-    keys = [
-        ((pushes << size | given) << size | push * pushes) << size | lit & given
-        for pushes, given in product(range(2), range(1 << size))
-        if not given >> y & 1
-    ]
+    push = pack(trial_types.push[free])
+    lit = pack(trial_types.lit[free])
+
+    # A stratum's key has the bits of its model, then of the pushes, and then of the lit lights.
+    keys = []
+    for uses_pushes, given in product(range(2), range(1 << size)):
+        if not given >> y & 1:
+            model = uses_pushes << size | given
+            keys.append((model << size | push * uses_pushes) << size | lit & given)
     strata, stratum = np.unique(np.ravel(keys), return_inverse=True)
-    on, where = np.tile(trial_types.lit[free, y], len(keys)), (stratum, np.tile(free, len(keys)))
+
+    y_is_lit = np.tile(trial_types.lit[free, y], len(keys))
+    entries = stratum, np.tile(free, len(keys))
     shape = len(strata), rules.trial_type_count
-    membership = np.ones(len(strata)), (strata >> 2 * size, np.arange(len(strata)))
-    return (
-        scipy.sparse.csr_array((1.0 * on, where), shape),
-        scipy.sparse.csr_array((1.0 - on, where), shape),
-        scipy.sparse.csr_array(membership, (2 << size, len(strata))),
+    model_entries = strata >> 2 * size, np.arange(len(strata))
+    model_shape = 2 << size, len(strata)
+    return _Strata(
+        lit=scipy.sparse.csr_array((1.0 * y_is_lit, entries), shape),
+        dark=scipy.sparse.csr_array((1.0 - y_is_lit, entries), shape),
+        models=scipy.sparse.csr_array((np.ones(len(strata)), model_entries), model_shape),
     )

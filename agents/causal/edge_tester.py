@@ -24,9 +24,9 @@ class EdgeTester(OneGraph):
     def start(self) -> None:
         require_small_steps(self.rules)
         super().start()
-        self._outcomes = np.append(
-            np.bincount(self.rules.trial_types[0])[self.rules.trial_types[0]], 1
-        )
+        # For each trial type, how many outcomes its move has. A blank trial comes last, with one.
+        move = self.rules.trial_types[0]
+        self._outcome_counts = np.append(np.bincount(move)[move], 1)
 
     def drawn_question(self) -> Ints:
         if self.question_chances is None:
@@ -37,31 +37,32 @@ class EdgeTester(OneGraph):
 
     def question(self) -> Bools:
         """Each subject's graph without and with the edge that it wonders about on this trial."""
-        return self._rivals(self.drawn_question())
+        return self._without_and_with(self.drawn_question())
 
     def revise(self, trial: GraphTrial) -> None:
         graphs = self.question()
-        absent, present, telling = self._weigh(graphs, trial)
-        keeps = self.draws.uniform("resample") * (absent + present) < present
-        self.adopt(graphs[self.rows, keeps.astype(int)], telling)
+        absent, present, informative = self._weigh(graphs, trial)
+        has_edge = self.draws.uniform("resample") * (absent + present) < present
+        self.adopt(graphs[self.rows, has_edge.astype(int)], informative)
 
     def transition(self, trial: GraphTrial, reported: Bools) -> Floats:
-        stays = self.rules.report_chance(self.graph, reported)
+        chance_if_unchanged = self.rules.report_chance(self.graph, reported)
         by_question = np.empty((self.subjects, len(self.rules.announcements)))
         for edge in range(len(self.rules.announcements)):
-            graphs = self._rivals(np.full(self.subjects, edge))
-            absent, present, telling = self._weigh(graphs, trial)
-            taken = telling[:, None] & self.rules.hypotheses.allows(graphs)
-            reports = self.rules.report_chance(graphs, reported[:, None])
-            without, with_edge = np.where(taken, reports, stays[:, None]).T
-            keeps = present / np.maximum(absent + present, 1e-300)
-            by_question[:, edge] = (1 - keeps) * without + keeps * with_edge
+            graphs = self._without_and_with(np.full(self.subjects, edge))
+            absent, present, informative = self._weigh(graphs, trial)
+            adopted = informative[:, None] & self.rules.hypotheses.allows(graphs)
+            chance_if_adopted = self.rules.report_chance(graphs, reported[:, None])
+            report_chances = np.where(adopted, chance_if_adopted, chance_if_unchanged[:, None])
+            without_edge, with_edge = report_chances.T
+            edge_chance = present / np.maximum(absent + present, 1e-300)
+            by_question[:, edge] = (1 - edge_chance) * without_edge + edge_chance * with_edge
         return np.asarray(np.average(by_question, 1, self.question_chances))
 
     def operations(self, trial: GraphTrial) -> float:
         return 2
 
-    def _rivals(self, edge: Ints) -> Bools:
+    def _without_and_with(self, edge: Ints) -> Bools:
         causes, effects = np.nonzero(~np.eye(len(self.rules.names), dtype=bool))
         graphs = self.graph[:, None].repeat(2, 1)
         graphs[self.rows, :, causes[edge], effects[edge]] = False, True
@@ -71,8 +72,8 @@ class EdgeTester(OneGraph):
         """The weights of the edge's absence and presence, and whether the trial bears on it."""
         rates = [rate[:, None] for rate in self.believed_rates]
         likelihood = self.rules.likelihood(graphs, trial[:, None], rates).T
-        telling = abs(likelihood[1] - likelihood[0]) > TIE * likelihood.max(0)
-        uniform = 1 / self._outcomes[self.rules.trial_type(trial)]
+        informative = abs(likelihood[1] - likelihood[0]) > TIE * likelihood.max(0)
+        uniform = 1 / self._outcome_counts[self.rules.trial_type(trial)]
         mixed = (1 - self.doubt) * likelihood + self.doubt * uniform
         absent, present = (mixed / np.maximum(mixed.max(0), 1e-300)) ** self.sharpness
-        return absent, present, telling
+        return absent, present, informative

@@ -21,16 +21,18 @@ class Enumerating(OneGraph):
         self.posterior = Posterior(table, self.subjects, prior, values[..., 0].copy())
 
     def update(self, trial: GraphTrial) -> None:
-        self.events.append(("impossible", self.posterior.update(self.rules.trial_type(trial))))
+        """Condition the posterior on a trial, and log those for whom it was impossible."""
+        impossible = self.posterior.update(self.rules.trial_type(trial))
+        self.events.append(("impossible", impossible))
 
     def chance_of(self, weights: Floats, graphs: Bools) -> Floats:
         """Each subject's weight on a graph, which is 0 if that is no hypothesis."""
         number = self.rules.hypotheses.number(graphs)
         return np.where(number < 0, 0, weights[self.rows, number])
 
-    def fade(self, kept: Floats) -> None:
-        super().fade(kept)
-        self.posterior.mix(kept)
+    def fade(self, retention: Floats) -> None:
+        super().fade(retention)
+        self.posterior.mix(retention)
 
     def operations(self, trial: GraphTrial) -> float:
         return self.posterior.size

@@ -38,35 +38,35 @@ class ForgetfulBayes(Enumerating):
         self.reported = np.full(self.subjects, -1)  # Nothing is boosted before the first report.
 
     def revise(self, trial: GraphTrial) -> None:
-        drawn = self.draws.pick("report", self._reports(trial))
+        drawn = self.draws.pick("report", self._report_chances(trial))
         self.adopt(self.posterior.table.graphs[drawn], trial.seen)
 
     def transition(self, trial: GraphTrial, reported: Bools) -> Floats:
-        chance = self.chance_of(self._reports(trial), reported)
+        chance = self.chance_of(self._report_chances(trial), reported)
         return np.where(trial.seen, chance, self.rules.report_chance(self.graph, reported))
 
     def after_report(self, before: Bools, reporting: Bools) -> None:
         self.reported = np.where(reporting, self.rules.hypotheses.number(self.graph), self.reported)
 
-    def fade(self, kept: Floats) -> None:
-        self.posterior.mix(kept)
+    def fade(self, retention: Floats) -> None:
+        self.posterior.mix(retention)
 
     def forecast(self) -> Forecast:
         boosted = copy(self.posterior)
-        boosted.weights = self._boosted()
+        boosted.weights = self._boosted_weights()
         return boosted
 
-    def _reports(self, trial: GraphTrial) -> Floats:
+    def _report_chances(self, trial: GraphTrial) -> Floats:
         """Take in a trial, and give the chance of reporting each graph."""
         self.posterior.mix(1 - self.forgetting)
         self.update(trial)
-        return softmax(self._boosted(), self.report_gain)
+        return softmax(self._boosted_weights(), self.report_gain)
 
-    def _boosted(self) -> Floats:
+    def _boosted_weights(self) -> Floats:
+        """The posterior, with the last reported graph's weight multiplied by η."""
         weights = self.posterior.weights
-        added = weights[self.rows, self.reported] * np.expm1(
-            self.conservatism * (self.reported >= 0)
-        )
-        boosted: Floats = weights * (1 / (1 + added))[:, None]
-        boosted[self.rows, self.reported] += added / (1 + added)
+        log_boost = self.conservatism * (self.reported >= 0)
+        extra_weight = weights[self.rows, self.reported] * np.expm1(log_boost)
+        boosted: Floats = weights * (1 / (1 + extra_weight))[:, None]
+        boosted[self.rows, self.reported] += extra_weight / (1 + extra_weight)
         return boosted

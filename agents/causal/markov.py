@@ -16,10 +16,10 @@ class Markov(OneGraph):
     def start(self) -> None:
         super().start()
         self.unsure = np.zeros(self.subjects, bool)  # Whose graph a fit does not know.
-        self.held: Floats = np.zeros((0, 0))  # For each of those, the chance of each graph.
+        self.graph_chances: Floats = np.zeros((0, 0))  # (unsure subjects, graphs)
 
     @abstractmethod
-    def revised(self, held: Floats, graphs: Bools, trial: GraphTrial, who: Ints) -> Floats:
+    def revised(self, graph_chances: Floats, graphs: Bools, trial: GraphTrial, who: Ints) -> Floats:
         """What some subjects' chances of holding each graph become, after `transition`."""
 
     def condition_across_skips(
@@ -30,27 +30,31 @@ class Markov(OneGraph):
         skipped: Bools,
         response: Categorical,
     ) -> Floats:
+        """One step of the forward algorithm, in which the hidden state is the graph held."""
         before = self.graph
         chance = self.condition_on_report(trial, responses, answered)
-        if not len(who := np.flatnonzero(self.unsure | skipped)):
+        who = np.flatnonzero(self.unsure | skipped)
+        if not len(who):
             return chance
-        hypotheses, reported = self.rules.hypotheses, self.rules.reported_graphs(responses[who])
+        hypotheses = self.rules.hypotheses
+        reported = self.rules.reported_graphs(responses[who])
         # The empty graph, where it starts, comes last if it is no hypothesis and has the number -1.
         graphs = np.concatenate([hypotheses.graphs, np.zeros_like(before[:1])])
-        held: Floats = np.zeros((len(who), len(graphs)))
-        held[np.arange(len(who)), hypotheses.number(before[who])] = 1
+        graph_chances: Floats = np.zeros((len(who), len(graphs)))
+        graph_chances[np.arange(len(who)), hypotheses.number(before[who])] = 1
         if self.unsure.any():
-            held[self.unsure[who]] = self.held
-        held = self.revised(held, graphs, trial[who], who)
-        chance[who] = (held * self.rules.report_chance(graphs, reported[:, None])).sum(1)
+            graph_chances[self.unsure[who]] = self.graph_chances
+        graph_chances = self.revised(graph_chances, graphs, trial[who], who)
+        chance[who] = (graph_chances * self.rules.report_chance(graphs, reported[:, None])).sum(1)
 
         if self.rules.reports_a_hypothesis:
-            held[:, :-1] += held[:, -1:] / hypotheses.count
-            held[:, -1] = 0
+            # One who holds no hypothesis names one at random, and goes on from it.
+            graph_chances[:, :-1] += graph_chances[:, -1:] / hypotheses.count
+            graph_chances[:, -1] = 0
         lapse = (response.lapse * skipped)[who, None]
-        guessed = np.append(np.full(hypotheses.count, response.guess_chance), 0)
-        held = with_lapses(held, lapse, guessed)
+        guess_chances = np.append(np.full(hypotheses.count, response.guess_chance), 0)
+        graph_chances = with_lapses(graph_chances, lapse, guess_chances)
         # A report that is no hypothesis shows nothing of the graph that is held.
         self.unsure[who] = skipped[who] | (answered[who] & ~hypotheses.allows(reported))
-        self.held = held[self.unsure[who]]
+        self.graph_chances = graph_chances[self.unsure[who]]
         return chance

@@ -17,8 +17,8 @@ class Matching(Learner[AliensRules, AliensTrial]):
     def start(self) -> None:
         graphs = self.rules.hypotheses.graphs
         sends_to_both = np.argwhere(graphs.sum(2) == 2)
-        fits = graphs.shape == (2, 3, 3) and len(sends_to_both) == 1 and graphs[0].sum() == 2
-        if not fits or (graphs[0] != graphs[1].T).any():
+        suitable = graphs.shape == (2, 3, 3) and len(sends_to_both) == 1 and graphs[0].sum() == 2
+        if not suitable or (graphs[0] != graphs[1].T).any():
             raise InputError(
                 f"{self.name} needs three aliens and two structures: a common cause such as "
                 "'C>A C>B', and its reverse"
@@ -35,7 +35,9 @@ class Matching(Learner[AliensRules, AliensTrial]):
         return np.where(first == second, 1.0, -1.0) * trial.seen
 
     def answer(self) -> Floats:
-        return np.where((self.lead[:, None] > 0) == (np.arange(2) == self.common_cause), 1.0, 0.0)
+        says_common_cause = self.lead[:, None] > 0
+        is_common_cause = np.arange(2) == self.common_cause
+        return np.where(says_common_cause == is_common_cause, 1.0, 0.0)
 
     def operations(self, trial: AliensTrial) -> float:
         return 1

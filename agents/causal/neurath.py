@@ -32,32 +32,34 @@ class Neurath(OneGraph):
 
     def revise(self, trial: GraphTrial) -> None:
         self.evidence.add(trial)
-        steps = self._steps(trial)
+        steps = self._draw_steps(trial)
         for step in range(steps.max()):
             who = np.flatnonzero(steps > step)
-            which, state = self.draws.uniform(f"resample {step}", 2)[who].T
-            pair = (which * comb(len(self.rules.names), 2)).astype(int)
+            pair_uniform, state_uniform = self.draws.uniform(f"resample {step}", 2)[who].T
+            pair = (pair_uniform * comb(len(self.rules.names), 2)).astype(int)
             states, allowed = pair_states(self.rules, self.graph[who], pair)
-            fit = self.evidence.log_likelihood(states, who)
-            chances = tempered(fit, self.sharpness[who, None], allowed)
-            self.graph[who] = states[np.arange(len(who)), pick(chances, state)]
+            log_likelihood = self.evidence.log_likelihood(states, who)
+            chances = tempered(log_likelihood, self.sharpness[who, None], allowed)
+            state = pick(chances, state_uniform)
+            self.graph[who] = states[np.arange(len(who)), state]
 
     def transition(self, trial: GraphTrial, reported: Bools) -> Floats:
         self.evidence.add(trial)
         walk = Walk.of(self.rules)
-        fit = self.evidence.log_likelihood_of_all(walk.graphs)
-        ends = walk.ends(self.graph, fit, self.search * trial.seen, self.sharpness)
-        return walk.report_chance(ends, reported)
+        log_likelihood = self.evidence.log_likelihood_of_shared(walk.graphs)
+        mean_steps = self.search * trial.seen
+        end_chances = walk.end_chances(self.graph, log_likelihood, mean_steps, self.sharpness)
+        return walk.report_chance(end_chances, reported)
 
     def after_report(self, before: Bools, reporting: Bools) -> None:
         self.evidence.drop(np.asarray((self.graph != before).any((1, 2))))
 
-    def fade(self, kept: Floats) -> None:
-        super().fade(kept)
-        self.evidence.keep(self.survives("trial", kept, self.draws.trial))
+    def fade(self, retention: Floats) -> None:
+        super().fade(retention)
+        self.evidence.keep(self.survives("trial", retention, self.draws.trial))
 
     def operations(self, trial: GraphTrial) -> Floats:
-        return 4 * self._steps(trial) * (self.evidence.count() + 1)
+        return 4 * self._draw_steps(trial) * (self.evidence.count() + 1)
 
     def memory(self) -> Floats:
         return super().memory() + self.evidence.count()
@@ -69,12 +71,13 @@ class Neurath(OneGraph):
         """The likelihood lists the graphs, though the learner does not."""
         return 32 * min(self.rules.hypotheses.count, MAX_GRAPHS) + super().bytes_per_report()
 
-    def _steps(self, trial: GraphTrial) -> Ints:
-        """A Poisson draw, by the inverse CDF."""
-        uniform, steps = self.draws.uniform("steps"), np.zeros(self.subjects, int)
-        going = np.flatnonzero(trial.seen)
-        while (
-            going := going[uniform[going] >= scipy.special.pdtr(steps[going], self.search[going])]
-        ).size:
-            steps[going] += 1
+    def _draw_steps(self, trial: GraphTrial) -> Ints:
+        """How many pairs each subject resamples: a Poisson draw, by the inverse CDF."""
+        uniform = self.draws.uniform("steps")
+        steps = np.zeros(self.subjects, int)
+        unfinished = np.flatnonzero(trial.seen)
+        while unfinished.size:
+            cdf = scipy.special.pdtr(steps[unfinished], self.search[unfinished])
+            unfinished = unfinished[uniform[unfinished] >= cdf]
+            steps[unfinished] += 1
         return steps

@@ -45,7 +45,8 @@ class OneGraph(LikelihoodLearner, Fading[GraphRules, GraphTrial]):
         before = self.graph.copy()
         self.revise(trial)
         if report:
-            self.adopt(self.rules.reported_graphs(report() * 1.0), np.ones(self.subjects, bool))
+            reported = self.rules.reported_graphs(report() * 1.0)
+            self.adopt(reported, np.ones(self.subjects, bool))
         self.after_report(before, trial.seen)
 
     @property
@@ -54,7 +55,8 @@ class OneGraph(LikelihoodLearner, Fading[GraphRules, GraphTrial]):
 
     def condition_on_report(self, trial: GraphTrial, responses: Floats, answered: Bools) -> Floats:
         """Observe a trial as participants did. Give the chance of what they then reported."""
-        before, reported = self.graph.copy(), self.rules.reported_graphs(responses)
+        before = self.graph.copy()
+        reported = self.rules.reported_graphs(responses)
         chance = self.transition(trial, reported)
         self.adopt(reported, answered)
         self.after_report(before, answered)
@@ -65,14 +67,14 @@ class OneGraph(LikelihoodLearner, Fading[GraphRules, GraphTrial]):
 
     def adopt(self, graphs: Bools, who: Bools) -> None:
         """Let some subjects take up new graphs, if those are among the hypotheses."""
-        taken = who & self.rules.hypotheses.allows(graphs)
-        self.graph = np.where(taken[:, None, None], graphs, self.graph)
+        adopting = who & self.rules.hypotheses.allows(graphs)
+        self.graph = np.where(adopting[:, None, None], graphs, self.graph)
 
     def answer(self) -> Floats:
         return self.rules.question_values(self.graph)
 
-    def fade(self, kept: Floats) -> None:
-        self.graph = self.graph & self.survives("edge", kept, *self.graph.shape[1:])
+    def fade(self, retention: Floats) -> None:
+        self.graph = self.graph & self.survives("edge", retention, *self.graph.shape[1:])
 
     def candidates(self) -> Forecast:
         return WeightedGraphs(
@@ -87,6 +89,7 @@ class OneGraph(LikelihoodLearner, Fading[GraphRules, GraphTrial]):
 
 
 def require_small_steps(rules: GraphRules) -> None:
+    """Refuse a list of hypotheses that changes of one pair at a time cannot cover."""
     if not rules.hypotheses.connected:
         raise InputError(
             "this learner changes one pair at a time, and such steps from the empty graph do not "

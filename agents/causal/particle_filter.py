@@ -5,7 +5,7 @@ from math import comb
 
 import numpy as np
 
-from ...environments import Floats, Parameter
+from ...environments import Bools, Floats, Parameter
 from ...environments.draws import pick, systematic_counts
 from ...environments.graphs.rules import GraphRules, GraphTrial
 from ...environments.support.arrays import normalised
@@ -29,35 +29,44 @@ class ParticleFilter(LikelihoodLearner, Fading[GraphRules, GraphTrial]):
     moves = Parameter(2, 0, 1000, "Gibbs steps for each graph and trial", whole=True, shared=True)
 
     def start(self) -> None:
-        self.count = int(self.particles[0])
-        self.graphs = self.rules.hypotheses.draw("particles", self.draws, self.count)
+        self.particle_count = int(self.particles[0])
+        self.graphs = self.rules.hypotheses.draw("particles", self.draws, self.particle_count)
         self.evidence = RememberedTrials(self.rules, self.believed_rates, self.horizon)
 
     def observe(self, trial: GraphTrial) -> None:
         self.evidence.add(trial)
+        graphs = self._resampled(trial)
+        for move in range(int(self.moves[0])):
+            graphs = self._gibbs_step(graphs, move)
+        self.graphs[trial.seen] = graphs.reshape(self.graphs.shape)[trial.seen]
+
+    def _resampled(self, trial: GraphTrial) -> Bools:
+        """All the subjects' particles on one axis, resampled by their likelihood of a trial."""
         rates = [rate[:, None] for rate in self.believed_rates]
         weights = normalised(self.rules.likelihood(self.graphs, trial[:, None], rates))
-        copies = systematic_counts(weights, self.count, self.draws.uniform("offset", 1))
-        graphs = self.graphs.reshape(-1, *self.graphs.shape[2:]).repeat(copies.ravel(), 0)
+        offspring = systematic_counts(weights, self.particle_count, self.draws.uniform("offset", 1))
+        return self.graphs.reshape(-1, *self.graphs.shape[2:]).repeat(offspring.ravel(), 0)
 
-        for move in range(int(self.moves[0])):
-            which, state = self.draws.uniform(f"move {move}", self.count, 2).reshape(-1, 2).T
-            pair = (which * comb(len(self.rules.names), 2)).astype(int)
-            states, allowed = pair_states(self.rules, graphs, pair)
-            by_subject = states.reshape(self.subjects, -1, *graphs.shape[1:])
-            fit = self.evidence.log_likelihood(by_subject, np.arange(self.subjects), UNEXPLAINED)
-            chances = tempered(fit.reshape(-1, 4), 1, allowed)
-            graphs = states[np.arange(len(graphs)), pick(chances, state)]
-        self.graphs[trial.seen] = graphs.reshape(self.graphs.shape)[trial.seen]
+    def _gibbs_step(self, graphs: Bools, move: int) -> Bools:
+        """Redraw a random pair of nodes in each particle, given all the remembered trials."""
+        uniform = self.draws.uniform(f"move {move}", self.particle_count, 2)
+        pair_uniform, state_uniform = uniform.reshape(-1, 2).T
+        pair = (pair_uniform * comb(len(self.rules.names), 2)).astype(int)
+        states, allowed = pair_states(self.rules, graphs, pair)
+        by_subject = states.reshape(self.subjects, -1, *graphs.shape[1:])
+        everyone = np.arange(self.subjects)
+        log_likelihood = self.evidence.log_likelihood(by_subject, everyone, UNEXPLAINED)
+        chances = tempered(log_likelihood.reshape(-1, 4), 1, allowed)
+        return states[np.arange(len(graphs)), pick(chances, state_uniform)]
 
     def answer(self) -> Floats:
         return np.asarray(self.rules.question_values(self.graphs).mean(1))
 
-    def fade(self, kept: Floats) -> None:
-        self.evidence.keep(self.survives("trial", kept, self.draws.trial))
+    def fade(self, retention: Floats) -> None:
+        self.evidence.keep(self.survives("trial", retention, self.draws.trial))
 
     def forecast(self) -> Forecast:
-        weights = np.full(self.graphs.shape[:2], 1 / self.count)
+        weights = np.full(self.graphs.shape[:2], 1 / self.particle_count)
         return WeightedGraphs(self.rules, self.graphs, weights, self.believed_rates)
 
     candidates = forecast
@@ -73,4 +82,4 @@ class ParticleFilter(LikelihoodLearner, Fading[GraphRules, GraphTrial]):
         return self.particles * size * (size - 1) + self.evidence.count()
 
     def bytes_per_subject(self) -> float:
-        return self.count * (64 * self.horizon + 8 * len(self.rules.names) ** 2)
+        return self.particle_count * (64 * self.horizon + 8 * len(self.rules.names) ** 2)

@@ -21,18 +21,21 @@ class SimpleEndorser(Markov):
 
     def transition(self, trial: GraphTrial, reported: Bools) -> Floats:
         graphs = endorsed(self.graph, trial)
-        moves = self.endorsement * self.rules.hypotheses.allows(graphs)
-        new, old = (self.rules.report_chance(held, reported) for held in (graphs, self.graph))
-        return old + moves * (new - old)
+        revision_chance = self.endorsement * self.rules.hypotheses.allows(graphs)
+        if_revised = self.rules.report_chance(graphs, reported)
+        if_unchanged = self.rules.report_chance(self.graph, reported)
+        return if_unchanged + revision_chance * (if_revised - if_unchanged)
 
-    def revised(self, held: Floats, graphs: Bools, trial: GraphTrial, who: Ints) -> Floats:
+    def revised(self, graph_chances: Floats, graphs: Bools, trial: GraphTrial, who: Ints) -> Floats:
         # Participants and their candidate parameters have few different trials between them.
-        _, first, which = np.unique(self.rules.trial_type(trial), True, True)
-        each = (endorsed(graphs, trial[row : row + 1]) for row in first)
-        targets = np.array([self.rules.hypotheses.number(own) for own in each])[which]
-        moving = held * self.endorsement[who, None] * (targets >= 0)
-        after = held - moving
-        np.add.at(after, (np.arange(len(who))[:, None], targets), moving)
+        trial_types = self.rules.trial_type(trial)
+        _, first, inverse = np.unique(trial_types, return_index=True, return_inverse=True)
+        hypotheses = self.rules.hypotheses
+        by_trial_type = [hypotheses.number(endorsed(graphs, trial[row : row + 1])) for row in first]
+        targets = np.array(by_trial_type)[inverse]
+        outflow = graph_chances * self.endorsement[who, None] * (targets >= 0)
+        after = graph_chances - outflow
+        np.add.at(after, (np.arange(len(who))[:, None], targets), outflow)
         return after
 
     def operations(self, trial: GraphTrial) -> float:
@@ -40,6 +43,7 @@ class SimpleEndorser(Markov):
 
 
 def endorsed(graphs: Bools, trial: GraphTrial) -> Bools:
+    """The graphs with each tested edge set to whether its effect followed, and none reversed."""
     tested, followed = trial.tested_edges()
-    drawn = tested & followed[:, None, :]
-    return np.where(tested, drawn, graphs & ~drawn.swapaxes(1, 2))
+    added = tested & followed[:, None, :]
+    return np.where(tested, added, graphs & ~added.swapaxes(1, 2))

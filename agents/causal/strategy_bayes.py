@@ -27,24 +27,26 @@ class StrategyBayes(Bayes):
         super().start()
         # P(strategy | graph, trials), as (subjects, strategies, graphs).
         shape = self.subjects, len(STRATEGIES), self.posterior.weights.shape[1]
-        self.strategy = np.full(shape, 1 / len(STRATEGIES))
+        self.strategy_chances = np.full(shape, 1 / len(STRATEGIES))
 
     def observe(self, trial: GraphTrial) -> None:
+        given_graph = _update_strategies(self.strategy_chances, self._move_likelihood(trial))
+        update_weights(self.posterior.weights, given_graph, np.arange(self.subjects))
+        super().observe(trial)
+
+    def _move_likelihood(self, trial: GraphTrial) -> Floats:
+        """(subjects, strategies): the chance that each strategy would make the trial's move."""
         information = self.posterior.information().round(9).clip(0)
         values = np.stack(
             [information, self.posterior.positive_test_score(), np.ones_like(information)], 1
         )
         offered = offered_moves(self.rules, self.draws.trial)
         chances = normalised(values if offered is None else (values + 1e-300) * offered)
-        chosen = self.rules.trial_types[0].take(self.rules.trial_type(trial), mode="clip")
-        likelihood = np.where(trial.seen[:, None], chances[np.arange(self.subjects), :, chosen], 1)
-
-        given_graph = _update_strategies(self.strategy, likelihood)
-        update_weights(self.posterior.weights, given_graph, np.arange(self.subjects))
-        super().observe(trial)
+        move = self.rules.trial_types[0].take(self.rules.trial_type(trial), mode="clip")
+        return np.where(trial.seen[:, None], chances[np.arange(self.subjects), :, move], 1)
 
     def state(self) -> Mapping[str, Floats]:
-        marginal = np.einsum("sg,skg->ks", self.posterior.weights, self.strategy)
+        marginal = np.einsum("sg,skg->ks", self.posterior.weights, self.strategy_chances)
         return {**super().state(), **dict(zip(STRATEGIES, marginal, strict=True))}
 
     def operations(self, trial: GraphTrial) -> float:
@@ -55,19 +57,21 @@ class StrategyBayes(Bayes):
 
 
 @kernel
-def _update_strategies(strategy: Floats, likelihood: Floats) -> Floats:
+def _update_strategies(strategy_chances: Floats, likelihood: Floats) -> Floats:
     """Bayes' rule for each graph, in place. Gives P(intervention | graph)."""
-    subjects, strategies, graphs = strategy.shape
+    subjects, strategies, graphs = strategy_chances.shape
     totals = np.zeros((subjects, graphs))
-    for s in range(subjects):
-        total = totals[s]
-        for k in range(strategies):
-            own, chance = strategy[s, k], likelihood[s, k]
+    for subject in range(subjects):
+        total = totals[subject]
+        for strategy in range(strategies):
+            belief = strategy_chances[subject, strategy]
+            chance = likelihood[subject, strategy]
             for graph in range(graphs):
-                total[graph] += own[graph] * chance
-        for k in range(strategies):
-            own, chance = strategy[s, k], likelihood[s, k]
+                total[graph] += belief[graph] * chance
+        for strategy in range(strategies):
+            belief = strategy_chances[subject, strategy]
+            chance = likelihood[subject, strategy]
             for graph in range(graphs):
-                share = own[graph] * chance / total[graph] if total[graph] else own[graph]
-                own[graph] = max(share, 1e-200)
+                updated = belief[graph] * chance / total[graph] if total[graph] else belief[graph]
+                belief[graph] = max(updated, 1e-200)
     return totals

@@ -33,8 +33,8 @@ class Tally(LightsLearner, Fading[LightsRules, LightsTrial]):
         self._counts[np.arange(self.subjects), self.rules.trial_type(trial)] += 1
         self._conclusions = None
 
-    def fade(self, kept: Floats) -> None:
-        self._counts *= kept[:, None]
+    def fade(self, retention: Floats) -> None:
+        self._counts *= retention[:, None]
         self._conclusions = None
 
     def memory(self) -> Floats:

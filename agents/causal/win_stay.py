@@ -15,19 +15,20 @@ class WinStay(Enumerating, Markov):
 
     def revise(self, trial: GraphTrial) -> None:
         self.update(trial)
-        stays = self.draws.chance(
-            "stay", self.rules.likelihood(self.graph, trial, self.believed_rates)
-        )
-        self.adopt(self.posterior.draw(self.draws.uniform("sample"), ~stays), ~stays)
+        stay_chance = self.rules.likelihood(self.graph, trial, self.believed_rates)
+        switches = ~self.draws.chance("stay", stay_chance)
+        self.adopt(self.posterior.draw(self.draws.uniform("sample"), switches), switches)
 
     def transition(self, trial: GraphTrial, reported: Bools) -> Floats:
         self.update(trial)
-        stays = self.rules.likelihood(self.graph, trial, self.believed_rates)
-        drawn = self.chance_of(self.posterior.weights, reported)
-        return drawn + stays * (self.rules.report_chance(self.graph, reported) - drawn)
+        stay_chance = self.rules.likelihood(self.graph, trial, self.believed_rates)
+        if_switched = self.chance_of(self.posterior.weights, reported)
+        if_stayed = self.rules.report_chance(self.graph, reported)
+        return if_switched + stay_chance * (if_stayed - if_switched)
 
-    def revised(self, held: Floats, graphs: Bools, trial: GraphTrial, who: Ints) -> Floats:
+    def revised(self, graph_chances: Floats, graphs: Bools, trial: GraphTrial, who: Ints) -> Floats:
         rates = [rate[who, None] for rate in self.believed_rates]
-        after = held * self.rules.likelihood(graphs, trial[:, None], rates)
-        after[:, :-1] += (held - after).sum(1, keepdims=True) * self.posterior.weights[who]
+        after = graph_chances * self.rules.likelihood(graphs, trial[:, None], rates)
+        switch_chance = (graph_chances - after).sum(1, keepdims=True)
+        after[:, :-1] += switch_chance * self.posterior.weights[who]
         return after

@@ -17,16 +17,20 @@ from ..policy import Policy
 def separation(
     rules: GraphRules, learner: UsesRates, graphs: Bools, allowed: Bools, alike: Bools | None = None
 ) -> Floats:
-    """How well each intervention tells apart a few equally likely graphs, in bits."""
+    """How well each intervention tells apart a few equally likely graphs, in bits.
+
+    `allowed[subject, i]` says whether graph i counts, and `alike[subject, i, j]` that graphs i and
+    j need not be told apart.
+    """
     rates = learner.believed_rates
     if alike is not None or not all(map(all_equal, rates)):
         return WeightedGraphs(rules, graphs, normalised(allowed), rates, alike).information()
     # In a fit, the rows of one participant all hold the same graphs.
-    first, which = distinct(np.hstack([graphs.reshape(len(graphs), -1), allowed]))
-    few = WeightedGraphs(
-        rules, graphs[first], normalised(allowed[first]), [r[first] for r in rates]
-    )
-    return few.information().take(which, 0)
+    rows = np.hstack([graphs.reshape(len(graphs), -1), allowed])
+    first, inverse = distinct(rows)
+    distinct_rates = [rate[first] for rate in rates]
+    forecast = WeightedGraphs(rules, graphs[first], normalised(allowed[first]), distinct_rates)
+    return forecast.information().take(inverse, 0)
 
 
 class OwnQuestion(Policy[GraphRules, HasQuestion]):
@@ -53,9 +57,8 @@ class EdgeFocus(Policy[GraphRules, HoldsGraph]):
         return comb(len(self.rules.names), 2)
 
     def values(self, learner: HoldsGraph) -> Floats:
-        return separation(
-            self.rules, learner, *pair_states(self.rules, learner.graph, self.focus())
-        )
+        graphs, allowed = pair_states(self.rules, learner.graph, self.focus())
+        return separation(self.rules, learner, graphs, allowed)
 
 
 class EffectFocus(Policy[GraphRules, HoldsGraph]):
@@ -75,13 +78,15 @@ class EffectFocus(Policy[GraphRules, HoldsGraph]):
 
     def values(self, learner: HoldsGraph) -> Floats:
         subjects, size, _ = learner.graph.shape
-        rows, node = np.arange(subjects), self.focus()
+        rows = np.arange(subjects)
+        node = self.focus()
+        # In candidate i the node's only outgoing edge is to i. The last one is the held graph.
         graphs = learner.graph[:, None].repeat(size + 1, 1)
         graphs[rows, :size, node] = np.eye(size, dtype=bool)
         graphs[rows, :, node, node] = False
         allowed = self.rules.hypotheses.allows(graphs)
-        repeated = (graphs[:, :size] == graphs[:, size:]).all((2, 3))
-        allowed[:, :size] &= ~repeated
+        equals_held_graph = (graphs[:, :size] == graphs[:, size:]).all((2, 3))
+        allowed[:, :size] &= ~equals_held_graph
         allowed[:, size] = True
         effects = descendants(graphs)[rows, :, node]
         effects[rows, :, node] = False

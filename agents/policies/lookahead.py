@@ -32,11 +32,12 @@ class ProbabilityGain(Policy[GraphRules, Forecasts]):
     needs = (Forecasts,)
 
     def values(self, learner: Forecasts) -> Floats:
-        best = np.zeros((len(self.draws), self.rules.trial_type_count))
-        now = np.zeros((len(best), 1))
+        best_joints = np.zeros((len(self.draws), self.rules.trial_type_count))
+        best_now = np.zeros((len(best_joints), 1))
         for subject, weights, _, chances in learner.forecast().blocks():
-            now[subject] = max(now[subject, 0], raise_to_best(best[subject], weights, chances))
-        return self.rules.by_intervention(best) - now
+            largest_weight = raise_to_best(best_joints[subject], weights, chances)
+            best_now[subject] = max(best_now[subject, 0], largest_weight)
+        return self.rules.by_intervention(best_joints) - best_now
 
 
 class AccuracyGain(Policy[GraphRules, Forecasts]):
@@ -47,18 +48,23 @@ class AccuracyGain(Policy[GraphRules, Forecasts]):
     needs = (Forecasts,)
 
     def values(self, learner: Forecasts) -> Floats:
-        rules, values = self.rules, list[Floats]()
+        rules = self.rules
         shape = len(rules.questions) + 1, rules.trial_type_count
-        batch = max(1, BLOCK // prod(shape))  # Subjects.
-        for _, blocks in groupby(learner.forecast().blocks(), lambda own: own.subject // batch):
-            sums = np.zeros((min(batch, len(self.draws) - batch * len(values)), *shape))
-            for subject, *graphs in blocks:
-                add_joints(sums[subject % batch], *graphs)
-            true, total = sums[:, :-1].swapaxes(0, 1), sums[:, -1]
+        batch_size = max(1, BLOCK // prod(shape))  # Subjects.
+        batches = groupby(learner.forecast().blocks(), lambda block: block.subject // batch_size)
+        gains: list[Floats] = []
+        for _, blocks in batches:
+            subjects_left = len(self.draws) - batch_size * len(gains)
+            joints = np.zeros((min(batch_size, subjects_left), *shape))
+            for subject, weights, answers, chances in blocks:
+                add_joints(joints[subject % batch_size], weights, answers, chances)
+            yes = joints[:, :-1].swapaxes(0, 1)  # P(answer is yes, trial type)
+            total = joints[:, -1]  # P(trial type)
             # Summing a joint over any one intervention's outcomes gives back the present belief.
-            now = rules.accuracy(rules.by_intervention(true), rules.by_intervention(total))
-            values.append(rules.by_intervention(rules.accuracy(true, total)) - now)
-        return np.vstack(values)
+            accuracy_now = rules.accuracy(rules.by_intervention(yes), rules.by_intervention(total))
+            accuracy_after = rules.by_intervention(rules.accuracy(yes, total))
+            gains.append(accuracy_after - accuracy_now)
+        return np.vstack(gains)
 
 
 class PositiveTest(Policy[GraphRules, HasCandidates]):

@@ -28,9 +28,8 @@ class Plan(Policy[Rules, HasPlan]):
     needs = (HasPlan,)
 
     def values(self, learner: HasPlan) -> Floats:
-        return np.where(
-            learner.planned()[:, None] == np.arange(len(self.rules.interventions)), 1.0, 0
-        )
+        moves = np.arange(len(self.rules.interventions))
+        return np.where(learner.planned()[:, None] == moves, 1.0, 0)
 
 
 class Moves(Setting):

@@ -1,1 +1,6 @@
-"""The machinery of the graph learners: posteriors, forecasts and local search."""
+"""The numerical methods of the graph learners.
+
+Start with `posterior.py`, the exact posterior over graphs, whose inner loops are in `kernels.py`.
+`marginal.py` also sums out a nuisance parameter. `forecast.py` predicts outcomes for the policies.
+`gibbs.py` resamples one pair of nodes, and `walk.py` finds where a run of such steps may end.
+"""

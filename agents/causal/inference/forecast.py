@@ -52,54 +52,54 @@ class WeightedGraphs(Forecast):
     alike: Bools | None = None  # [subject, i, j]: the question does not tell i from j.
 
     def information(self) -> Floats:
-        step = max(1, BLOCK // (self.graphs.shape[1] * self.rules.trial_type_count))
-        starts = range(0, len(self.graphs), step)
-        return np.vstack([self._information(slice(start, start + step)) for start in starts])
+        batch_size = max(1, BLOCK // (self.graphs.shape[1] * self.rules.trial_type_count))
+        starts = range(0, len(self.graphs), batch_size)
+        return np.vstack([self._information(slice(start, start + batch_size)) for start in starts])
 
     def blocks(self) -> Iterator[GraphBlock]:
-        step = max(1, BLOCK // self.rules.trial_type_count)
+        block_size = max(1, BLOCK // self.rules.trial_type_count)
         for subject, graphs in enumerate(self.graphs):
-            first, which = distinct(graphs)
-            weights = np.bincount(which, self.weights[subject]).astype(float)
-            for at in (slice(start, start + step) for start in range(0, len(first), step)):
-                own, rates = graphs[first[at]], [rate[[subject]] for rate in self.rates]
-                answers = in_fours(self.rules.question_values(own))
-                yield GraphBlock(
-                    subject, weights[at], answers, self.rules.trial_type_chances(own, rates)
-                )
+            first, inverse = distinct(graphs)
+            weights = np.bincount(inverse, self.weights[subject]).astype(float)
+            rates = [rate[[subject]] for rate in self.rates]
+            for start in range(0, len(first), block_size):
+                block = slice(start, start + block_size)
+                block_graphs = graphs[first[block]]
+                answers = in_fours(self.rules.question_values(block_graphs))
+                chances = self.rules.trial_type_chances(block_graphs, rates)
+                yield GraphBlock(subject, weights[block], answers, chances)
 
     def positive_test_score(self) -> Floats:
         # A graph that is held several times has the weight of all its copies.
         subjects, count = self.weights.shape
-        _, which = distinct(self.graphs.reshape(-1, *self.graphs.shape[2:]))
-        _, same = np.unique(which * subjects + np.arange(subjects).repeat(count), False, True)
-        weights = np.bincount(same, self.weights.ravel())[same].reshape(subjects, count, 1)
-        shares = (
-            self.rules.positive_test_score(self.graphs) * weights / weights.max(1, keepdims=True)
-        )
-        return np.asarray(shares.max(1))
+        _, graph_number = distinct(self.graphs.reshape(-1, *self.graphs.shape[2:]))
+        graph_and_subject = graph_number * subjects + np.arange(subjects).repeat(count)
+        _, group = np.unique(graph_and_subject, return_inverse=True)
+        weights = np.bincount(group, self.weights.ravel())[group].reshape(subjects, count, 1)
+        scores = self.rules.positive_test_score(self.graphs)
+        weighted_scores = scores * weights / weights.max(1, keepdims=True)
+        return np.asarray(weighted_scores.max(1))
 
     def _information(self, rows: slice) -> Floats:
+        """The mutual information H(outcome) − H(outcome | graph), for some subjects."""
         weights = self.weights[rows]
-        trial_types, which = self._likelihoods(rows)
+        chances, row_of_graph = self._likelihoods(rows)
         if self.alike is None:
-            noise = self._entropies(trial_types)[which]
+            entropy_given_graph = self._entropies(chances)[row_of_graph]
         else:
-            together = self.alike[rows] * weights[:, None, :]
-            pooled = (
-                together @ trial_types[which] / np.maximum(together.sum(-1, keepdims=True), 1e-300)
-            )
-            noise = self._entropies(pooled)
-        outcomes = self._entropies(kernels.mixtures(trial_types, which, weights))
-        expected_noise: Floats = np.einsum("sg,sgi->si", weights, noise)
-        return outcomes - expected_noise
+            # Graphs that are alike count as one hypothesis, which is their mixture.
+            alike_weights = self.alike[rows] * weights[:, None, :]
+            totals = np.maximum(alike_weights.sum(-1, keepdims=True), 1e-300)
+            entropy_given_graph = self._entropies(alike_weights @ chances[row_of_graph] / totals)
+        outcome_entropy = self._entropies(kernels.mixtures(chances, row_of_graph, weights))
+        conditional_entropy: Floats = np.einsum("sg,sgi->si", weights, entropy_given_graph)
+        return outcome_entropy - conditional_entropy
 
     def _entropies(self, chances: Floats) -> Floats:
-        """Of each intervention's outcomes."""
+        """The entropy of each intervention's outcomes, from a last axis of trial types."""
         rows = chances.reshape(-1, chances.shape[-1])
-        return kernels.entropies(rows, self.rules.first_trial_types).reshape(
-            *chances.shape[:-1], -1
-        )
+        entropies = kernels.entropies(rows, self.rules.first_trial_types)
+        return entropies.reshape(*chances.shape[:-1], -1)
 
     def _likelihoods(self, rows: slice) -> tuple[Floats, Ints]:
         """Rows of the trial types' probabilities, and which row each graph of some subjects has."""
@@ -107,15 +107,16 @@ class WeightedGraphs(Forecast):
         graphs = self.graphs[rows].reshape(-1, size, size)
         rates = [rate[rows] for rate in self.rates]
         if not all(all_equal(rate) for rate in rates):
-            trial_types = self.rules.trial_type_chances(graphs, [r.repeat(shape[1]) for r in rates])
-            return trial_types, np.arange(len(graphs)).reshape(shape)
+            rates_by_graph = [rate.repeat(shape[1]) for rate in rates]
+            chances = self.rules.trial_type_chances(graphs, rates_by_graph)
+            return chances, np.arange(len(graphs)).reshape(shape)
         # Subjects who believe in the same rates need each graph worked out only once.
-        shared = tuple(float(rate[0]) for rate in rates)
+        shared_rates = tuple(float(rate[0]) for rate in rates)
         if 8 * len(graphs) >= AllGraphs(size).count:
-            which = pack(graphs[:, ~np.eye(size, dtype=bool)])
-            return _for_every_graph(self.rules, shared), which.reshape(shape)
-        first, which = distinct(graphs)
-        return self.rules.trial_type_chances(graphs[first], shared), which.reshape(shape)
+            edge_bits = pack(graphs[:, ~np.eye(size, dtype=bool)])
+            return _for_every_graph(self.rules, shared_rates), edge_bits.reshape(shape)
+        first, inverse = distinct(graphs)
+        return self.rules.trial_type_chances(graphs[first], shared_rates), inverse.reshape(shape)
 
 
 @lru_cache(maxsize=4)
@@ -132,8 +133,8 @@ def distinct(graphs: Bools) -> tuple[Ints, Ints]:
     bits = np.packbits(graphs.reshape(len(graphs), -1), axis=1)
     # Two bytes hold a graph on four nodes, and sort far faster as one number.
     keys = bits.view(np.uint16 if bits.shape[1] == 2 else f"V{bits.shape[1]}")
-    _, first, which = np.unique(keys.ravel(), return_index=True, return_inverse=True)
-    return first, which
+    _, first, inverse = np.unique(keys.ravel(), return_index=True, return_inverse=True)
+    return first, inverse
 
 
 def all_equal(values: Floats) -> bool:

@@ -12,67 +12,69 @@ class RememberedTrials:
     """The trials that each subject remembers."""
 
     def __init__(self, rules: GraphRules, rates: Sequence[Floats], horizon: int) -> None:
-        self.rules, self.rates = rules, rates
+        self.rules = rules
+        self.rates = rates
         self.blank = rules.trial_type_count
         self.trial_types = np.full((len(rates[0]), horizon), self.blank, np.int32)
-        self.used = np.zeros(
-            len(self.trial_types), int
-        )  # Places filled, though some may have faded.
+        # How many places each subject has filled. Those whose trials have faded are blank again.
+        self.used = np.zeros(len(self.trial_types), int)
 
     def add(self, trial: GraphTrial) -> None:
         self.trial_types[np.arange(len(self.trial_types)), self.used] = self.rules.trial_type(trial)
         self.used += trial.seen
 
     def drop(self, who: Bools) -> None:
+        """Forget all the trials of some subjects."""
         self.trial_types[who, : self.used.max()] = self.blank
         self.used[who] = 0
 
     def keep(self, survivors: Bools) -> None:
+        """Forget each trial for which `survivors[subject, place]` is false."""
         self.trial_types[:, : survivors.shape[1]][~survivors] = self.blank
 
     def count(self) -> Floats:
         return np.asarray((self.trial_types[:, : self.used.max()] != self.blank).sum(1), float)
 
     def log_likelihood(self, graphs: Bools, rows: Ints, floor: float = 0) -> Floats:
-        """Of some subjects' trials under their graphs, as (subjects, graphs, nodes, nodes)."""
+        """The log likelihood of some subjects' trials under each of their graphs.
+
+        `graphs` is (rows, graphs, nodes, nodes). No trial's likelihood is taken below `floor`.
+        """
         total = np.zeros(graphs.shape[:2])
         # Most subjects hold few trials, so they are taken in bands of similar length.
         bands = np.frexp(self.used[rows])[1]
         for band in np.unique(bands[bands > 0]):
-            among = np.flatnonzero(bands == band)
-            who = rows[among]
-            trials = self.rules.trial_of_type.take(
-                self.trial_types[who, None, : self.used[who].max()]
-            )
+            in_band = np.flatnonzero(bands == band)
+            who = rows[in_band]
+            trial_types = self.trial_types[who, None, : self.used[who].max()]
+            trials = self.rules.trial_of_type.take(trial_types)
             rates = [rate[who, None, None] for rate in self.rates]
-            likelihood = self.rules.likelihood(graphs[among, :, None], trials, rates)
+            likelihood = self.rules.likelihood(graphs[in_band, :, None], trials, rates)
             with np.errstate(divide="ignore"):
-                total[among] = np.log(np.maximum(likelihood, floor)).sum(-1)
+                total[in_band] = np.log(np.maximum(likelihood, floor)).sum(-1)
         return total
 
-    def log_likelihood_of_all(self, graphs: Bools) -> Floats:
-        """Of every subject's trials under each of a list of graphs that all share."""
+    def log_likelihood_of_shared(self, graphs: Bools) -> Floats:
+        """The log likelihood of every subject's trials under each of one list of graphs."""
         trial_types = self.trial_types[:, : max(self.used.max(), 1)]
-        trials = np.column_stack(
-            [trial_types.ravel(), *(r.repeat(trial_types.shape[1]) for r in self.rates)]
-        )
+        rates_by_trial = [rate.repeat(trial_types.shape[1]) for rate in self.rates]
+        rows = np.column_stack([trial_types.ravel(), *rates_by_trial])
         # Participants and their candidate parameters have few different trials between them.
-        kinds, which = np.unique(trials.view(f"V{trials[0].nbytes}"), return_inverse=True)
-        trial_type, *rates = kinds.view(float).reshape(len(kinds), -1).T[..., None]
-        likelihood = self.rules.likelihood(
-            graphs, self.rules.trial_of_type.take(trial_type.astype(int)), rates
-        )
+        keys, inverse = np.unique(rows.view(f"V{rows[0].nbytes}"), return_inverse=True)
+        distinct_rows = keys.view(float).reshape(len(keys), -1)
+        trial_type, *rates = distinct_rows.T[..., None]
+        trials = self.rules.trial_of_type.take(trial_type.astype(int))
+        likelihood = self.rules.likelihood(graphs, trials, rates)
         with np.errstate(divide="ignore"):
-            logs = np.log(likelihood)
-        return np.asarray(
-            sum(logs.take(column, 0) for column in which.reshape(trial_types.shape).T)
-        )
+            log_likelihood = np.log(likelihood)
+        columns = inverse.reshape(trial_types.shape).T
+        return np.asarray(sum(log_likelihood.take(column, 0) for column in columns))
 
 
 def pair_states(rules: GraphRules, graphs: Bools, pair: Ints) -> tuple[Bools, Bools]:
     """Each graph with one pair of nodes in each of its four states, and which states are allowed.
 
-    The state that a graph is in always is.
+    The states are no edge, X>Y, Y>X and both. The one that a graph is in is always allowed.
     """
     x, y = (nodes[pair] for nodes in np.triu_indices(len(rules.names), 1))
     rows = np.arange(len(graphs))

@@ -33,18 +33,17 @@ class Posterior(Forecast):
         return len(self.table.graphs)
 
     def update(self, trial_type: Ints) -> Bools:
-        """Condition on a trial. Those for whom it is impossible keep their belief, and say so."""
-        return kernels.update_weights(
-            self.weights, *self.table.likelihoods(self.values, trial_type)
-        )
+        """Condition on a trial. Gives those for whom it is impossible, who keep their belief."""
+        likelihoods, rows = self.table.likelihoods(self.values, trial_type)
+        return kernels.update_weights(self.weights, likelihoods, rows)
 
-    def mix(self, kept: Floats) -> None:
+    def mix(self, retention: Floats) -> None:
         """Keep this share of the belief, and take the rest from the prior."""
-        kernels.mix(self.weights, self.prior, kept)
+        kernels.mix(self.weights, self.prior, retention)
 
     def discount(self, power: Floats) -> None:
         """Raise the likelihood of all the trials so far to a power."""
-        self._reweigh(discounted(self.weights, self.prior, power))
+        self._set_weights(discounted(self.weights, self.prior, power))
 
     def question_probabilities(self) -> Floats:
         return np.minimum(self.weights @ self.table.question_values, 1)
@@ -59,26 +58,30 @@ class Posterior(Forecast):
         return kernels.entropies(self.weights, np.zeros(1, np.intp))[:, 0]
 
     def information(self, rows: Ints | None = None) -> Floats:
-        """For everyone, or for some rows in rising order."""
-        trial_types, noise = self._predict(np.arange(len(self.weights)) if rows is None else rows)
-        return self.table.rules.by_intervention(entropy_terms(trial_types)) - noise
+        """The expected fall in entropy, in bits, for everyone or for some rows in rising order."""
+        subjects = np.arange(len(self.weights)) if rows is None else rows
+        chances, conditional_entropy = self._predict(subjects)
+        return self.table.rules.by_intervention(entropy_terms(chances)) - conditional_entropy
 
     def blocks(self) -> Iterator[GraphBlock]:
         answers = self.table.answers
         if self._is_shared and self.table.form.size <= BLOCK:
             chances = self.table.chances(self.values[0])
-            yield from (GraphBlock(n, own, answers, chances) for n, own in enumerate(self.weights))
+            for subject, weights in enumerate(self.weights):
+                yield GraphBlock(subject, weights, answers, chances)
             return
-        (values, rows), forms = self._values(), self._by_graph[1]
-        step = max(1, BLOCK // forms.shape[1])
+        values, rows = self._values()
+        _, forms = self._by_graph
+        block_size = max(1, BLOCK // forms.shape[1])
         for subject, weights in enumerate(self.weights):
             live = (weights > kernels.NEGLIGIBLE).nonzero()[0]
-            for own in (live[start : start + step] for start in range(0, len(live), step)):
-                chances = kernels.look_up(own, values, rows[subject], forms)
-                yield GraphBlock(subject, weights[own], answers[own], chances)
+            for start in range(0, len(live), block_size):
+                graphs = live[start : start + block_size]
+                chances = kernels.look_up(graphs, values, rows[subject], forms)
+                yield GraphBlock(subject, weights[graphs], answers[graphs], chances)
 
     def positive_test_score(self) -> Floats:
-        return kernels.greatest(self.weights, self.table.positive_test_score)
+        return kernels.largest_weighted_scores(self.weights, self.table.positive_test_score)
 
     @property
     def _is_shared(self) -> bool:
@@ -86,15 +89,17 @@ class Posterior(Forecast):
         return self.values.shape == (1, self.values.size)
 
     def _predict(self, subjects: Ints) -> tuple[Floats, Floats]:
+        """The chance of each trial type, and H(outcome | graph) for each intervention."""
         if self._is_shared:
             return self.table.predict(self.weights, self.values[0], subjects)
         values, rows = self._values()
         terms = kernels.with_entropy_terms(values, np.log2(values + 1e-300))
-        sums = kernels.expect(self.weights, subjects, terms, rows, self._by_graph[1])
+        sums = kernels.expected_terms(self.weights, subjects, terms, rows, self._by_graph[1])
         return sums[..., 0], self.table.rules.by_intervention(sums[..., 1])
 
     @cached_property
     def _by_graph(self) -> tuple[Floats, Ints]:
+        """The values of the distinct forms, and which form each `[graph, trial_type]` has."""
         return self.table.by_graph(self.values)
 
     def _values(self) -> tuple[Floats, Ints]:
@@ -102,12 +107,14 @@ class Posterior(Forecast):
         rows = np.arange(len(self.weights), dtype=np.int32) % len(self.values)
         return self._by_graph[0], rows[:, None].repeat(self.weights.shape[1], 1)
 
-    def _reweigh(self, weights: Floats) -> None:
+    def _set_weights(self, weights: Floats) -> None:
+        """Normalise some weights in place, and make them the belief."""
         weights *= 1 / weights.sum(1, keepdims=True)
         self.weights = weights
 
 
 def discounted(belief: Floats, prior: Floats, power: Floats) -> Floats:
+    """prior · (belief / prior) ** power, with a power for each row. It is not normalised."""
     power = np.maximum(power, 1e-300).reshape(-1, *[1] * (belief.ndim - 1))
     result: Floats = belief * (1 / np.maximum(prior, kernels.FLOOR))
     np.power(result, power, out=result)

@@ -12,7 +12,7 @@ from ....environments.support.arrays import aligned, kernel, simd
 from .gibbs import pair_states
 
 MAX_GRAPHS = 30_000
-TOGETHER = 8  # Subjects who walk together.
+LANES = 8  # Subjects whose sums are done at once, one in each lane of a vector.
 
 
 @dataclass(frozen=True)
@@ -30,114 +30,164 @@ class Walk:
     @staticmethod
     @lru_cache(maxsize=4)
     def of(rules: GraphRules) -> Walk:
-        hypotheses, pairs = rules.hypotheses, comb(len(rules.names), 2)
-        if hypotheses.count > MAX_GRAPHS:
+        hypotheses = rules.hypotheses
+        count = hypotheses.count
+        if count > MAX_GRAPHS:
             raise InputError(f"the likelihood of neurath lists graphs, up to {MAX_GRAPHS:,}")
-        graphs, empty = hypotheses.graphs, np.zeros_like(hypotheses.graphs[:1])
-        graphs = graphs if hypotheses.allows(empty)[0] else np.concatenate([graphs, empty])
-        count, spare = hypotheses.count, len(graphs)
-        sources, targets = [], []
-        for pair in range(pairs):
-            states, allowed = pair_states(rules, graphs, np.full(spare, pair))
+        graphs = hypotheses.graphs
+        empty = np.zeros_like(graphs[:1])
+        if not hypotheses.allows(empty)[0]:
+            graphs = np.concatenate([graphs, empty])
+        spare = len(graphs)
+        sources = []
+        targets = []
+        for pair in range(comb(len(rules.names), 2)):
+            states, allowed = pair_states(rules, graphs, np.full(len(graphs), pair))
+            # The modulus turns the -1 of an empty graph that is no hypothesis into its place.
             members = np.where(allowed, hypotheses.number(states) % (count + 1), spare)
             blocks = np.unique(members[:count], axis=0)
             # The empty graph may be left, but is no place to go back to.
             sources += [blocks, np.where(members[count:] == count, count, spare)]
             targets += [blocks, members[count:]]
-        return Walk(rules, graphs, *(np.vstack(b).astype(np.uint32) for b in (sources, targets)))
+        return Walk(
+            rules,
+            graphs,
+            sources=np.vstack(sources).astype(np.uint32),
+            targets=np.vstack(targets).astype(np.uint32),
+        )
 
-    def ends(self, start: Bools, fit: Floats, search: Floats, sharpness: Floats) -> Floats:
-        """The chance of ending at each graph, given each one's log likelihood."""
-        first = self.rules.hypotheses.number(start) % (self.rules.hypotheses.count + 1)
+    def end_chances(
+        self, start: Bools, log_likelihood: Floats, mean_steps: Floats, sharpness: Floats
+    ) -> Floats:
+        """(subjects, graphs): the chance of ending at each, after a Poisson number of steps."""
+        hypotheses = self.rules.hypotheses
+        first = hypotheses.number(start) % (hypotheses.count + 1)
         pairs = comb(len(self.rules.names), 2)
-        logs = np.maximum(fit, -1e200) * sharpness[:, None]
-        logs -= logs.max(1, keepdims=True)
-        weights = np.exp(logs.clip(-600))
-        scratch = aligned(np.zeros((4 * len(self.targets) + 3 * (len(self.graphs) + 1), TOGETHER)))
-        blocks, subjects = (self.sources, self.targets), (first, search, logs, weights)
-        return _ends(blocks, pairs, subjects, search.argsort(), scratch)
+        log_weights = np.maximum(log_likelihood, -1e200) * sharpness[:, None]
+        log_weights -= log_weights.max(1, keepdims=True)
+        weights = np.exp(log_weights.clip(-600))
+        scratch = aligned(np.zeros((4 * len(self.targets) + 3 * (len(self.graphs) + 1), LANES)))
+        blocks = self.sources, self.targets
+        subjects = first, mean_steps, log_weights, weights
+        # Subjects who share a vector should need about as many steps as each other.
+        return _poisson_mixture(blocks, pairs, subjects, mean_steps.argsort(), scratch)
 
-    def report_chance(self, ends: Floats, reported: Bools) -> Floats:
-        count, number = self.rules.hypotheses.count, self.rules.hypotheses.number(reported)
-        chance = np.where(number < 0, 0, ends[np.arange(len(ends)), number])
+    def report_chance(self, end_chances: Floats, reported: Bools) -> Floats:
+        """The chance of each subject's report, given where its walk may end."""
+        count = self.rules.hypotheses.count
+        number = self.rules.hypotheses.number(reported)
+        chance = np.where(number < 0, 0, end_chances[np.arange(len(end_chances)), number])
         if len(self.graphs) > count:
-            chance += ends[:, count] * self.rules.report_chance(self.graphs[count], reported)
+            chance += end_chances[:, count] * self.rules.report_chance(self.graphs[count], reported)
         return chance
 
 
 @kernel
-def _ends(
+def _poisson_mixture(
     blocks: tuple[Array, Array],
     pairs: int,
     subjects: tuple[Array, Array, Array, Array],
     order: Array,
     scratch: Array,
 ) -> Array:
-    """A sum over the Poisson number of steps, carried on until 1e-12 of it is left."""
-    (sources, targets), (first, search, logs, weights) = blocks, subjects
-    places, ends = logs.shape[1] + 1, np.empty(logs.shape)
-    now, after, sums = scratch[:places], scratch[places : 2 * places], scratch[2 * places :]
-    chances = scratch[3 * places :]
-    for start in range(0, len(order), TOGETHER):
-        who = order[np.minimum(start + np.arange(TOGETHER), len(order) - 1)]
-        _share_out(chances, targets, pairs, who, logs, weights, now)
-        now[:], after[:], sums[:places] = 0, 0, 0
-        poisson, steps = np.exp(-search[who]), 0
-        left = 1 - poisson
-        for member in range(TOGETHER):
-            now[first[who[member]], member], sums[first[who[member]], member] = 1, poisson[member]
-        while left.max() > 1e-12:
-            for block in range(len(targets)):
-                mass = simd.zeros(TOGETHER)
-                for k in range(4):
-                    mass += simd.load(now, TOGETHER * sources[block, k], TOGETHER)
-                for k in range(4):
-                    if targets[block, k] < places - 1:
-                        at = TOGETHER * targets[block, k]
-                        moved = mass * simd.load(chances, TOGETHER * (4 * block + k), TOGETHER)
-                        simd.store(after, at, simd.load(after, at, TOGETHER) + moved)
+    """Uniformisation: the distribution after n steps, averaged over a Poisson n.
+
+    The sum goes on until the Poisson tail is below 1e-12.
+    """
+    sources, targets = blocks
+    first, mean_steps, log_weights, weights = subjects
+    places = log_weights.shape[1] + 1  # The graphs, and the spare place.
+    end_chances = np.empty(log_weights.shape)
+    current = scratch[:places]
+    following = scratch[places : 2 * places]
+    mixture = scratch[2 * places : 3 * places]
+    transitions = scratch[3 * places :]
+    for start in range(0, len(order), LANES):
+        who = order[np.minimum(start + np.arange(LANES), len(order) - 1)]
+        _fill_transitions(transitions, targets, pairs, who, log_weights, weights, current)
+        current[:] = 0
+        following[:] = 0
+        mixture[:] = 0
+        steps = 0
+        poisson = np.exp(-mean_steps[who])  # The chance of just this many steps.
+        tail = 1 - poisson
+        for lane in range(LANES):
+            current[first[who[lane]], lane] = 1
+            mixture[first[who[lane]], lane] = poisson[lane]
+        while tail.max() > 1e-12:
+            _take_step(current, following, transitions, sources, targets)
             steps += 1
-            for member in range(TOGETHER):
-                poisson[member] *= search[who[member]] / steps
-                left[member] -= poisson[member]
-            chance = simd.load(poisson, 0, TOGETHER)
-            for at in range(0, TOGETHER * places, TOGETHER):
-                held = simd.load(after, at, TOGETHER)
-                simd.store(sums, at, simd.load(sums, at, TOGETHER) + held * chance)
-                simd.store(now, at, held)
-                simd.store(after, at, simd.zeros(TOGETHER))
-        for member in range(TOGETHER):
+            for lane in range(LANES):
+                poisson[lane] *= mean_steps[who[lane]] / steps
+                tail[lane] -= poisson[lane]
+            step_chance = simd.load(poisson, 0, LANES)
+            for at in range(0, LANES * places, LANES):
+                mass = simd.load(following, at, LANES)
+                simd.store(mixture, at, simd.load(mixture, at, LANES) + mass * step_chance)
+                simd.store(current, at, mass)
+                simd.store(following, at, simd.zeros(LANES))
+        for lane in range(LANES):
             for graph in range(places - 1):
-                ends[who[member], graph] = sums[graph, member]
-    return ends
+                end_chances[who[lane], graph] = mixture[graph, lane]
+    return end_chances
 
 
 @kernel
-def _share_out(
-    chances: Array, targets: Array, pairs: int, who: Array, logs: Array, weights: Array, own: Array
+def _take_step(
+    current: Array, following: Array, transitions: Array, sources: Array, targets: Array
 ) -> None:
-    """Fill in the chance that a step takes each block's sources to each of its targets."""
-    spare, totals = logs.shape[1], np.empty(TOGETHER)
-    for member in range(TOGETHER):
-        own[spare, member] = 0
-        for graph in range(spare):
-            own[graph, member] = weights[who[member], graph]
+    """Add to `following` the distribution over graphs that is one step on from `current`."""
+    spare = len(current) - 1
     for block in range(len(targets)):
-        total = simd.zeros(TOGETHER)
-        for k in range(4):
-            total += simd.load(own, TOGETHER * targets[block, k], TOGETHER)
-        for k in range(4):
-            share = simd.load(own, TOGETHER * targets[block, k], TOGETHER) / (total * float(pairs))
-            simd.store(chances, TOGETHER * (4 * block + k), share)
+        mass = simd.zeros(LANES)
+        for state in range(4):
+            mass += simd.load(current, LANES * sources[block, state], LANES)
+        for state in range(4):
+            if targets[block, state] < spare:
+                at = LANES * targets[block, state]
+                flow = mass * simd.load(transitions, LANES * (4 * block + state), LANES)
+                simd.store(following, at, simd.load(following, at, LANES) + flow)
+
+
+@kernel
+def _fill_transitions(
+    transitions: Array,
+    targets: Array,
+    pairs: int,
+    who: Array,
+    log_weights: Array,
+    weights: Array,
+    lane_weights: Array,
+) -> None:
+    """Fill in the chance that a step takes each block's sources to each of its targets.
+
+    `lane_weights` is scratch space for the weights of the subjects `who`, as (places, lanes).
+    """
+    spare = log_weights.shape[1]
+    totals = np.empty(LANES)
+    for lane in range(LANES):
+        lane_weights[spare, lane] = 0
+        for graph in range(spare):
+            lane_weights[graph, lane] = weights[who[lane], graph]
+    for block in range(len(targets)):
+        total = simd.zeros(LANES)
+        for state in range(4):
+            total += simd.load(lane_weights, LANES * targets[block, state], LANES)
+        for state in range(4):
+            target_weight = simd.load(lane_weights, LANES * targets[block, state], LANES)
+            chance = target_weight / (total * float(pairs))
+            simd.store(transitions, LANES * (4 * block + state), chance)
         simd.store(totals, 0, total)
-        for member in range(TOGETHER):
-            if totals[member] < 1e-200:  # The block is far below the best, and needs its own scale.
-                best, mass = -np.inf, 0.0
+        for lane in range(LANES):
+            if totals[lane] < 1e-200:  # The block is far below the best, and needs its own scale.
+                best = -np.inf
                 for graph in targets[block]:
-                    best = max(best, logs[who[member], graph] if graph < spare else -np.inf)
-                for k in range(4):
-                    graph = targets[block, k]
-                    weight = exp(logs[who[member], graph] - best) if graph < spare else 0.0
-                    chances[4 * block + k, member], mass = weight, mass + weight
-                for k in range(4):
-                    chances[4 * block + k, member] /= mass * pairs
+                    best = max(best, log_weights[who[lane], graph] if graph < spare else -np.inf)
+                mass = 0.0
+                for state in range(4):
+                    graph = targets[block, state]
+                    weight = exp(log_weights[who[lane], graph] - best) if graph < spare else 0.0
+                    transitions[4 * block + state, lane] = weight
+                    mass += weight
+                for state in range(4):
+                    transitions[4 * block + state, lane] /= mass * pairs

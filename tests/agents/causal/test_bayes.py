@@ -127,7 +127,8 @@ def test_policy_values_are_brute_force(params):
 @pytest.mark.parametrize("task", [{}, {"pushes": 3, "covers": 2, "background": 0.1}])
 def test_the_factorised_forecast_is_the_plain_one(task):
     learner = ideal(task, 7)
-    posterior, rules = learner.posterior, learner.rules
+    posterior = learner.posterior
+    rules = learner.rules
     posterior.weights = np.random.default_rng(0).dirichlet(np.ones(4096) / 50, 7)
     table = rules.likelihood(
         posterior.table.graphs,
@@ -145,13 +146,13 @@ def test_the_factorised_forecast_is_the_plain_one(task):
     assert np.isfinite(posterior.information()).all()
 
 
-def test_subjects_with_their_own_rates_match_each_alone():
+def test_subjects_with_different_rates_match_each_alone():
     together = ideal(None, 3, reliability={"uniform": [0.5, 0.4]}, edge_prior={"beta": [4, 4]})
     history = [("A", "", "ABD"), ("B", "C", "BD")]
     show(together, *history)
     for row in range(3):
-        own = {name: float(together.params[name][row]) for name in ("reliability", "edge_prior")}
-        alone = ideal(**own)
+        params = {name: float(together.params[name][row]) for name in ("reliability", "edge_prior")}
+        alone = ideal(**params)
         assert list(show(alone, *history).values()) == pytest.approx(together.answer()[row])
         information = together.forecast().information()[row]
         assert alone.forecast().information()[0] == pytest.approx(information, abs=1e-10)
@@ -171,7 +172,7 @@ def test_the_quadrature_is_right_to_a_millionth(simulate, monkeypatch, trials, r
     task = {"trials": trials, "reliability": reliability, "structures": {**FOUR, "dense": dense}}
     scenario = lights(3, task, model="bayes", policy="random", params={"reliability": "unknown"})
     ours = simulate(scenario).judgements["value"]
-    monkeypatch.setattr(bayes, "NODES", 3 * bayes.NODES)
+    monkeypatch.setattr(bayes, "NODE_FACTOR", 3 * bayes.NODE_FACTOR)
     assert (ours - simulate(scenario).judgements["value"]).abs().max() < 1e-6
 
 
@@ -254,7 +255,8 @@ def test_beliefs_are_calibrated_when_the_prior_is_true(simulate):
 
 def test_doubt_about_the_strategy_leaves_the_graphs_alone(simulate):
     scenario = lights(30, log="beliefs", model="bayes")
-    plain, unsure = simulate(scenario), simulate(scenario, {"groups.g.model": "strategy_bayes"})
+    plain = simulate(scenario)
+    unsure = simulate(scenario, {"groups.g.model": "strategy_bayes"})
     assert (plain.judgements["value"] - unsure.judgements["value"]).abs().max() < 1e-9
     last = dict(unsure.beliefs.filter(trial=8).group_by("quantity").agg(pl.mean("value")).rows())
     assert last["information_gain"] > 0.9

@@ -28,7 +28,8 @@ def learner_of(model, task=ACYCLIC, subjects=MANY, **params):
 
 
 def test_neurath_moves_by_the_matrix_exponential():
-    shown, step = ("A", "", "AB"), np.zeros((25, 25))
+    shown = ("A", "", "AB")
+    step = np.zeros((25, 25))
     for i, graph in enumerate(DAGS):
         for pair in ("AB", "AC", "BC"):
             rest = {edge for edge in graph if set(edge) != set(pair)}
@@ -51,7 +52,8 @@ def test_win_stay_keeps_its_graph_with_the_likelihood():
 
 
 def test_forgetful_bayes_mixes_boosts_and_reports():
-    first, second = ("A", "", "AB"), ("B", "", "BC")
+    first = ("A", "", "AB")
+    second = ("B", "", "BC")
     belief = np.array([chance(graph, *first) for graph in DAGS])
     belief /= belief.sum()
     reported = np.exp(20 * belief) / np.exp(20 * belief).sum()
@@ -78,7 +80,8 @@ def test_the_endorser_draws_replaces_and_keeps_to_the_hypotheses():
 
 
 def test_the_edge_tester_has_its_published_effect(simulate):
-    task, roles = {"trials": 25, "structures": FOUR}, ["autonomous", "observer"]
+    task = {"trials": 25, "structures": FOUR}
+    roles = ["autonomous", "observer"]
     table = compare(simulate(lights(1000, task, model="edge_tester", roles=roles)))
     error = (table["high"][1] - table["low"][1]) / 4
     within(4, table["accuracy"].to_numpy(), [0.842, 0.745], np.hypot(error, 0.001))
@@ -120,8 +123,8 @@ def test_counting_needs_its_repeats_but_a_proof_does_not():
 def test_the_plan_pushes_each_button_then_covers_and_starts_again(simulate):
     task = {"trials": 45, "reliability": 1, "structures": {"none": "", "chain": "A>B>C"}}
     events = simulate(lights(10, task, model="counting")).events
-    for (problem, _), own in events.group_by("problem", "subject"):
-        moves = own.sort("trial").select("push", "cover").rows()
+    for (problem, _), trials in events.group_by("problem", "subject"):
+        moves = trials.sort("trial").select("push", "cover").rows()
         assert moves == [move for move in moves[::5] for _ in range(5)]
         assert sorted(moves[:20:5]) == [(light, "") for light in "ABCD"]
         assert moves[20] == moves[0] if problem == "none" else moves[20][1] != ""

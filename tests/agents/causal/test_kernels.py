@@ -19,7 +19,8 @@ RANDOM = np.random.default_rng
 @pytest.mark.parametrize("moves", [{}, {"pushes": 3, "covers": 2, "background": 0.1}])
 def test_factorised_predictions_are_those_of_the_whole_table(subjects, moves):
     posterior = subject(lights(1, moves, model="bayes"))[0].posterior
-    belief, values = RANDOM(1).dirichlet(np.ones(4096), subjects), posterior.values[0]
+    belief = RANDOM(1).dirichlet(np.ones(4096), subjects)
+    values = posterior.values[0]
     rows = np.arange(len(belief))[::2]
     plain = LikelihoodTable(posterior.table.rules, suspicious=False).predict(belief, values, rows)
     for ours, expected in zip(posterior.table.predict(belief, values, rows), plain, strict=True):
@@ -29,26 +30,28 @@ def test_factorised_predictions_are_those_of_the_whole_table(subjects, moves):
 @pytest.mark.parametrize("count", [1, 4, 7])
 def test_expected_probability_and_entropy(count):
     random = RANDOM(2)
-    values, forms = random.random((3, 5)), random.integers(5, size=(9, 6), dtype=np.uint16)
-    weights, rows = random.random((2, 9)), random.integers(3, size=(2, 9), dtype=np.int32)
+    values = random.random((3, 5))
+    forms = random.integers(5, size=(9, 6), dtype=np.uint16)
+    weights = random.random((2, 9))
+    rows = random.integers(3, size=(2, 9), dtype=np.int32)
     weights[1, random.permutation(9)[count:]] = 0
-    p, terms = values[rows[1, :, None], forms], kernels.with_entropy_terms(values, np.log2(values))
-    (sums,) = kernels.expect(weights, np.ones(1, int), terms, rows, forms)
+    p = values[rows[1, :, None], forms]
+    terms = kernels.with_entropy_terms(values, np.log2(values))
+    (sums,) = kernels.expected_terms(weights, np.ones(1, int), terms, rows, forms)
     assert pytest.approx(weights[1] @ np.array([p, -p * np.log2(p)])) == sums.T
 
 
 @pytest.mark.parametrize(("width", "questions"), [(7, 2), (80, 12), (170, 6)])
 def test_sums_and_maxima_of_joints(width, questions):
     random = RANDOM(8)
-    weights, chances = random.random(90) * (random.random(90) < 0.7), random.random((90, width))
+    weights = random.random(90) * (random.random(90) < 0.7)
+    chances = random.random((90, width))
     answers = np.sort(random.random((90, questions)) < 0.4, 0) ^ (
         random.random((90, questions)) < 0.1
     )
-    joints, best, sums = (
-        weights[:, None] * chances,
-        np.zeros(width),
-        np.zeros((questions + 1, width)),
-    )
+    joints = weights[:, None] * chances
+    best = np.zeros(width)
+    sums = np.zeros((questions + 1, width))
     assert kernels.raise_to_best(best, weights, chances) == weights.max()
     kernels.add_joints(sums, weights, in_fours(answers), chances)
     assert best == pytest.approx(joints.max(0))
@@ -57,8 +60,12 @@ def test_sums_and_maxima_of_joints(width, questions):
 
 @pytest.mark.parametrize("graphs", [5, 32, 77])
 def test_an_update_never_makes_the_unlikely_impossible(graphs):
-    weights, likelihoods = np.full((2, graphs), 1e-200), np.full((2, graphs), 1e-90)
-    weights[:, 0], likelihoods[0, 0], likelihoods[0, 1], likelihoods[1] = 1, 0.5, 0, 0
+    weights = np.full((2, graphs), 1e-200)
+    likelihoods = np.full((2, graphs), 1e-90)
+    weights[:, 0] = 1
+    likelihoods[0, 0] = 0.5
+    likelihoods[0, 1] = 0
+    likelihoods[1] = 0
     assert kernels.update_weights(weights, likelihoods, np.arange(2)).tolist() == [False, True]
     assert weights[0].tolist() == [1, 0, *[kernels.FLOOR] * (graphs - 2)]
     assert weights[1, 1] == 1e-200
@@ -78,8 +85,10 @@ def test_every_outcome_at_once_is_each_ones_likelihood(size, background):
 def test_sharing_beliefs_about_an_unknown_loses_nothing(background):
     """Against one array of every graph at every node of the quadrature."""
     params = {"reliability": "unknown", "background": background}
-    belief, random = subject(lights(3, model="bayes", params=params))[0].posterior, RANDOM(3)
-    table, prior = belief.table, belief.given.chances[0] / 4096
+    belief = subject(lights(3, model="bayes", params=params))[0].posterior
+    random = RANDOM(3)
+    table = belief.table
+    prior = belief.conditionals.prior[0] / 4096
     joint = np.tile(prior, (3, 4096, 1))
     for trial in range(14):
         shown = random.choice([0, 1, 3, 7, 21, 40, 63, 79, 80], 3)
@@ -88,8 +97,9 @@ def test_sharing_beliefs_about_an_unknown_loses_nothing(background):
         joint = after / after.sum((1, 2), keepdims=True)
         assert not belief.update(shown).any()
         if trial == 8:
-            assert len(belief.given.cases) < (joint.sum(2) > 0).sum()
-            belief.discount(power := np.array([0.5, 0.9, 0.5]))
+            assert len(belief.conditionals.chances) < (joint.sum(2) > 0).sum()
+            power = np.array([0.5, 0.9, 0.5])
+            belief.discount(power)
             joint = (joint / prior) ** power[:, None, None] * prior
             joint /= joint.sum((1, 2), keepdims=True)
         if trial == 11:
@@ -116,7 +126,8 @@ def test_picking_is_by_cumulative_weight():
 
 
 def test_softmax_with_and_without_noise_in_one_cohort():
-    values, gains = np.array([[1, 1 - 1e-12, 0, -np.inf]] * 3), np.array([np.inf, np.log(2), 0])
+    values = np.array([[1, 1 - 1e-12, 0, -np.inf]] * 3)
+    gains = np.array([np.inf, np.log(2), 0])
     expected = np.array([[0.5, 0.5, 0, 0], [0.4, 0.4, 0.2, 0], [0.25] * 4])
     for rows in (slice(None), slice(1), slice(1, 3)):
         assert softmax(values[rows], gains[rows]) == pytest.approx(expected[rows])
@@ -124,7 +135,8 @@ def test_softmax_with_and_without_noise_in_one_cohort():
 
 def test_an_aligned_copy():
     for size in range(1, 10):
-        copy = aligned(array := RANDOM(6).random((size, 3)))
+        array = RANDOM(6).random((size, 3))
+        copy = aligned(array)
         assert np.array_equal(copy, array) and copy.ctypes.data % 64 == 0
 
 
@@ -143,7 +155,7 @@ def test_the_quadrature_in_its_hardest_case(simulate, monkeypatch, size, trials,
         return simulate(scenario).judgements.sort("subject", "problem", "question")["value"]
 
     ours = values()
-    monkeypatch.setattr(bayes, "NODES", 1.6 * bayes.NODES)
+    monkeypatch.setattr(bayes, "NODE_FACTOR", 1.6 * bayes.NODE_FACTOR)
     assert (ours - values()).abs().max() < 1e-6
 
 
