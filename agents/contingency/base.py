@@ -36,8 +36,8 @@ class ContingencyLearner(Learner[ContingencyRules, Cases]):
 
     def reply(self, **values: Floats) -> Floats:
         """An answer to the named questions only."""
-        silence = np.full(self.subjects, np.nan)
-        return np.column_stack([values.get(name, silence) for name in self.rules.questions])
+        no_answer = np.full(self.subjects, np.nan)
+        return np.column_stack([values.get(name, no_answer) for name in self.rules.questions])
 
     def state(self) -> Mapping[str, Floats]:
         return dict(zip(["rate_with", "rate_without"], self.rates(), strict=True))

@@ -16,9 +16,13 @@ NEGLIGIBLE = 1e-17
 
 @kernel
 def beta_mgf(yes: int, no: int, slope: float) -> float:
+    """The mean of exp(slope·x) under Beta(yes + 1, no + 1), by its power series."""
     # A falling slope is a rising one in 1 − x. That way no term is negative, and nothing cancels.
-    shape, scale = (yes + 1, 1.0) if slope >= 0 else (no + 1, exp(slope))
-    total, term, n = 1.0, 1.0, 0
+    shape = yes + 1 if slope >= 0 else no + 1
+    scale = 1.0 if slope >= 0 else exp(slope)
+    total = 1.0
+    term = 1.0
+    n = 0
     while term > NEGLIGIBLE * total:
         term *= abs(slope) * (shape + n) / ((yes + no + 2.0 + n) * (n + 1))
         total += term
@@ -37,10 +41,12 @@ def mgfs_moving(yes: int, no: int, slope: float, count: int) -> Floats:
     for i in range(pivot, min(pivot + 2, count)):
         mgfs[i] = beta_mgf(yes + i, no - i, slope)
     for i in range(pivot + 1, count - 1):
-        a, b = yes + i + 1, no - i + 1
+        a = yes + i + 1
+        b = no - i + 1
         mgfs[i + 1] = (b * mgfs[i - 1] + (a - b + slope) * mgfs[i]) / a
     for i in range(pivot, 0, -1):
-        a, b = yes + i + 1, no - i + 1
+        a = yes + i + 1
+        b = no - i + 1
         mgfs[i - 1] = (a * mgfs[i + 1] + (b - a - slope) * mgfs[i]) / b
     return mgfs
 
@@ -54,13 +60,15 @@ def mgfs_adding(yes: int, no: int, slope: float, count: int) -> Floats:
     # Go up while the second parameter of M is below the slope, and come down over the rest.
     split = max(0, min(int(slope) - yes - no, count))
     for i in range(split):
-        a, b = yes + i, yes + no + i
+        a = yes + i
+        b = yes + no + i
         if i < 2:
             mgfs[i] = beta_mgf(a, no, slope)
         else:
             mgfs[i] = (b + 1) * (b * mgfs[i - 2] + (slope - b) * mgfs[i - 1]) / (a * slope)
     for i in range(count - 1, split - 1, -1):
-        a, b = yes + i + 2, yes + no + i + 2
+        a = yes + i + 2
+        b = yes + no + i + 2
         if i >= count - 2:
             mgfs[i] = beta_mgf(yes + i, no, slope)
         else:

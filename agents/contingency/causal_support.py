@@ -38,13 +38,12 @@ class CausalSupport(ContingencyLearner):
         )
 
     def answer(self) -> Floats:
-        counts, preventive = self.counts, self.rules.preventive
-        link, strength = with_link(
-            counts, link_prior(self.alpha, self.beta, preventive), preventive
-        )
+        preventive = self.rules.preventive
+        prior = link_prior(self.alpha, self.beta, preventive)
+        log_evidence_link, strength = with_link(self.counts, prior, preventive)
         if self.beta.any():
             # Beta says what counts as a link. It has no say in how strong a given cause is.
             prior = link_prior(self.alpha, np.zeros(self.subjects), preventive)
-            _, strength = with_link(counts, prior, preventive)
-        no_link = without_link(counts, no_link_prior(self.alpha, preventive))
-        return self.reply(strength=strength, support=link - no_link)
+            _, strength = with_link(self.counts, prior, preventive)
+        log_evidence_no_link = without_link(self.counts, no_link_prior(self.alpha, preventive))
+        return self.reply(strength=strength, support=log_evidence_link - log_evidence_no_link)

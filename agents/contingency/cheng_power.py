@@ -12,7 +12,7 @@ class ChengPower(ContingencyLearner):
     answers = ("strength",)
 
     def answer(self) -> Floats:
-        with_cause, without = self.rates()
+        with_cause, without_cause = self.rates()
         if self.rules.preventive:
-            return self.reply(strength=ratio(without - with_cause, without))
-        return self.reply(strength=ratio(with_cause - without, 1 - without))
+            return self.reply(strength=ratio(without_cause - with_cause, without_cause))
+        return self.reply(strength=ratio(with_cause - without_cause, 1 - without_cause))

@@ -13,5 +13,5 @@ class DeltaP(ContingencyLearner):
     signed = True
 
     def answer(self) -> Floats:
-        with_cause, without = self.rates()
-        return self.reply(strength=with_cause - without)
+        with_cause, without_cause = self.rates()
+        return self.reply(strength=with_cause - without_cause)

@@ -22,34 +22,46 @@ MAX_BIAS = 200  # With alpha and beta up to this, every term that matters fits i
 
 def with_link(counts: Ints, prior: Prior, preventive: bool) -> tuple[Floats, Floats]:
     """ln P(cases | link), and the posterior mean of w₁."""
-    if preventive:
-        cells, level, slope = counts[:, [1, 0, 2, 3]], prior.level, prior.slope0
-    else:
-        cells, level, slope = counts[:, [0, 1, 3, 2]], prior.level + prior.slope0, -prior.slope0
-    logs, means = _integrals(np.ascontiguousarray(cells), slope.copy(), prior.slope1.copy())
-    evidence = np.logaddexp.reduce(level + logs)
-    return evidence, (np.exp(level + logs - evidence) * means).sum(0)
+    # The cells are put in the order hits, misses, open and closed, and the prior in terms of u.
+    if preventive:  # u = w₀
+        cells = counts[:, [1, 0, 2, 3]]
+        level = prior.level
+        slope_u = prior.slope0
+    else:  # u = 1 − w₀
+        cells = counts[:, [0, 1, 3, 2]]
+        level = prior.level + prior.slope0
+        slope_u = -prior.slope0
+    log_integrals, means = _integrals(
+        np.ascontiguousarray(cells), slope_u.copy(), prior.slope1.copy()
+    )
+    log_evidence = np.logaddexp.reduce(level + log_integrals)
+    term_weights = np.exp(level + log_integrals - log_evidence)
+    return log_evidence, (term_weights * means).sum(0)
 
 
 def without_link(counts: Ints, prior: Prior) -> Floats:
     """ln P(cases | no link)."""
     a, b, c, d = counts.T
     mgfs = (np.exp(prior.level) * _mgfs(a + c, b + d, prior.slope0.copy())).sum(0)
-    evidence: Floats = scipy.special.betaln(a + c + 1, b + d + 1) + np.log(mgfs)
-    return evidence
+    log_evidence: Floats = scipy.special.betaln(a + c + 1, b + d + 1) + np.log(mgfs)
+    return log_evidence
 
 
 @kernel
 def _integrals(cells: Ints, slope_u: Floats, slope_w: Floats) -> tuple[Floats, Floats]:
-    logs, means = np.empty(slope_u.shape), np.empty(slope_u.shape)
+    """The two results of `_integral`, each as (terms of the prior, subjects)."""
+    log_integrals = np.empty(slope_u.shape)
+    means = np.empty(slope_u.shape)
     for term in range(len(slope_u)):
-        last, result = (-1, 0, 0, 0, 0.0, 0.0), (0.0, 0.0)
+        last_arguments = (-1, 0, 0, 0, 0.0, 0.0)
+        result = (0.0, 0.0)
         for i, (hits, misses, opened, closed) in enumerate(cells):
-            case = hits, misses, opened, closed, slope_u[term, i], slope_w[term, i]
-            if case != last:  # With a fixed table, a whole group is often alike.
-                last, result = case, _integral(*case)
-            logs[term, i], means[term, i] = result
-    return logs, means
+            arguments = hits, misses, opened, closed, slope_u[term, i], slope_w[term, i]
+            if arguments != last_arguments:  # With a fixed table, a whole group is often alike.
+                last_arguments = arguments
+                result = _integral(*arguments)
+            log_integrals[term, i], means[term, i] = result
+    return log_integrals, means
 
 
 @kernel
@@ -61,14 +73,19 @@ def _integral(
     `opened` and `closed` count the cases without the cause.
     """
 
-    def step(k: int) -> float:
+    def term_ratio(k: int) -> float:
         """Term k + 1 over term k, under a flat prior. Once below 1, it stays there."""
         return (hits - k) / (closed + hits - k) * (opened + misses + k + 1) / (misses + k + 2)
 
-    peak, beyond = 0, hits
-    while peak < beyond:
-        middle = (peak + beyond) // 2
-        peak, beyond = (middle + 1, beyond) if step(middle) > 1 else (peak, middle)
+    # Bisect for the largest term.
+    peak = 0
+    upper = hits
+    while peak < upper:
+        middle = (peak + upper) // 2
+        if term_ratio(middle) > 1:
+            peak = middle + 1
+        else:
+            upper = middle
     log_peak = (
         _log_beta(opened + misses + peak, closed + hits - peak)
         + _log_beta(peak, misses)
@@ -77,33 +94,38 @@ def _integral(
 
     # Terms are in units of the peak. Below this floor, not even the prior can make one matter.
     floor = NEGLIGIBLE * exp(-abs(slope_u) - abs(slope_w))
-    last, term = peak, 1.0
+    last = peak
+    term = 1.0
     while last < hits and term > floor:
-        term *= step(last)
+        term *= term_ratio(last)
         last += 1
-    first, term = peak, 1.0
+    first = peak
+    term = 1.0
     while first > 0 and term > floor:
         first -= 1
-        term /= step(first)
+        term /= term_ratio(first)
 
     count = last - first + 1
     mgfs_u = mgfs_moving(opened + misses + first, closed + hits - first, slope_u, count)
     mgfs_w = mgfs_adding(first, misses, slope_w, count + 1)
-    total = moment = 0.0
+    total = 0.0
+    moment = 0.0
     for i, k in enumerate(range(first, last + 1)):
         total += term * mgfs_u[i] * mgfs_w[i]
         moment += term * mgfs_u[i] * mgfs_w[i + 1] * (k + 1) / (k + misses + 2)
-        term *= step(k) if k < last else 0
+        term *= term_ratio(k) if k < last else 0
     return log_peak + log(total), moment / total
 
 
 @kernel
 def _log_beta(yes: int, no: int) -> float:
+    """ln B(yes + 1, no + 1)."""
     return lgamma(yes + 1) + lgamma(no + 1) - lgamma(yes + no + 2)
 
 
 @kernel
 def _mgfs(yes: Ints, no: Ints, slopes: Floats) -> Floats:
+    """`beta_mgf` for each term of the prior and each subject."""
     mgfs = np.empty(slopes.shape)
     for term in range(len(slopes)):
         for i in range(len(yes)):

@@ -17,11 +17,13 @@ class Invariance(ContingencyLearner):
     contrast = Parameter(0, 0, 1, "Least ΔP that it asks for too; 0 ignores cases with no cause")
 
     def answer(self) -> Floats:
-        with_cause, without = self.rates()
+        with_cause, without_cause = self.rates()
         if self.rules.preventive:
-            with_cause, without = 1 - with_cause, 1 - without
+            with_cause = 1 - with_cause
+            without_cause = 1 - without_cause
         invariant = _at_least(with_cause, 1 - self.tolerance)
-        differs = np.where(self.contrast > 0, _at_least(with_cause - without, self.contrast), 1)
+        delta_p = with_cause - without_cause
+        differs = np.where(self.contrast > 0, _at_least(delta_p, self.contrast), 1)
         return self.reply(cause=np.where(invariant == 0, 0, invariant * differs))
 
 

@@ -21,12 +21,13 @@ class Prior:
 
     @classmethod
     def proportional_to(cls, *terms: tuple[Floats, Floats, Floats]) -> Prior:
+        """The normalised sum of some terms, each given as (level, slope0, slope1)."""
         level, slope0, slope1 = np.array(terms, float).swapaxes(0, 1)
         mass = (np.exp(level) * scipy.special.exprel(slope0) * scipy.special.exprel(slope1)).sum(0)
         return cls(level - np.log(mass), slope0, slope1)
 
     def log_density(self, w0: Floats, w1: Floats) -> Floats:
-        """At some points, for each subject along a new last axis."""
+        """The log density at some points, for each subject along a new last axis."""
         terms = self.level + np.multiply.outer(w0, self.slope0) + np.multiply.outer(w1, self.slope1)
         density: Floats = np.logaddexp.reduce(terms, axis=-2)
         return density
@@ -43,5 +44,6 @@ def link_prior(alpha: Floats, beta: Floats, preventive: bool) -> Prior:
 def no_link_prior(alpha: Floats, preventive: bool) -> Prior:
     """The background is strong or, unless there is an effect to prevent, absent."""
     flat = np.zeros_like(alpha)
-    strong, absent = (-alpha, alpha, flat), (flat, -alpha, flat)
+    strong = (-alpha, alpha, flat)
+    absent = (flat, -alpha, flat)
     return Prior.proportional_to(strong) if preventive else Prior.proportional_to(strong, absent)

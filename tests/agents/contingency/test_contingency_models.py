@@ -22,7 +22,8 @@ BIAS = st.floats(0, 200)
 
 def judge(model, counts, preventive=False, **params):
     """Each question's answers, for one table or for a subject a row."""
-    counts, learner_type = np.atleast_2d(counts), learners()[model]
+    counts = np.atleast_2d(counts)
+    learner_type = learners()[model]
     values = {name: setting.default for name, setting in learner_type.settings().items()} | params
     values = {
         name: value if isinstance(value, str) else np.full(len(counts), value, float)
@@ -46,15 +47,21 @@ def nodes(*peaks):
 def quadrature(counts, preventive, alpha, beta):
     """Support and strength, straight from the equations and with none of the model's code."""
     a, b, c, d = counts
-    base, rate, pooled = c / max(c + d, 1), a / max(a + b, 1), (a + c) / max(sum(counts), 1)
+    base = c / max(c + d, 1)
+    rate = a / max(a + b, 1)
+    pooled = (a + c) / max(sum(counts), 1)
     power = 1 - rate / max(base, 1e-9) if preventive else 1 - (1 - rate) / max(1 - base, 1e-9)
-    (w0, weight0), (w1, weight1) = nodes(base, pooled), nodes(power)
-    w0, weight0 = w0[:, None], weight0[:, None]
+    w0, weight0 = nodes(base, pooled)
+    w1, weight1 = nodes(power)
+    w0 = w0[:, None]
+    weight0 = weight0[:, None]
     if preventive:
-        effect, none = w0 * (1 - w1), -alpha * (1 - w0)
+        effect = w0 * (1 - w1)
+        none = -alpha * (1 - w0)
         link = none + np.logaddexp(-alpha * w1, -alpha * (1 - w1))
     else:
-        effect, none = w0 + w1 * (1 - w0), np.logaddexp(-alpha * w0, -alpha * (1 - w0))
+        effect = w0 + w1 * (1 - w0)
+        none = np.logaddexp(-alpha * w0, -alpha * (1 - w0))
         link = np.logaddexp(-alpha * (w0 + 1 - w1), -alpha * (1 - w0 + w1))
 
     def evidence(prior, effect):
@@ -151,7 +158,7 @@ def test_beta_leaves_strength_alone(counts, preventive, alpha, beta):
 
 
 @given(st.lists(st.tuples(COUNTS, BIAS, BIAS), min_size=2, max_size=4))
-def test_each_subject_has_its_own_prior(subjects):
+def test_subjects_may_differ_in_their_priors(subjects):
     counts, alpha, beta = zip(*subjects, strict=True)
     together = judge("causal_support", counts, alpha=alpha, beta=beta)
     for question in ("support", "strength"):
