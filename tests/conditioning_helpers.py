@@ -28,8 +28,8 @@ def scenario(design, model="kalman", params=None, *, subjects=1, log="beliefs", 
 
 
 def tables_of(source):
-    done = [simulate_part(part) for part in parts(plan(load(source)))]
-    return {name: pl.concat(part[name] for part in done) for name in done[0]}
+    part_tables = [simulate_part(part) for part in parts(plan(load(source)))]
+    return {name: pl.concat(part[name] for part in part_tables) for name in part_tables[0]}
 
 
 def tables(*arguments, **keys):

@@ -26,30 +26,31 @@ class ArbitratedKalman(Kalman):
 
     def start(self) -> None:
         super().start()
-        self.cheap = DiagonalKalman(self.rules, self.params, self.draws, self.horizon)
+        self.diagonal_filter = DiagonalKalman(self.rules, self.params, self.draws, self.horizon)
 
     def learn(self, x: Floats, r: Floats) -> None:
         trust = self.trust(x[:, None])
         super().learn(x, r)
-        self.cheap.learn(x, r)
-        self.error = trust * self.error + (1 - trust) * self.cheap.error
+        self.diagonal_filter.learn(x, r)
+        self.error = trust * self.error + (1 - trust) * self.diagonal_filter.error
 
     def elapse(self, seconds: Floats) -> None:
         super().elapse(seconds)
-        self.cheap.elapse(seconds)
+        self.diagonal_filter.elapse(seconds)
 
     def trust(self, x: Floats) -> Floats:
         """(subjects, compounds): the full filter's share. x may have a subject axis first."""
         if self.arbitration == "switch":
             largest = abs(np.triu(self.covariance, 1)).max((1, 2))
             return np.outer(largest >= self.threshold, np.ones(x.shape[-2]))
-        cheap, full = (((x @ each.covariance) * x).sum(2) for each in (self.cheap, self))
-        total = cheap + full + self.computational_noise[:, None]
-        return np.asarray(cheap / np.where(total > 0, total, 1))
+        diagonal_variance = ((x @ self.diagonal_filter.covariance) * x).sum(2)
+        full_variance = ((x @ self.covariance) * x).sum(2)
+        total = diagonal_variance + full_variance + self.computational_noise[:, None]
+        return np.asarray(diagonal_variance / np.where(total > 0, total, 1))
 
     def predict(self, x: Floats) -> Floats:
         trust = self.trust(x)[:, None]
-        return trust * super().predict(x) + (1 - trust) * self.cheap.predict(x)
+        return trust * super().predict(x) + (1 - trust) * self.diagonal_filter.predict(x)
 
     def state(self) -> dict[str, Floats]:
         """The weights are the predictions for each cue alone; Σ is the full filter's."""
@@ -58,4 +59,4 @@ class ArbitratedKalman(Kalman):
         return rows | self.by_cue("trust", self.trust(alone))
 
     def memory(self) -> float:
-        return super().memory() + self.cheap.memory()
+        return super().memory() + self.diagonal_filter.memory()

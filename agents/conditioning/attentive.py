@@ -12,10 +12,11 @@ class Attentive(ConditioningLearner):
     attentions = ByName(attention, "Some cues' own attention at the start")
 
     def start(self) -> None:
-        self.alpha = self.each_cue(self.attention, "attentions")[:, None].repeat(self.shape[1], 1)
+        attention = self.values_by_cue(self.attention, "attentions")
+        self.alpha = attention[:, None].repeat(self.shape[1], 1)  # (subjects, outcomes, cues)
 
     def state(self) -> dict[str, Floats]:
         return super().state() | self.by_cue("attention", self.alpha)
 
     def memory(self) -> float:
-        return super().memory() + self.held(self.alpha)
+        return super().memory() + self.numbers_per_subject(self.alpha)

@@ -13,8 +13,9 @@ from ...environments.conditioning.coding import WIDTH
 from ...environments.conditioning.design import MAX_CUES
 from ...environments.support.errors import UnsuitedError, unknown
 from ...environments.support.parameters import Params
+from ..catalogue import learners
 from ..learner import Learner
-from .needs import INTENSITIES, RATES, SIMILARITY, WIDTHS, check_needs, needs_of
+from .needs import INTENSITIES, RATES, SIMILARITY, WIDTHS, needs_of, refusal
 
 CHAPTER = "Daw, Courville & Dayan (2008)"
 LEAST_CUES = Parameter(  # For a model to which even a cue that is never shown matters.
@@ -26,7 +27,7 @@ LEAST_CUES = Parameter(  # For a model to which even a cue that is never shown m
     shared=True,
 )
 RUNAWAY = 1e6  # A weight this many times the largest outcome has diverged.
-WILD_ANSWER = 1000  # The same for an answer.
+RUNAWAY_ANSWER = 1000  # An answer this many times the largest outcome has diverged.
 
 
 class ConditioningLearner(Learner[ConditioningRules, ConditioningTrial]):
@@ -43,12 +44,7 @@ class ConditioningLearner(Learner[ConditioningRules, ConditioningTrial]):
     def __init__(
         self, rules: ConditioningRules, params: Params, draws: Draws, horizon: int
     ) -> None:
-        name = self._model_name
-        if (count := self.cue_count(rules)) > self.most_cues:
-            raise UnsuitedError(
-                f"{name} takes up to {self.most_cues} cues, and a design has {count}"
-            )
-        check_needs(name, self.abilities(), rules)
+        self._check_design(rules)
         self.shape = len(draws), len(rules.outcomes), len(rules.cues)
         self.weights: Floats = np.zeros(self.shape)
         self.weights += np.reshape(params.get("initial_weight", 0), (-1, 1, 1))
@@ -57,6 +53,20 @@ class ConditioningLearner(Learner[ConditioningRules, ConditioningTrial]):
         self.codings = rules.coded(params.get(WIDTH, np.ones(1)))
         self._changes_rate = RATES in needs_of(rules)
         super().__init__(rules, params, draws, horizon)
+
+    def _check_design(self, rules: ConditioningRules) -> None:
+        """Refuse a design that has too many cues, or that this model cannot represent."""
+        name = self._model_name
+        count = self.cue_count(rules)
+        if count > self.most_cues:
+            raise UnsuitedError(
+                f"{name} takes up to {self.most_cues} cues, and a design has {count}"
+            )
+        abilities = self.abilities()
+        needs = needs_of(rules)
+        unmet_needs = [need for need in needs if need not in abilities]
+        if unmet_needs:
+            raise refusal(name, unmet_needs[0], _models_that_meet(needs))
 
     @property
     def _model_name(self) -> str:
@@ -69,13 +79,16 @@ class ConditioningLearner(Learner[ConditioningRules, ConditioningTrial]):
 
     @classmethod
     def abilities(cls) -> set[str]:
-        """`takes`, and what follows from it and from the model's form."""
-        adds = (cls.predict, cls.answer) == (
-            ConditioningLearner.predict,
-            ConditioningLearner.answer,
+        """The needs of a design that it meets: `takes`, and what follows from the model's form."""
+        abilities = set(cls.takes)
+        sums_weights = (
+            cls.predict is ConditioningLearner.predict and cls.answer is ConditioningLearner.answer
         )
-        widths = [WIDTHS] if adds and SIMILARITY in cls.takes else []
-        return {*cls.takes, *widths, *([RATES] if "rate" in cls.settings() else [])}
+        if sums_weights and SIMILARITY in cls.takes:
+            abilities.add(WIDTHS)
+        if "rate" in cls.settings():
+            abilities.add(RATES)
+        return abilities
 
     def start(self) -> None:
         """Weights start at `initial_weight`."""
@@ -96,7 +109,7 @@ class ConditioningLearner(Learner[ConditioningRules, ConditioningTrial]):
         return np.tensordot(self.cue_contributions(), x, (2, 1))
 
     def predict_compounds(self, compounds: Ints) -> Floats:
-        """The same, for some of the rules' compounds."""
+        """(subjects, outcomes, compounds): what is expected after some of the rules' compounds."""
         if len(self.codings) == 1:
             return self.predict(self.codings[0, compounds])
         return np.asarray(
@@ -110,8 +123,10 @@ class ConditioningLearner(Learner[ConditioningRules, ConditioningTrial]):
         """Take up a trial, with any rate that it sets. Gives its x."""
         self.current_trial = trial
         if self._changes_rate:
-            own = np.array([[d.rate, 1 + d.doubled] for d in self.rules.deliveries], float)
-            rate, factor = own.take(trial.delivery, 0).T
+            by_delivery = [
+                [delivery.rate, 1 + delivery.doubled] for delivery in self.rules.deliveries
+            ]
+            rate, factor = np.array(by_delivery, float).take(trial.delivery, 0).T
             vars(self)["rate"] = factor * np.where(np.isnan(rate), self.params["rate"], rate)
         if len(self.codings) == 1:
             return np.asarray(self.codings[0].take(trial.compound, 0))
@@ -129,14 +144,16 @@ class ConditioningLearner(Learner[ConditioningRules, ConditioningTrial]):
 
     def _answers(self, compounds: Ints) -> Floats:
         predictions = self.predict_compounds(compounds)
-        if np.shape(predictions) != (expected := (*self.shape[:2], len(compounds))):
+        expected = (*self.shape[:2], len(compounds))
+        if np.shape(predictions) != expected:
             raise InputError(
                 f"{self._model_name}: predict gave an array of shape {np.shape(predictions)}, "
                 f"not (subjects, outcomes, compounds) = {expected}"
             )
         answers = predictions.swapaxes(1, 2).reshape(self.subjects, -1)
-        most = RUNAWAY if self.rules.levels is None else WILD_ANSWER  # A world has no largest.
-        self.check_bounded(answers, "its learning rates", most)
+        # A world's outcomes have no largest value, so its answers get the wider limit.
+        limit = RUNAWAY if self.rules.levels is None else RUNAWAY_ANSWER
+        self.check_bounded(answers, "its learning rates", limit)
         return answers
 
     def state(self) -> dict[str, Floats]:
@@ -152,14 +169,13 @@ class ConditioningLearner(Learner[ConditioningRules, ConditioningTrial]):
         return self.memory()
 
     def memory(self) -> float:
-        return self.held(self.weights)
+        return self.numbers_per_subject(self.weights)
 
     def bytes_per_subject(self) -> float:
-        return super().bytes_per_subject() + (
-            int(self.codings[0].nbytes) if WIDTH in self.params else 0
-        )
+        coding_bytes = int(self.codings[0].nbytes) if WIDTH in self.params else 0
+        return super().bytes_per_subject() + coding_bytes
 
-    def held(self, *arrays: Array) -> int:
+    def numbers_per_subject(self, *arrays: Array) -> int:
         """How many of these arrays' numbers are one subject's."""
         return sum(array.size for array in arrays) // self.subjects
 
@@ -178,20 +194,31 @@ class ConditioningLearner(Learner[ConditioningRules, ConditioningTrial]):
             )
             weights[diverged] = 0
 
-    def each_cue(
-        self, usual: Floats, table: str, *, also: Sequence[str] | None = None, products: bool = True
+    def values_by_cue(
+        self,
+        default: Floats,
+        table: str,
+        *,
+        outcomes: Sequence[str] | None = None,
+        products: bool = True,
     ) -> Floats:
-        """(subjects, cues and `also` some outcomes): a parameter, with a table's own values.
+        """(subjects, cues and then `outcomes`): each one's value in a table, or else the default.
 
-        With `products`, a configural cue that the table leaves out has that of its members'.
+        `table` names a `ByName` parameter. With `products`, a configural cue that the table leaves
+        out has the product of its members' values.
         """
-        own = dict(self.params[table])
-        known = [*self.rules.elsewhere, *(self.rules.outcome_names if also is not None else ())]
-        for cue in own.keys() - set(known):
+        values = dict(self.params[table])
+        known = list(self.rules.elsewhere)
+        if outcomes is not None:
+            known += self.rules.outcome_names
+        for cue in values.keys() - set(known):
             raise InputError(f"{table}: {unknown('cue', cue, known)}")
-        for cue, members in self.rules.members.items() if products else ():
-            own.setdefault(cue, np.prod([own.get(member, usual) for member in members], 0))
-        return np.column_stack([own.get(name, usual) for name in (*self.rules.cues, *(also or ()))])
+        if products:
+            for cue, members in self.rules.members.items():
+                member_values = [values.get(member, default) for member in members]
+                values.setdefault(cue, np.prod(member_values, 0))
+        names = [*self.rules.cues, *(outcomes or ())]
+        return np.column_stack([values.get(name, default) for name in names])
 
     def by_outcome(self, quantity: str, values: Floats) -> dict[str, Floats]:
         """Rows for the beliefs table, from (subjects, outcomes), or (subjects,) if they agree."""
@@ -200,14 +227,23 @@ class ConditioningLearner(Learner[ConditioningRules, ConditioningTrial]):
         return dict(zip(self.rules.for_each_outcome(quantity), values.T, strict=True))
 
     def by_cue(self, quantity: str, values: Floats) -> dict[str, Floats]:
-        """The same, for values with a last axis of cues."""
+        """Rows for the beliefs table, from (subjects, outcomes, cues) or (subjects, cues)."""
         return self.by_name(quantity, self.rules.cues, values)
 
     def by_name(self, quantity: str, names: Sequence[str], values: Floats) -> dict[str, Floats]:
+        """Rows for the beliefs table, from values whose last axis has these names."""
         labels = [f"{quantity} {name}" for name in names]
         if values.ndim == 3 and not self.rules.values:
-            labels = [own for label in labels for own in self.rules.for_each_outcome(label)]
+            labels = [row for label in labels for row in self.rules.for_each_outcome(label)]
         return dict(zip(labels, values.T.reshape(len(labels), len(values)), strict=True))
+
+
+def _models_that_meet(needs: Sequence[str]) -> list[str]:
+    return [
+        name
+        for name, model in learners().items()
+        if issubclass(model, ConditioningLearner) and set(needs) <= model.abilities()
+    ]
 
 
 class BinaryLearner(ConditioningLearner):
@@ -215,9 +251,11 @@ class BinaryLearner(ConditioningLearner):
 
     def start(self) -> None:
         levels = self.rules.levels
-        if levels is None or len(levels) > 2:
-            has = "a world's are continuous" if levels is None else f"a design has {len(levels)}"
-            raise UnsuitedError(f"{self._model_name} needs outcomes with two values, and {has}")
+        requirement = f"{self._model_name} needs outcomes with two values"
+        if levels is None:
+            raise UnsuitedError(f"{requirement}, and a world's are continuous")
+        if len(levels) > 2:
+            raise UnsuitedError(f"{requirement}, and a design has {len(levels)}")
         if len(levels) < 2:
             levels = (0, levels[0] if any(levels) else 1)
         self.low, self.high = sorted(levels)

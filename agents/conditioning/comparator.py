@@ -32,49 +32,59 @@ class Comparator(Linking):
 
     def start(self) -> None:
         super().start()
-        order, count = int(self.order[0]), len(self.stimuli)
+        order = int(self.order[0])
+        count = len(self.stimuli)
         if count > MOST_STIMULI[order]:
             raise UnsuitedError(
                 f"order: {order} takes up to {MOST_STIMULI[order]} stimuli, not {count}"
             )
         # [i, k, j], and 0 unless all three differ.
-        self.distinct = self.others[:, :, None] * self.others * self.others[:, None]
+        differ = self.off_diagonal
+        self.distinct = differ[:, :, None] * differ * differ[:, None]
+        # How k bears on i's response for j: from -1, facilitation, to 1, competition.
         self.switches = np.tile(-self.distinct, (self.subjects, 1, 1, 1))
         is_cue = np.arange(count) < self.shape[2]
-        self.comparing = np.where(
+        self.comparator_weights = np.where(
             is_cue, self.comparison[:, None], self.outcome_comparison[:, None]
         )
 
     def link(self, x: Floats, sizes: Floats) -> None:
-        v, seen = self.links, self.current_trial.seen[:, None, None]
-        pull = (self.switch_rate[:, None] * self.alpha)[:, :, None] * v * seen
-        step = np.where(((v != 0) & seen)[:, :, None], 1, pull[..., None] * v[:, None])
+        links = self.links
+        seen = self.current_trial.seen[:, None, None]
+        switch_rate = (self.switch_rate[:, None] * self.alpha)[:, :, None] * links * seen
+        # Once i has a link to j, its switches for j go all the way to competition.
+        linked = (links != 0) & seen
+        step = np.where(linked[:, :, None], 1, switch_rate[..., None] * links[:, None])
         self.switches += step * (self.distinct - self.switches) * self.distinct
-        rate = np.where(x > 0, self.alpha, self.extinction_rate[:, None])
-        v += (x * self.alpha)[:, :, None] * rate[:, None] * (sizes[:, None] - v) * self.others
+
+        source_rate = (x * self.alpha)[:, :, None]
+        target_rate = np.where(x > 0, self.alpha, self.extinction_rate[:, None])[:, None]
+        links += source_rate * target_rate * (sizes[:, None] - links) * self.off_diagonal
 
     def responses(self, x: Floats) -> Floats:
         return np.asarray(self.compared(x, np.flatnonzero(x).tolist()).sum(1))
 
     def compared(self, x: Floats, rows: list[int]) -> Floats:
         """(subjects, rows, stimuli): some stimuli's responses for each of the others."""
-        active = self.links + (self.presence[:, None] * self.alpha * x)[:, None]
+        activation = self.links + (self.presence[:, None] * self.alpha * x)[:, None]
 
         @cache
         def row(order: int, i: int, among: frozenset[int]) -> Floats:
+            """The response of i for each stimulus, less that of its comparators `among`."""
             if order < 0:
-                return np.asarray(active[:, i])
-            rest = sorted(among - {i})
-            if order == 0 or not rest:
-                onward = active[:, rest]
+                return np.asarray(activation[:, i])
+            comparators = sorted(among - {i})
+            if order == 0 or not comparators:
+                onward = activation[:, comparators]
             else:
-                onward = np.stack([row(order - 1, k, among - {i}) for k in rest], 1)
-            recalled = (self.comparing * row(order - 1, i, among))[:, rest]
-            rivals = np.einsum("sk,skj->sj", recalled, self.switches[:, i, rest] * onward)
-            return np.asarray(active[:, i] - rivals)
+                onward = np.stack([row(order - 1, k, among - {i}) for k in comparators], 1)
+            recalled = (self.comparator_weights * row(order - 1, i, among))[:, comparators]
+            switched = self.switches[:, i, comparators] * onward
+            competition = np.einsum("sk,skj->sj", recalled, switched)
+            return np.asarray(activation[:, i] - competition)
 
         everything = frozenset(range(len(x)))
         return np.stack([row(int(self.order[0]), i, everything) for i in rows], 1)
 
     def memory(self) -> float:
-        return self.held(self.links, self.switches)
+        return self.numbers_per_subject(self.links, self.switches)

@@ -17,7 +17,7 @@ class DiagonalKalman(Kalman):
         self.covariance *= np.eye(x.shape[1])
 
     def memory(self) -> float:
-        return self.held(self.weights) + len(self.rules.cues)
+        return self.numbers_per_subject(self.weights) + len(self.rules.cues)
 
     def bytes_per_subject(self) -> float:
-        return super().bytes_per_subject() + 8 * self.held(self.covariance)
+        return super().bytes_per_subject() + 8 * self.numbers_per_subject(self.covariance)

@@ -36,7 +36,7 @@ class GaussianLearner(ConditioningLearner):
         """The covariance before any trial: (subjects, *copies, cues, cues)."""
         cues = len(self.rules.cues)
         covariance = np.zeros((self.subjects, *copies, cues, cues))
-        variances = self.each_cue(self.prior_variance, "prior_variances", products=False)
+        variances = self.values_by_cue(self.prior_variance, "prior_variances", products=False)
         diagonal(covariance)[:] = variances.reshape(self.subjects, *[1] * len(copies), cues)
         return covariance
 
@@ -46,14 +46,16 @@ class GaussianLearner(ConditioningLearner):
         _diffuse(copies, self.drift_variance, seconds, self.rules.trial_seconds)
 
     def uncertainty(self, covariance: Floats) -> dict[str, Floats]:
-        """Rows for the beliefs table."""
+        """The variances and some covariances, as rows for the beliefs table."""
         rows = self.by_cue("variance", diagonal(covariance))
-        for (i, a), (j, b) in combinations(enumerate(self.rules.cues[:MOST_LOGGED_PAIRS]), 2):
-            rows |= self.by_outcome(f"covariance {join_names([a, b])}", covariance[..., i, j])
+        cues = self.rules.cues[:MOST_LOGGED_PAIRS]
+        for i, j in combinations(range(len(cues)), 2):
+            pair = join_names([cues[i], cues[j]])
+            rows |= self.by_outcome(f"covariance {pair}", covariance[..., i, j])
         return rows
 
-    def check(self, variance: Floats) -> None:
-        """Stop if rounding has eaten a variance, as it can when they differ by 16 digits."""
+    def check_variance(self, variance: Floats) -> None:
+        """Stop if rounding has cancelled a variance, as it can when they differ by 16 digits."""
         if not variance.min() > 0:
             self.fail(
                 ~(variance.reshape(self.subjects, -1).min(1) > 0),
@@ -62,7 +64,7 @@ class GaussianLearner(ConditioningLearner):
             )
 
     def memory(self) -> float:
-        return self.held(self.weights, self.covariance)
+        return self.numbers_per_subject(self.weights, self.covariance)
 
 
 def diagonal(covariance: Floats) -> Floats:
@@ -79,43 +81,47 @@ def prediction_variance(covariance: Floats, x: Floats) -> Floats:
 def update(
     weights: Floats, covariance: Floats, x: Floats, r: Floats, noise: Floats
 ) -> tuple[Floats, Floats, Floats]:
-    """Equations 7 and 8, in place, for a filter in each row. Its outcomes share a covariance.
+    """The Kalman update, in place, for a filter in each row. Its outcomes share a covariance.
 
+    These are equations 7 and 8 of Daw, Courville & Dayan (2008).
     Gives the gains, the prediction errors and the variance that was expected of them.
     """
     rows, outcomes, cues = weights.shape
-    gain, error, variance = np.empty((rows, cues)), np.empty((rows, outcomes)), np.empty(rows)
-    shared = np.empty(cues)  # Σx: each weight's covariance with the outcome.
-    for s in range(rows):
-        total = noise[s]
+    gain = np.empty((rows, cues))
+    error = np.empty((rows, outcomes))
+    variance = np.empty(rows)
+    cross_covariance = np.empty(cues)  # Σx: each weight's covariance with the outcome.
+    for row in range(rows):
+        total = noise[row]
         for i in range(cues):
             product = 0.0
             for j in range(cues):
-                product += covariance[s, i, j] * x[s, j]
-            shared[i] = product
-            total += product * x[s, i]
-        variance[s] = total
+                product += covariance[row, i, j] * x[row, j]
+            cross_covariance[i] = product
+            total += product * x[row, i]
+        variance[row] = total
         precision = 1 / total if total > 0 else 0.0
         for i in range(cues):
-            gain[s, i] = shared[i] * precision
+            gain[row, i] = cross_covariance[i] * precision
             for j in range(i + 1):
-                covariance[s, i, j] -= gain[s, i] * shared[j]
-                covariance[s, j, i] = covariance[s, i, j]
-        for o in range(outcomes):
-            residual = r[s, o]
+                covariance[row, i, j] -= gain[row, i] * cross_covariance[j]
+                covariance[row, j, i] = covariance[row, i, j]
+        for outcome in range(outcomes):
+            residual = r[row, outcome]
             for i in range(cues):
-                residual -= weights[s, o, i] * x[s, i]
-            error[s, o] = residual
+                residual -= weights[row, outcome, i] * x[row, i]
+            error[row, outcome] = residual
             for i in range(cues):
-                weights[s, o, i] += gain[s, i] * residual
+                weights[row, outcome, i] += gain[row, i] * residual
     return gain, error, variance
 
 
 @kernel
 def _diffuse(covariance: Floats, drift: Floats, seconds: Floats, trial_seconds: float) -> None:
+    """Add the drift of some seconds to every variance, in place."""
     subjects, copies, cues, _ = covariance.shape
-    for s in range(subjects):
-        gained = drift[s] * (seconds[s] / trial_seconds)
+    for subject in range(subjects):
+        added_variance = drift[subject] * (seconds[subject] / trial_seconds)
         for copy in range(copies):
             for i in range(cues):
-                covariance[s, copy, i, i] += gained
+                covariance[subject, copy, i, i] += added_variance

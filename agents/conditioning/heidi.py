@@ -19,7 +19,7 @@ class Heidi(Linking):
 
     def link(self, x: Floats, sizes: Floats) -> None:
         errors = sizes * self.alpha - np.einsum("sk,skj->sj", x, self.links)
-        self.links += (x * self.alpha)[:, :, None] * errors[:, None] * self.others
+        self.links += (x * self.alpha)[:, :, None] * errors[:, None] * self.off_diagonal
         self.check_bounded(self.links, "salience")
 
     def responses(self, x: Floats) -> Floats:
@@ -28,15 +28,16 @@ class Heidi(Linking):
 
     def parts(self, x: Floats) -> tuple[Floats, Floats]:
         """The combined and the chained strength of each absent stimulus."""
-        v, absent = self.links, x == 0
-        forward = x @ v * absent
+        links = self.links
+        absent = x == 0
+        forward = x @ links * absent
         middle = forward
         if self.similarity == "graded":
-            retrieved = x @ abs(v)
+            retrieved = x @ abs(links)
             gap = abs(self.alpha - retrieved)
             middle = forward * self.alpha * retrieved / ((self.alpha + gap) * (retrieved + gap))
-        chained = np.einsum("sk,skj->sj", middle, v * (1 + v.swapaxes(1, 2)))
-        return forward * (1 + v @ x), chained * absent
+        chained = np.einsum("sk,skj->sj", middle, links * (1 + links.swapaxes(1, 2)))
+        return forward * (1 + links @ x), chained * absent
 
     def shares(self, x: Floats) -> Floats:
         """(subjects, stimuli): the share of the responding that is directed at each."""
@@ -45,9 +46,10 @@ class Heidi(Linking):
 
     def state(self) -> dict[str, Floats]:
         """`response A>A` is the response to A that is directed at A itself, and so on."""
-        rows, cues = super().state(), self.shape[2]
+        rows = super().state()
+        cues = self.shape[2]
         for cue, x in enumerate(np.eye(len(self.stimuli))[: min(cues, MOST_LOGGED)]):
             directed = self.responses(x)[:, cues:].sum(1, keepdims=True) * self.shares(x)
-            for at in (cue, *range(cues, len(x))):
-                rows[f"response {self.stimuli[cue]}>{self.stimuli[at]}"] = directed[:, at]
+            for target in (cue, *range(cues, len(x))):
+                rows[f"response {self.stimuli[cue]}>{self.stimuli[target]}"] = directed[:, target]
         return rows

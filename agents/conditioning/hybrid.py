@@ -25,9 +25,8 @@ class Hybrid(Attentive):
         self.error = r - self.summed(x, self.weights)
         error = self.error[..., None]
         self.weights += (self.rate[:, None] * x)[:, None] * self.alpha * error
-        self.alpha += (self.attention_rate[:, None] * x.clip(max=1))[:, None] * (
-            abs(error) - self.alpha
-        )
+        attention_step = (self.attention_rate[:, None] * x.clip(max=1))[:, None]
+        self.alpha += attention_step * (abs(error) - self.alpha)
         np.minimum(self.alpha, 1, out=self.alpha)
         self.check_bounded(self.weights, "rate")
 

@@ -27,44 +27,47 @@ class JumpKalman(Kalman):
 
     def start(self) -> None:
         _, outcomes, cues = self.shape
-        self.count = int(self.particles[0])
-        if self.count > (most := MAX_NUMBERS // (outcomes * cues**2)):
-            raise InputError(f"particles: with {cues} cues the limit is {most:,}")
+        self.particle_count = int(self.particles[0])
+        limit = MAX_NUMBERS // (outcomes * cues**2)
+        if self.particle_count > limit:
+            raise InputError(f"particles: with {cues} cues the limit is {limit:,}")
         # Particles are the last axis of each array, so that the processor takes several at once.
-        self.covariance = self.prior(outcomes)[..., None].repeat(self.count, -1)
-        self.means = self.weights[..., None].repeat(self.count, -1)
-        self.shares = np.full((*self.shape[:2], self.count), 1 / self.count)
+        self.covariance = self.prior(outcomes)[..., None].repeat(self.particle_count, -1)
+        self.means = self.weights[..., None].repeat(self.particle_count, -1)
+        shape = self.subjects, outcomes, self.particle_count
+        self.particle_weights = np.full(shape, 1 / self.particle_count)
         self.intervals = np.zeros(self.subjects, int)  # Times that each has had time pass.
 
     def learn(self, x: Floats, r: Floats) -> None:
         self.error = r - self.summed(x, self.weights)
         exponents, variance = _update(self.means, self.covariance, x, r, self.noise_variance)
-        self.check(variance)
+        self.check_variance(variance)
         offset = self.draws.uniform("resampling", self.shape[1])
         densities = np.exp(exponents, out=exponents)
-        self.weights = _reweigh(
-            self.means, self.covariance, self.shares, densities, variance, offset
+        self.weights = _reweight_and_resample(
+            self.means, self.covariance, self.particle_weights, densities, variance, offset
         )
 
     def elapse(self, seconds: Floats) -> None:
         self.intervals += seconds > 0
         _, outcomes, cues = self.shape
-        shape = outcomes, cues if self.jumps == "each" else 1, self.count
+        shape = outcomes, cues if self.jumps == "each" else 1, self.particle_count
         uniform = many_uniform(self.draws.nth_uniform("jumps", self.intervals), *shape)
-        span, each = seconds / self.rules.trial_seconds, (self.subjects, 1, 1, 1)
-        jumps = jumps_in(span.reshape(each), self.hazard.reshape(each), uniform)
-        _widen(self.covariance, self.drift_variance * span, self.jump_variance, jumps)
+        trials = seconds / self.rules.trial_seconds
+        by_subject = self.subjects, 1, 1, 1
+        jumps = jumps_in(trials.reshape(by_subject), self.hazard.reshape(by_subject), uniform)
+        _widen(self.covariance, self.drift_variance * trials, self.jump_variance, jumps)
 
     def state(self) -> dict[str, Floats]:
         """The mean and the covariance of the mixture of all the particles."""
-        apart = self.means - self.weights[..., None]
-        each = self.covariance + apart[:, :, None] * apart[:, :, :, None]
-        covariance = np.einsum("sop,soijp->soij", self.shares, each)
+        deviations = self.means - self.weights[..., None]
+        second_moments = self.covariance + deviations[:, :, None] * deviations[:, :, :, None]
+        covariance = np.einsum("sop,soijp->soij", self.particle_weights, second_moments)
         rows = self.by_cue("weight", self.weights) | self.by_outcome("error", self.error)
         return rows | self.uncertainty(covariance)
 
     def memory(self) -> float:
-        return self.held(self.covariance, self.means, self.shares)
+        return self.numbers_per_subject(self.covariance, self.means, self.particle_weights)
 
 
 @kernel
@@ -75,86 +78,117 @@ def _update(
 
     Gives the exponent of each one's Gaussian likelihood, less the largest, and its variance.
     """
-    subjects, outcomes, cues, count = means.shape
-    exponents, variances = np.empty((2, subjects, outcomes, count))
-    shared, error, scale = np.empty((cues, count)), np.empty(count), np.empty(count)
-    for s, o in np.ndindex(subjects, outcomes):
-        variance, exponent = variances[s, o], exponents[s, o]
-        shared[:], error[:], variance[:] = 0, r[s, o], noise[s]
+    subjects, outcomes, cues, particles = means.shape
+    exponents, variances = np.empty((2, subjects, outcomes, particles))
+    cross_covariance = np.empty((cues, particles))
+    error = np.empty(particles)
+    precision = np.empty(particles)
+    for subject, outcome in np.ndindex(subjects, outcomes):
+        variance = variances[subject, outcome]
+        exponent = exponents[subject, outcome]
+        cross_covariance[:] = 0
+        error[:] = r[subject, outcome]
+        variance[:] = noise[subject]
         for j in range(cues):
-            if x[s, j]:
+            if x[subject, j]:
                 for i in range(cues):
-                    _add(shared[i], covariance[s, o, i, j], x[s, j])
+                    _add_scaled(
+                        cross_covariance[i], covariance[subject, outcome, i, j], x[subject, j]
+                    )
         for j in range(cues):
-            if x[s, j]:
-                _add(variance, shared[j], x[s, j])
-                _add(error, means[s, o, j], -x[s, j])
-        for p in range(count):
-            scale[p] = 1 / variance[p] if variance[p] > 0 else 0.0
-            exponent[p] = -0.5 * error[p] ** 2 * scale[p]
+            if x[subject, j]:
+                _add_scaled(variance, cross_covariance[j], x[subject, j])
+                _add_scaled(error, means[subject, outcome, j], -x[subject, j])
+        for p in range(particles):
+            precision[p] = 1 / variance[p] if variance[p] > 0 else 0.0
+            exponent[p] = -0.5 * error[p] ** 2 * precision[p]
         exponent -= exponent.max()
         for i in range(cues):
-            for p in range(count):
-                means[s, o, i, p] += shared[i, p] * scale[p] * error[p]
+            for p in range(particles):
+                means[subject, outcome, i, p] += cross_covariance[i, p] * precision[p] * error[p]
             for j in range(cues):
-                for p in range(count):
-                    covariance[s, o, i, j, p] -= shared[i, p] * shared[j, p] * scale[p]
+                for p in range(particles):
+                    covariance[subject, outcome, i, j, p] -= (
+                        cross_covariance[i, p] * cross_covariance[j, p] * precision[p]
+                    )
     return exponents, variances
 
 
 @kernel
-def _add(total: Floats, values: Floats, factor: float) -> None:
+def _add_scaled(total: Floats, values: Floats, factor: float) -> None:
     for p in range(len(total)):
         total[p] += values[p] * factor
 
 
 @kernel
-def _reweigh(
+def _reweight_and_resample(
     means: Floats,
     covariance: Floats,
-    shares: Floats,
+    particle_weights: Floats,
     densities: Floats,
     variance: Floats,
     offset: Floats,
 ) -> Floats:
-    """Gives the mixture's mean. Then resamples systematically, if under half of them count."""
-    subjects, outcomes, cues, count = means.shape
-    weights, parents, old = np.empty(means.shape[:3]), np.empty(count, np.uint32), np.empty(count)
-    for s, o in np.ndindex(subjects, outcomes):
-        own, total, squares = shares[s, o], 0.0, 0.0
-        for p in range(count):
-            own[p] = (
-                max(own[p], 1e-200) * densities[s, o, p] / np.sqrt(max(variance[s, o, p], 1e-100))
-            )
-            total += own[p]
-        for p in range(count):
-            own[p] *= 1 / total
-            squares += own[p] ** 2
-        for i in range(cues):
-            total = 0.0
-            for p in range(count):
-                total += own[p] * means[s, o, i, p]
-            weights[s, o, i] = total
-        if squares > 2 / count:
-            parent, reached = 0, own[0] * count
-            for p in range(count):
-                while reached <= p + offset[s, o] and parent < count - 1:
-                    parent += 1
-                    reached += own[parent] * count
-                parents[p] = parent
-            for rows in (means[s, o], covariance[s, o].reshape(-1, count)):
-                for i in range(len(rows)):
-                    for p in range(count):
-                        old[p] = rows[i, p]
-                    for p in range(count):
-                        rows[i, p] = old[parents[p]]
-            own[:] = 1 / count
-    return weights
+    """Weight the particles by their likelihoods, in place, and give the mixture's mean.
+
+    They are then resampled if the effective sample size is under half their number.
+    """
+    subjects, outcomes, cues, particles = means.shape
+    mixture_means = np.empty(means.shape[:3])
+    parents = np.empty(particles, np.uint32)
+    scratch = np.empty(particles)
+    for subject, outcome in np.ndindex(subjects, outcomes):
+        weights = particle_weights[subject, outcome]
+        total = 0.0
+        for p in range(particles):
+            numerator = max(weights[p], 1e-200) * densities[subject, outcome, p]
+            weights[p] = numerator / np.sqrt(max(variance[subject, outcome, p], 1e-100))
+            total += weights[p]
+        sum_of_squares = 0.0
+        for p in range(particles):
+            weights[p] *= 1 / total
+            sum_of_squares += weights[p] ** 2
+        for cue in range(cues):
+            mean = 0.0
+            for p in range(particles):
+                mean += weights[p] * means[subject, outcome, cue, p]
+            mixture_means[subject, outcome, cue] = mean
+        if sum_of_squares > 2 / particles:
+            _systematic_parents(weights, float(offset[subject, outcome]), parents)
+            _copy_parents(means[subject, outcome], parents, scratch)
+            _copy_parents(covariance[subject, outcome].reshape(-1, particles), parents, scratch)
+            weights[:] = 1 / particles
+    return mixture_means
+
+
+@kernel
+def _systematic_parents(weights: Floats, offset: float, parents: Array) -> None:
+    """Fill in each new particle's parent, by systematic resampling."""
+    particles = len(weights)
+    parent = 0
+    cumulative = weights[0] * particles
+    for p in range(particles):
+        while cumulative <= p + offset and parent < particles - 1:
+            parent += 1
+            cumulative += weights[parent] * particles
+        parents[p] = parent
+
+
+@kernel
+def _copy_parents(rows: Floats, parents: Array, scratch: Floats) -> None:
+    """Give each particle its parent's column of `rows`, in place."""
+    for row in range(len(rows)):
+        for p in range(len(parents)):
+            scratch[p] = rows[row, p]
+        for p in range(len(parents)):
+            rows[row, p] = scratch[parents[p]]
 
 
 @kernel
 def _widen(covariance: Floats, drift: Floats, jump_variance: Floats, jumps: Array) -> None:
-    for s, o, i in np.ndindex(covariance.shape[:3]):
-        variances, own = covariance[s, o, i, i], jumps[s, o, i % jumps.shape[2]]
-        for p in range(len(own)):
-            variances[p] += drift[s] + own[p] * jump_variance[s]
+    """Add the drift and each particle's jumps to its variances, in place."""
+    for subject, outcome, cue in np.ndindex(covariance.shape[:3]):
+        variances = covariance[subject, outcome, cue, cue]
+        jump_counts = jumps[subject, outcome, cue % jumps.shape[2]]
+        for p in range(len(jump_counts)):
+            variances[p] += drift[subject] + jump_counts[p] * jump_variance[subject]

@@ -21,18 +21,18 @@ class Kalman(GaussianLearner):
     def start(self) -> None:
         self.covariance = self.prior()
         self.gain: Floats = np.zeros((self.subjects, len(self.rules.cues)))
-        self.expected: Floats = np.zeros(self.subjects)  # The variance expected of the last error.
+        self.error_variance: Floats = np.zeros(self.subjects)  # As expected before the last trial.
 
     def learn(self, x: Floats, r: Floats) -> None:
-        self.gain, self.error, self.expected = update(
+        self.gain, self.error, self.error_variance = update(
             self.weights, self.covariance, x, r, self.noise_variance
         )
-        self.check(self.expected)
+        self.check_variance(self.error_variance)
         self.project(x)
 
     def project(self, x: Floats) -> None:
         """Simplify the covariance of each subject who has just been shown some cues."""
 
     def state(self) -> dict[str, Floats]:
-        rows = super().state() | {"error_variance": self.expected}
+        rows = super().state() | {"error_variance": self.error_variance}
         return rows | self.by_cue("gain", self.gain) | self.uncertainty(self.covariance)

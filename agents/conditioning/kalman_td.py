@@ -38,19 +38,22 @@ class KalmanTD(Stepping):
         if len(self.table.features) > MAX_FEATURES:
             raise UnsuitedError(f"the cues' durations may come to {MAX_FEATURES} steps in all")
         self.covariance = self.prior_variance[:, None, None] * np.eye(len(self.table.features))
-        self.counted: Floats = np.zeros(self.subjects)  # Trials' time whose drift is in already.
+        # The time, in trials, whose drift was added during a trial and is not to be added again.
+        self.drift_applied: Floats = np.zeros(self.subjects)
 
     @property
     def steps(self) -> int:
         return int(self.trial_steps[0])
 
-    def go_through(self, kind: Ints, r: Floats) -> None:
-        self.counted = self.current_trial.seen.astype(float)
-        drift = (self.drift_variance * self.counted)[:, None]
-        before, variances = self.table.x[kind, 0], diagonal(self.covariance)
+    def learn_steps(self, kind: Ints, r: Floats) -> None:
+        self.drift_applied = self.current_trial.seen.astype(float)
+        drift = (self.drift_variance * self.drift_applied)[:, None]
+        before = self.table.x[kind, 0]
+        variances = diagonal(self.covariance)
         for step in range(1, self.table.steps + 1):
             variances += drift
-            now, outcome = self.table.x[kind, step], r * self.table.outcome_on[kind, step, None]
+            now = self.table.x[kind, step]
+            outcome = r * self.table.outcome_on[kind, step, None]
             self.step_values[..., step - 1] = self.summed(now, self.step_weights)
             difference = before - self.discount[:, None] * now
             _, self.step_errors[..., step - 1], _ = update(
@@ -62,12 +65,12 @@ class KalmanTD(Stepping):
     def elapse(self, seconds: Floats) -> None:
         """Pauses and missed trials are empty steps."""
         trials = seconds / self.rules.trial_seconds
-        beyond = np.maximum(trials - self.counted, 0)
-        self.counted = np.maximum(self.counted - trials, 0)
-        diagonal(self.covariance)[:] += (beyond * self.steps * self.drift_variance)[:, None]
+        empty_trials = np.maximum(trials - self.drift_applied, 0)
+        self.drift_applied = np.maximum(self.drift_applied - trials, 0)
+        diagonal(self.covariance)[:] += (empty_trials * self.steps * self.drift_variance)[:, None]
 
     def state(self) -> dict[str, Floats]:
         return super().state() | self.by_feature("step_variance", diagonal(self.covariance))
 
     def memory(self) -> float:
-        return self.held(self.step_weights, self.covariance)
+        return self.numbers_per_subject(self.step_weights, self.covariance)

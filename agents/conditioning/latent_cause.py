@@ -39,33 +39,33 @@ class LatentCause(BinaryLearner):
         # The absence of a cue is evidence too, but not that of a cue that is only probed.
         trained = np.isin(np.arange(self.shape[2]), self.rules.trained_cues)
         self.features = trained, int(self.least_cues[0])
-        each = *self.shape[:2], int(self.particles[0])  # Each outcome has causes of its own.
+        shape = *self.shape[:2], int(self.particles[0])  # Each outcome has causes of its own.
         # For each cause: its trials with each cue, then with the outcome, and then in all.
-        self.counts = np.zeros((*each, int(self.max_causes[0]), self.shape[2] + 2), np.int32)
-        self.last = np.full(each, -1)
+        self.counts = np.zeros((*shape, int(self.max_causes[0]), self.shape[2] + 2), np.int32)
+        self.last_cause = np.full(shape, -1)
         self.posterior: Floats = np.zeros(self.counts.shape[:4])
 
     def learn(self, x: Floats, r: Floats) -> None:
-        by_cues, chance, evidence = self.causes(x)
-        self.error = r - np.einsum("sopk,sopk->so", by_cues, chance) / chance.shape[2]
-        joint = by_cues * np.where(r[..., None, None] > 0, chance, 1 - chance)
-        subject, outcome, particle = np.indices(self.last.shape, sparse=True)
+        given_cues, chance, log_evidence = self.causes(x)
+        self.error = r - np.einsum("sopk,sopk->so", given_cues, chance) / chance.shape[2]
+        joint = given_cues * np.where(r[..., None, None] > 0, chance, 1 - chance)
+        subject, outcome, particle = np.indices(self.last_cause.shape, sparse=True)
         seen = self.current_trial.seen[:, None, None]
-        if joint.shape[2] == 1:
+        if joint.shape[2] == 1:  # A single particle takes the first of the most probable causes.
             cause = (joint >= joint.max(3, keepdims=True) * (1 - 1e-12)).argmax(3)
         else:
-            joint *= np.exp(evidence - evidence.max(2, keepdims=True))[..., None]
+            joint *= np.exp(log_evidence - log_evidence.max(2, keepdims=True))[..., None]
             parent, cause = np.divmod(self.resampled(joint), joint.shape[3])
             parent = np.where(seen, parent, particle)
             self.counts = self.counts[subject, outcome, parent]
         self.posterior = joint
-        self.last = np.where(seen, cause, self.last)
-        _count(self.counts, self.last, x, r, self.current_trial.seen)
+        self.last_cause = np.where(seen, cause, self.last_cause)
+        _count_trial(self.counts, self.last_cause, x, r, self.current_trial.seen)
 
     def causes(self, x: Floats) -> tuple[Floats, Floats, Floats]:
         """Each cause's probability given the cues, its chance of the outcome, and log P(cues)."""
         priors = self.concentration, self.prior_present, self.prior_absent, self.stickiness
-        return _causes(self.counts, self.last, x, self.features, priors)
+        return _causes(self.counts, self.last_cause, x, self.features, priors)
 
     def resampled(self, joint: Floats) -> Ints:
         """A parent and a cause for each new particle, as one number."""
@@ -73,11 +73,14 @@ class LatentCause(BinaryLearner):
         offset = self.draws.uniform("resampling", self.shape[1], 1)
         counts = systematic_counts(weights, joint.shape[2], offset)
         drawn = np.arange(counts.size).repeat(counts.ravel())
-        return np.asarray(drawn.reshape(self.last.shape) % weights.shape[2])
+        return np.asarray(drawn.reshape(self.last_cause.shape) % weights.shape[2])
 
     def predict(self, x: Floats) -> Floats:
-        each = (self.causes(np.tile(row, (self.subjects, 1))) for row in x)
-        return np.stack([(by_cues * chance).sum(3).mean(2) for by_cues, chance, _ in each], -1)
+        predictions = []
+        for row in x:
+            given_cues, chance, _ = self.causes(np.tile(row, (self.subjects, 1)))
+            predictions.append((given_cues * chance).sum(3).mean(2))
+        return np.stack(predictions, -1)
 
     def state(self) -> dict[str, Floats]:
         causes = (self.counts[..., -1] > 0).sum(3).mean(2)
@@ -88,60 +91,80 @@ class LatentCause(BinaryLearner):
         )
 
     def memory(self) -> float:
-        return self.held(self.counts)
+        return self.numbers_per_subject(self.counts)
 
 
 @kernel
 def _causes(
     counts: Ints,
-    last: Ints,
+    last_cause: Ints,
     x: Floats,
     features: tuple[Bools, int],
     priors: tuple[Floats, Floats, Floats, Floats],
 ) -> tuple[Floats, Floats, Floats]:
-    (trained, least), (concentration, present, absent, stickiness) = features, priors
-    shares, chance = np.zeros(counts.shape[:4]), np.zeros(counts.shape[:4])
-    evidence = np.empty(last.shape)
-    for s, o, p in np.ndindex(last.shape):
-        own, logs, mass, used = counts[s, o, p], shares[s, o, p], 0.0, 0
-        for k in range(len(own)):  # The causes that it has, and then a new one.
-            n, used = own[k, -1], k + 1
-            prior = float(n if n else concentration[s])
-            if n and k == last[s, o, p]:
-                prior += float(stickiness[s])
-            scale, product, mass = 1 / (n + present[s] + absent[s]), prior, mass + prior
-            spare = least
+    """For each particle: P(cause | cues), P(outcome | cause) and log P(cues).
+
+    The prior over causes is a Chinese restaurant process, and each feature is beta-Bernoulli.
+    """
+    trained, least_cues = features
+    concentration, present, absent, stickiness = priors
+    given_cues = np.zeros(counts.shape[:4])
+    outcome_chance = np.zeros(counts.shape[:4])
+    log_evidence = np.empty(last_cause.shape)
+    for subject, outcome, particle in np.ndindex(last_cause.shape):
+        cause_counts = counts[subject, outcome, particle]
+        joint = given_cues[subject, outcome, particle]  # Logarithms, until they are normalised.
+        prior_total = 0.0
+        cause_count = 0
+        for cause in range(len(cause_counts)):  # The causes that it has, and then a new one.
+            cause_count = cause + 1
+            trials = cause_counts[cause, -1]
+            prior = float(trials if trials else concentration[subject])
+            if trials and cause == last_cause[subject, outcome, particle]:
+                prior += float(stickiness[subject])
+            prior_total += prior
+
+            scale = 1 / (trials + present[subject] + absent[subject])
+            product = prior
+            unshown_cues = least_cues  # Those that are added to make up the least number.
             for cue in range(x.shape[1]):
-                if not (trained[cue] or x[s, cue]):
+                if not (trained[cue] or x[subject, cue]):
                     continue
-                spare -= 1
-                product *= (
-                    own[k, cue] + present[s] if x[s, cue] else n - own[k, cue] + absent[s]
-                ) * scale
-                if product < 1e-200:
-                    logs[k], product = logs[k] + np.log(product), 1.0
-            logs[k] += np.log(product)
-            if spare > 0:
-                logs[k] += spare * np.log((n + absent[s]) * scale)
-            chance[s, o, p, k] = (own[k, -2] + present[s]) * scale
-            if not n:
+                unshown_cues -= 1
+                if x[subject, cue]:
+                    matching_count = cause_counts[cause, cue] + present[subject]
+                else:
+                    matching_count = trials - cause_counts[cause, cue] + absent[subject]
+                product *= matching_count * scale
+                if product < 1e-200:  # Take the logarithm before the product can underflow.
+                    joint[cause] += np.log(product)
+                    product = 1.0
+            joint[cause] += np.log(product)
+            if unshown_cues > 0:
+                joint[cause] += unshown_cues * np.log((trials + absent[subject]) * scale)
+
+            outcome_count = cause_counts[cause, -2] + present[subject]
+            outcome_chance[subject, outcome, particle, cause] = outcome_count * scale
+            if not trials:
                 break
-        top, total = logs[:used].max(), 0.0
-        for k in range(used):
-            logs[k] = np.exp(logs[k] - top)
-            total += logs[k]
-        for k in range(used):
-            logs[k] /= total
-        evidence[s, o, p] = top + np.log(total / mass)
-    return shares, chance, evidence
+        largest = joint[:cause_count].max()
+        total = 0.0
+        for cause in range(cause_count):
+            joint[cause] = np.exp(joint[cause] - largest)
+            total += joint[cause]
+        for cause in range(cause_count):
+            joint[cause] /= total
+        log_evidence[subject, outcome, particle] = largest + np.log(total / prior_total)
+    return given_cues, outcome_chance, log_evidence
 
 
 @kernel
-def _count(counts: Ints, cause: Ints, x: Floats, r: Floats, seen: Bools) -> None:
-    for s, o, p in np.ndindex(cause.shape):
-        if seen[s]:
-            own = counts[s, o, p, cause[s, o, p]]
+def _count_trial(counts: Ints, cause: Ints, x: Floats, r: Floats, seen: Bools) -> None:
+    """Add a trial to the counts of the cause that each particle gave it."""
+    for subject, outcome, particle in np.ndindex(cause.shape):
+        if seen[subject]:
+            cause_counts = counts[subject, outcome, particle, cause[subject, outcome, particle]]
             for cue in range(x.shape[1]):
-                own[cue] += x[s, cue] > 0
-            own[-2] += r[s, o] > 0
-            own[-1] += 1
+                cause_counts[cue] += x[subject, cue] > 0
+            cause_counts[-2] += r[subject, outcome] > 0
+            cause_counts[-1] += 1

@@ -31,11 +31,11 @@ class Linking(ConditioningLearner):
         shown = {name for _, ending, _ in rules.trial_types for name in rules.endings[ending]}
         outcomes = [name for name in rules.outcome_names if name in shown or not rules.values]
         self.stimuli = [*rules.cues, *outcomes]
-        self.alpha = self.each_cue(self.salience, "saliences", also=outcomes)
+        self.alpha = self.values_by_cue(self.salience, "saliences", outcomes=outcomes)
         self.links = np.zeros((self.subjects, len(self.stimuli), len(self.stimuli)))
-        self.others = 1 - np.eye(len(self.stimuli))
+        self.off_diagonal = 1 - np.eye(len(self.stimuli))
         self.in_ending = np.array(
-            [[name in own for name in outcomes] for own in rules.endings], float
+            [[name in ending_names for name in outcomes] for ending_names in rules.endings], float
         )
         # (outcomes as stimuli, outcomes predicted). On one scale, a bad outcome counts against.
         self.readout = np.eye(len(outcomes))
@@ -51,16 +51,21 @@ class Linking(ConditioningLearner):
         """(subjects, stimuli): the response for each, when all the subjects are shown one x."""
 
     def learn(self, x: Floats, r: Floats) -> None:
-        came = self.in_ending.take(self.current_trial.ending, 0)
-        self.link(np.hstack([x, came]), np.hstack([x, came * abs(r)]))
+        outcomes_present = self.in_ending.take(self.current_trial.ending, 0)
+        self.link(np.hstack([x, outcomes_present]), np.hstack([x, outcomes_present * abs(r)]))
 
     def predict_compounds(self, compounds: Ints) -> Floats:
-        cues, padding = self.shape[2], np.zeros(len(self.readout))
-        each = (self.responses(np.append(x, padding)) for x in self.rules.intensities[compounds])
-        return np.stack([own[:, cues:] @ self.readout for own in each], -1)
+        cues = self.shape[2]
+        no_outcomes = np.zeros(len(self.readout))
+        predictions = []
+        for x in self.rules.intensities[compounds]:
+            responses = self.responses(np.append(x, no_outcomes))
+            predictions.append(responses[:, cues:] @ self.readout)
+        return np.stack(predictions, -1)
 
     def state(self) -> dict[str, Floats]:
-        cues, count = self.shape[2], len(self.stimuli)
+        cues = self.shape[2]
+        count = len(self.stimuli)
         logged = [n for n in range(count) if n < MOST_LOGGED or n >= cues]
         links = {
             f"link {self.stimuli[i]}>{self.stimuli[j]}": self.links[:, i, j]
@@ -69,4 +74,4 @@ class Linking(ConditioningLearner):
         return self.predictions_as_weights() | links
 
     def memory(self) -> float:
-        return self.held(self.links)
+        return self.numbers_per_subject(self.links)

@@ -24,21 +24,25 @@ class LogisticKalman(GaussianLearner, BinaryLearner):
         self.covariance = self.prior(len(self.rules.outcomes))
 
     def learn(self, x: Floats, r: Floats) -> None:
-        shared = np.einsum("soij,sj->soi", self.covariance, x)
-        m, v = self.summed(x, self.weights), self.summed(x, shared)
-        v[~x.any(1)] = 1  # With no cue, Σx is zero and nothing changes.
-        self.check(v)
-        v[v <= 0] = 1  # Those subjects have failed, and only need to stay finite.
+        """Match the posterior mean and variance of the log odds, and carry that to the weights."""
+        cross_covariance = np.einsum("soij,sj->soi", self.covariance, x)
+        mean = self.summed(x, self.weights)
+        variance = self.summed(x, cross_covariance)
+        variance[~x.any(1)] = 1  # With no cue, Σx is zero and nothing changes.
+        self.check_variance(variance)
+        variance[variance <= 0] = 1  # Those subjects have failed, and only need to stay finite.
         sign = 2 * r - 1
-        chance, m1, v1 = tilted_moments((sign * m).ravel(), v.ravel()).reshape(3, *m.shape)
+        moments = tilted_moments((sign * mean).ravel(), variance.ravel())
+        chance, tilted_mean, tilted_variance = moments.reshape(3, *mean.shape)
         self.error = sign * (1 - chance)
-        self.weights += shared * ((sign * m1 - m) / v)[..., None]
-        outer = shared[..., None] * shared[..., None, :]
-        self.covariance -= outer * ((v - v1) / v**2)[..., None, None]
+        self.weights += cross_covariance * ((sign * tilted_mean - mean) / variance)[..., None]
+        outer = cross_covariance[..., None] * cross_covariance[..., None, :]
+        self.covariance -= outer * ((variance - tilted_variance) / variance**2)[..., None, None]
 
     def predict(self, x: Floats) -> Floats:
-        m, v = super().predict(x), prediction_variance(self.covariance, x).clip(0)
-        return np.asarray(tilted_moments(m.ravel(), v.ravel())[0].reshape(m.shape))
+        mean = super().predict(x)
+        variance = prediction_variance(self.covariance, x).clip(0)
+        return np.asarray(tilted_moments(mean.ravel(), variance.ravel())[0].reshape(mean.shape))
 
     def state(self) -> dict[str, Floats]:
         return super().state() | self.uncertainty(self.covariance)
@@ -54,25 +58,35 @@ def tilted_moments(means: Floats, variances: Floats) -> Floats:
     """
     moments = np.empty((3, len(means)))
     for i in range(len(means)):
-        m, v, s = means[i], variances[i], sqrt(variances[i])
+        mean = means[i]
+        variance = variances[i]
+        sd = sqrt(variances[i])
         # sigmoid(z) = exp(z)·sigmoid(−z), which reflects a far tail to where the mass is.
-        reflected = m < -v / 2
-        centre = -m - v if reflected else m
-        mass = first = second = 0.0  # Moments of u = (z − centre)/s.
-        if s <= 2:
+        reflected = mean < -variance / 2
+        centre = -mean - variance if reflected else mean
+        # The moments of u = (z − centre) / sd.
+        mass = 0.0
+        first = 0.0
+        second = 0.0
+        if sd <= 2:
             for node in range(-19, 22):
                 u = 0.4 * node
-                density = 0.4 * exp(-u * u / 2) / sqrt(2 * pi) / (1 + exp(-centre - s * u))
-                mass, first, second = mass + density, first + density * u, second + density * u * u
+                density = 0.4 * exp(-u * u / 2) / sqrt(2 * pi) / (1 + exp(-centre - sd * u))
+                mass += density
+                first += density * u
+                second += density * u * u
         else:
             for node in range(-100, 51):
-                odds, u = exp(0.5 * node), (0.5 * node - centre) / s
+                odds = exp(0.5 * node)
+                u = (0.5 * node - centre) / sd
                 density = 0.5 * odds / (1 + odds) ** 2
-                tail, edge = erfc(u / sqrt(2)) / 2, exp(-u * u / 2) / sqrt(2 * pi)
-                mass, first = mass + density * tail, first + density * edge
-                second += density * (tail + u * edge)
-        mean = centre + s * first / mass
-        moments[0, i] = mass * exp(m + v / 2) if reflected else mass
-        moments[1, i] = -mean if reflected else mean
-        moments[2, i] = v * (second / mass - (first / mass) ** 2)
+                tail = erfc(u / sqrt(2)) / 2
+                normal_density = exp(-u * u / 2) / sqrt(2 * pi)
+                mass += density * tail
+                first += density * normal_density
+                second += density * (tail + u * normal_density)
+        tilted_mean = centre + sd * first / mass
+        moments[0, i] = mass * exp(mean + variance / 2) if reflected else mass
+        moments[1, i] = -tilted_mean if reflected else tilted_mean
+        moments[2, i] = variance * (second / mass - (first / mass) ** 2)
     return moments

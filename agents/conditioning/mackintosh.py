@@ -22,10 +22,11 @@ class Mackintosh(Attentive):
 
     def learn(self, x: Floats, r: Floats) -> None:
         self.error = r - self.summed(x, self.weights)
-        own, others = r[..., None] - self.weights, self.error[..., None] + self.weights
-        advantage = abs(others) - abs(own)
+        cue_error = r[..., None] - self.weights
+        others_error = self.error[..., None] + self.weights
+        advantage = abs(others_error) - abs(cue_error)
         step = (self.attention_rate[:, None] * x)[:, None]
         if self.attention_step == "graded":
             step = step * np.minimum(abs(advantage), 1)
-        self.weights += (self.rate[:, None] * x)[:, None] * self.alpha * own
+        self.weights += (self.rate[:, None] * x)[:, None] * self.alpha * cue_error
         self.alpha += step * ((advantage > TIE) - self.alpha)

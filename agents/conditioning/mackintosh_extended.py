@@ -32,26 +32,28 @@ class MackintoshExtended(Attentive):
     def start(self) -> None:
         super().start()
         self.check_outcomes(np.array(self.rules.levels or np.inf))
-        self.excitation, self.inhibition = self.weights.clip(0), (-self.weights).clip(0)
+        self.excitation = self.weights.clip(0)
+        self.inhibition = (-self.weights).clip(0)
         self.unsized = np.array([delivery.size is None for delivery in self.rules.deliveries])
 
     def learn(self, x: Floats, r: Floats) -> None:
         self.check_outcomes(r)  # People's may be other than those of their design.
         if not self.rules.us_has_value:
-            r = np.where(
-                (r == 1) & self.unsized[self.current_trial.delivery, None], self.outcome[:, None], r
-            )
+            plain_us = (r == 1) & self.unsized[self.current_trial.delivery, None]
+            r = np.where(plain_us, self.outcome[:, None], r)
         self.error = r - self.summed(x, self.weights)
-        error, w = self.error[..., None], self.weights
-        others = (r - self.error)[..., None] - w
-        rises, falls = (error > 0) * x[:, None], (error < 0) * x[:, None]
+        error = self.error[..., None]
+        weights = self.weights
+        others_prediction = (r - self.error)[..., None] - weights
+        too_little = (error > 0) * x[:, None]
+        too_much = (error < 0) * x[:, None]
         step = self.associability() * abs(error)
-        self.excitation += rises * self.rate[:, None, None] * step * (1 - w)
-        self.inhibition += falls * self.inhibition_rate[:, None, None] * step * (1 + w)
-        better = abs(r[..., None] - others) - abs(r[..., None] - w)
-        self.alpha += rises * self.attention_rate[:, None, None] * better
-        better = abs(others - error) - abs(w - error)
-        self.alpha += falls * self.inhibition_attention_rate[:, None, None] * better
+        self.excitation += too_little * self.rate[:, None, None] * step * (1 - weights)
+        self.inhibition += too_much * self.inhibition_rate[:, None, None] * step * (1 + weights)
+        advantage = abs(r[..., None] - others_prediction) - abs(r[..., None] - weights)
+        self.alpha += too_little * self.attention_rate[:, None, None] * advantage
+        advantage = abs(others_prediction - error) - abs(weights - error)
+        self.alpha += too_much * self.inhibition_attention_rate[:, None, None] * advantage
         np.clip(self.alpha, LEAST_ATTENTION, 1, out=self.alpha, where=x[:, None] > 0)
         self.weights = self.excitation - self.inhibition
         self.check_bounded(self.weights, "rate or inhibition_rate")
@@ -68,4 +70,4 @@ class MackintoshExtended(Attentive):
         return rows | self.by_cue("inhibition", self.inhibition)
 
     def memory(self) -> float:
-        return self.held(self.excitation, self.inhibition, self.alpha)
+        return self.numbers_per_subject(self.excitation, self.inhibition, self.alpha)

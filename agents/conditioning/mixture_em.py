@@ -20,10 +20,11 @@ class MixtureEM(Mixture):
         self.mixing = np.ones(self.shape) * self.prior_mixing[:, None, None]
 
     def learn(self, x: Floats, r: Floats) -> None:
-        own, rate = r[..., None] - self.weights, self.rate[:, None, None]
-        q = self.responsibilities(x, r, own**2)
-        self.weights += rate * q * own
-        self.mixing += rate * x[:, None] * (q - self.mixing)
+        cue_error = r[..., None] - self.weights
+        rate = self.rate[:, None, None]
+        responsibility = self.responsibilities(x, r, cue_error**2)
+        self.weights += rate * responsibility * cue_error
+        self.mixing += rate * x[:, None] * (responsibility - self.mixing)
 
     def memory(self) -> float:
-        return self.held(self.weights, self.mixing)
+        return self.numbers_per_subject(self.weights, self.mixing)

@@ -21,17 +21,18 @@ class MixtureEnsemble(Mixture):
 
     def start(self) -> None:
         self.variance = np.ones(self.shape) * self.prior_variance[:, None, None]
+        # Each mixing proportion is Beta(a, b).
         self.credited = np.ones(self.shape) * self.prior_count[:, None, None]  # a
         self.shown = 2 * self.credited  # a + b
         self.mixing = self.credited / self.shown
 
     def learn(self, x: Floats, r: Floats) -> None:
-        own = r[..., None] - self.weights
-        q = self.responsibilities(x, r, own**2 + self.variance)
-        evidence = q / self.noise_variance[:, None, None]
-        self.variance /= 1 + self.variance * evidence
-        self.weights += self.variance * evidence * own
-        self.credited += q
+        cue_error = r[..., None] - self.weights
+        responsibility = self.responsibilities(x, r, cue_error**2 + self.variance)
+        added_precision = responsibility / self.noise_variance[:, None, None]
+        self.variance /= 1 + self.variance * added_precision
+        self.weights += self.variance * added_precision * cue_error
+        self.credited += responsibility
         self.shown += x[:, None]
         self.mixing = self.credited / self.shown
 
@@ -39,4 +40,4 @@ class MixtureEnsemble(Mixture):
         return super().state() | self.by_cue("variance", self.variance)
 
     def memory(self) -> float:
-        return self.held(self.weights, self.variance, self.credited, self.shown)
+        return self.numbers_per_subject(self.weights, self.variance, self.credited, self.shown)

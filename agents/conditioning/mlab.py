@@ -9,7 +9,8 @@ from ...environments.support.parameters import ByName
 from .attentive import Attentive
 from .rates import TwoRates
 
-KEPT, LEAST = 0.95, 0.05
+ATTENTION_RETENTION = 0.95
+LEAST_ATTENTION = 0.05
 
 
 class Mlab(Attentive, TwoRates):
@@ -25,12 +26,13 @@ class Mlab(Attentive, TwoRates):
 
     def start(self) -> None:
         super().start()
-        self.first_alpha = self.alpha.copy()
+        self.initial_alpha = self.alpha.copy()
 
     def learn(self, x: Floats, r: Floats) -> None:
         self.error = r - self.summed(x, self.weights)
-        push = np.where(r != 0, self.error, -self.error)[..., None]
-        alpha = (KEPT * self.alpha + self.first_alpha * self.weights * push).clip(LEAST, 1)
+        signed_error = np.where(r != 0, self.error, -self.error)[..., None]
+        growth = self.initial_alpha * self.weights * signed_error
+        alpha = (ATTENTION_RETENTION * self.alpha + growth).clip(LEAST_ATTENTION, 1)
         self.alpha = np.where(x[:, None] > 0, alpha, self.alpha)
         self.weights += (self.rate_for(r) * self.error)[..., None] * alpha * x[:, None]
         self.check_bounded(self.weights, "rate or attention")

@@ -1,6 +1,6 @@
 """What a design asks of a model, beyond cues that are simply there or not."""
 
-from collections.abc import Collection
+from collections.abc import Sequence
 from functools import lru_cache
 
 from ...environments.conditioning import ConditioningRules
@@ -19,10 +19,11 @@ ADVICE = {
 
 @lru_cache(maxsize=64)
 def needs_of(rules: ConditioningRules) -> list[str]:
-    stimuli, coding = [own for compound in rules.compounds for own in compound], rules.coding
+    stimuli = [stimulus for compound in rules.compounds for stimulus in compound]
+    coding = rules.coding
     needs = {
-        SERIAL: any(own.period for own in stimuli) and not coding.merged,
-        INTENSITIES: any(own.intensity != 1 for own in stimuli),
+        SERIAL: any(stimulus.period for stimulus in stimuli) and not coding.merged,
+        INTENSITIES: any(stimulus.intensity != 1 for stimulus in stimuli),
         SIMILARITY: bool(coding.similarity),
         WIDTHS: bool(coding.places),
         RATES: any(delivery.changes_rate for delivery in rules.deliveries),
@@ -30,19 +31,10 @@ def needs_of(rules: ConditioningRules) -> list[str]:
     return [need for need, needed in needs.items() if needed]
 
 
-def check_needs(name: str, takes: Collection[str], rules: ConditioningRules) -> None:
-    """Refuse a model that cannot represent a design, and name those that can."""
-    needs = needs_of(rules)
-    if lacking := [need for need in needs if need not in takes]:
-        from ..catalogue import learners
-        from .base import ConditioningLearner
-
-        able = [
-            other
-            for other, model in learners().items()
-            if issubclass(model, ConditioningLearner) and set(needs) <= model.abilities()
-        ]
-        others = f"These models can: {', '.join(able)}." if able else "No model takes all of it."
-        raise UnsuitedError(
-            f"{name} cannot take {lacking[0]}. {others}{ADVICE.get(lacking[0], '')}"
-        )
+def refusal(model: str, need: str, able_models: Sequence[str]) -> UnsuitedError:
+    """The error for a model that cannot meet a need. It names the models that take the design."""
+    if able_models:
+        alternatives = f"These models can: {', '.join(able_models)}."
+    else:
+        alternatives = "No model takes all of it."
+    return UnsuitedError(f"{model} cannot take {need}. {alternatives}{ADVICE.get(need, '')}")

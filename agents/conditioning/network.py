@@ -10,7 +10,10 @@ from ...environments import Floats, InputError, Ints, Parameter
 from ...environments.conditioning import ConditioningRules
 from .base import LEAST_CUES, BinaryLearner
 
-OWN_WEIGHTS, OTHER_WEIGHTS, OUTPUT_WEIGHTS = (4, 6), (-4, 0), (-5, 0, 5)
+# The values that a weight may have.
+MATCHING_WEIGHTS = (4, 6)  # In W, from a cue to the hidden node that stands for it.
+OTHER_WEIGHTS = (-4, 0)  # In W, from a cue to any other hidden node.
+OUTPUT_WEIGHTS = (-5, 0, 5)  # In v, from a hidden node to the outcome.
 SHARPNESS = 6  # The power to which a hidden node's sigmoid is raised.
 
 
@@ -43,7 +46,8 @@ class Network(BinaryLearner):
 
     def start(self) -> None:
         super().start()
-        if (nodes := max(self.cue_count(self.rules), int(self.least_cues[0]))) > self.most_cues:
+        nodes = max(self.cue_count(self.rules), int(self.least_cues[0]))
+        if nodes > self.most_cues:
             raise InputError(f"least_cues: {self.name} takes up to {self.most_cues}, not {nodes}")
         self.hidden = hidden_states(nodes)
         mean = self.params["prior_mean"]
@@ -55,10 +59,12 @@ class Network(BinaryLearner):
 
     def pattern_numbers(self, x: Floats) -> Ints:
         """Each row's place in `hidden_states`."""
-        cues, digits = self.rules.trained_cues, 2 ** np.arange(self.hidden.shape[1])[::-1]
-        return (x[:, cues] @ digits[: len(cues)]).astype(int)
+        cues = self.rules.trained_cues
+        place_values = 2 ** np.arange(self.hidden.shape[1])[::-1]
+        return (x[:, cues] @ place_values[: len(cues)]).astype(int)
 
     def errors(self) -> Floats:
+        """(subjects, outcomes): the last trial's prediction errors, for the beliefs table."""
         return self.error
 
     def state(self) -> dict[str, Floats]:
@@ -66,16 +72,16 @@ class Network(BinaryLearner):
 
 
 def hidden_states(cues: int) -> Floats:
-    """Every h, which is also every pattern of cues."""
+    """Every state h of the hidden nodes, which is also every pattern of cues."""
     return _grid((0, 1), cues)
 
 
 def firing(x: Floats) -> Floats:
     """(rows of x, nodes, hypotheses about W_j): the chance that a hidden node is on."""
     high = _grid((0, 1), x.shape[1]).astype(int)
-    own = np.eye(x.shape[1], dtype=bool)[:, None]
-    inputs = np.where(own, np.take(OWN_WEIGHTS, high), np.take(OTHER_WEIGHTS, high))
-    return np.asarray(_sigmoid(np.tensordot(x, inputs, (1, 2))) ** SHARPNESS)
+    matching = np.eye(x.shape[1], dtype=bool)[:, None]
+    weights = np.where(matching, np.take(MATCHING_WEIGHTS, high), np.take(OTHER_WEIGHTS, high))
+    return np.asarray(_sigmoid(np.tensordot(x, weights, (1, 2))) ** SHARPNESS)
 
 
 @cache

@@ -45,7 +45,7 @@ class Pearce(TwoRates, Salient):
         return self.summed(likeness, self.strength)
 
     def predict_compounds(self, compounds: Ints) -> Floats:
-        return np.stack([self.expected(self.codings[:, own]) for own in compounds], -1)
+        return np.stack([self.expected(self.codings[:, compound]) for compound in compounds], -1)
 
     def state(self) -> dict[str, Floats]:
         names = [spell(self.rules.compounds[number]) for number in self.rules.trained]
@@ -56,10 +56,10 @@ class Pearce(TwoRates, Salient):
         )
 
     def memory(self) -> float:
-        return self.held(self.strength)
+        return self.numbers_per_subject(self.strength)
 
     def bytes_per_subject(self) -> float:
-        return 8 * self.held(self.strength, self.units)
+        return 8 * self.numbers_per_subject(self.strength, self.units)
 
 
 def _unit_length(x: Floats) -> Floats:

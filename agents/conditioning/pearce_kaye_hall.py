@@ -25,29 +25,33 @@ class PearceKayeHall(Attentive):
 
     def start(self) -> None:
         super().start()
-        self.cue_salience = self.each_cue(self.salience, "saliences")
-        self.excitation, self.inhibition = self.weights.clip(0), (-self.weights).clip(0)
-        self.largest = np.ones(self.shape[:2])  # Of the outcomes so far.
+        self.cue_salience = self.values_by_cue(self.salience, "saliences")
+        self.excitation = self.weights.clip(0)
+        self.inhibition = (-self.weights).clip(0)
+        self.largest_outcome = np.ones(self.shape[:2])  # In size, so far.
 
     def learn(self, x: Floats, r: Floats) -> None:
         self.error = r - self.summed(x, self.weights)
         # A negative outcome is learnt as the mirror image of a positive one. The step toward an
         # outcome does not shrink with the error, so rounding must not decide whether it is taken.
         falls_short = np.where(r < 0, -self.error, self.error) >= -1e-12
-        push = np.where(
+        change = np.where(
             falls_short, self.rate[:, None] * r, self.inhibition_rate[:, None] * self.error
         )
-        step = push[..., None] * self.alpha * (self.cue_salience * x)[:, None]
+        step = change[..., None] * self.alpha * (self.cue_salience * x)[:, None]
         self.excitation += np.maximum(step, 0)
         self.inhibition -= np.minimum(step, 0)
         self.weights = self.excitation - self.inhibition
         surprise = abs(self.error)[..., None]
-        self.alpha += (self.attention_rate[:, None] * x.clip(max=1))[:, None] * (
-            surprise - self.alpha
-        )
+        attention_step = (self.attention_rate[:, None] * x.clip(max=1))[:, None]
+        self.alpha += attention_step * (surprise - self.alpha)
+        self._check_divergence(r)
 
-        self.largest = np.maximum(self.largest, abs(r))
-        if (runaway := abs(self.weights) > RUNAWAY * self.largest[..., None]).any():
+    def _check_divergence(self, r: Floats) -> None:
+        """Give up on subjects whose weights are far beyond any outcome that they have seen."""
+        self.largest_outcome = np.maximum(self.largest_outcome, abs(r))
+        runaway = abs(self.weights) > RUNAWAY * self.largest_outcome[..., None]
+        if runaway.any():
             diverged = runaway.sum((1, 2)) > 0
             self.fail(
                 diverged,
@@ -62,4 +66,4 @@ class PearceKayeHall(Attentive):
         return rows | self.by_cue("inhibition", self.inhibition)
 
     def memory(self) -> float:
-        return self.held(self.excitation, self.inhibition, self.alpha)
+        return self.numbers_per_subject(self.excitation, self.inhibition, self.alpha)

@@ -22,11 +22,12 @@ class TwoRates(ConditioningLearner):
 
     @property
     def rate_without(self) -> Floats:
-        same = isinstance(self.params["absent_rate"], str)
-        return np.asarray(self.params["rate" if same else "absent_rate"])
+        """The learning rate on a trial without the outcome."""
+        single_rate = isinstance(self.params["absent_rate"], str)
+        return np.asarray(self.params["rate" if single_rate else "absent_rate"])
 
     def rate_for(self, r: Floats) -> Floats:
-        """(subjects, outcomes), or one column if it is the same for them all."""
+        """The learning rate, as (subjects, outcomes), or as one column if the outcomes agree."""
         if self.rate_without is self.rate:
             return self.rate[:, None]
         return np.where(r == 0, self.rate_without[:, None], self.rate[:, None])
@@ -40,4 +41,4 @@ class Salient(ConditioningLearner):
 
     def start(self) -> None:
         super().start()
-        self.cue_salience = self.each_cue(self.salience, "saliences")
+        self.cue_salience = self.values_by_cue(self.salience, "saliences")

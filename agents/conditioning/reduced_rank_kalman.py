@@ -57,15 +57,20 @@ def truncated(covariance: Floats, rank: Floats, unseen: Bools) -> Floats:
     Where the last place is tied, cues not yet seen come first, and equals share evenly. The result
     then does not depend on which eigenvectors the solver happens to give.
     """
-    values, vectors = np.linalg.eigh(covariance)
-    last = np.take_along_axis(values, rank.astype(int)[:, None] - 1, 1)
-    tied = abs(values - last) <= TIE * last
-    smaller = (values < last) & ~tied
-    first = unseen & (abs(diagonal(covariance) - last) <= TIE * last)  # Each is an eigenvector.
+    eigenvalues, vectors = np.linalg.eigh(covariance)
+    cutoff = np.take_along_axis(eigenvalues, rank.astype(int)[:, None] - 1, 1)
+    tied = abs(eigenvalues - cutoff) <= TIE * cutoff
+    smaller = (eigenvalues < cutoff) & ~tied
+    # A cue that is not yet seen is an eigenvector, and its variance is the eigenvalue.
+    unseen_tied = unseen & (abs(diagonal(covariance) - cutoff) <= TIE * cutoff)
 
-    places, claims = rank - smaller.sum(1), first.sum(1)
-    first_share = np.minimum(places / np.maximum(claims, 1), 1)[:, None]
-    other_share = (np.maximum(places - claims, 0) / np.maximum(tied.sum(1) - claims, 1))[:, None]
-    kept = (vectors * (values * (smaller + tied * other_share))[:, None]) @ vectors.mT
-    diagonal(kept)[:] += first * last * (first_share - other_share)
-    return np.asarray((kept + kept.mT) / 2)
+    places_left = rank - smaller.sum(1)
+    unseen_count = unseen_tied.sum(1)
+    unseen_share = np.minimum(places_left / np.maximum(unseen_count, 1), 1)[:, None]
+    other_places = np.maximum(places_left - unseen_count, 0)
+    other_count = np.maximum(tied.sum(1) - unseen_count, 1)
+    other_share = (other_places / other_count)[:, None]
+    new_eigenvalues = eigenvalues * (smaller + tied * other_share)
+    result = (vectors * new_eigenvalues[:, None]) @ vectors.mT
+    diagonal(result)[:] += unseen_tied * cutoff * (unseen_share - other_share)
+    return np.asarray((result + result.mT) / 2)

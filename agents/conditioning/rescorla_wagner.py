@@ -14,20 +14,22 @@ class RescorlaWagner(TwoRates, Salient):
 
     def learn(self, x: Floats, r: Floats) -> None:
         self.error = r - self.summed(x, self.weights)
-        rate, shares = self.rate_for(r), self.cue_salience * x
+        rate = self.rate_for(r)
+        shares = self.cue_salience * x
         # Past 2, a trial leaves a larger error than it found.
-        reach = rate * np.einsum("sc,sc->s", shares, x)[:, None]
-        if (overshoots := (reach > 2 + TIE) & (self.error != 0)).any():
-            same = isinstance(self.params["absent_rate"], str)
-            name = "rate" if same or r[overshoots].any() else "absent_rate"
+        total_rate = rate * np.einsum("sc,sc->s", shares, x)[:, None]
+        overshoots = (total_rate > 2 + TIE) & (self.error != 0)
+        if overshoots.any():
+            single_rate = isinstance(self.params["absent_rate"], str)
+            name = "rate" if single_rate or r[overshoots].any() else "absent_rate"
             self.fail(
                 overshoots.any(1),
                 f"{self.name} diverges on trial {self.draws.trial}: {name} times the summed "
                 f"salience of the cues present passes 2; lower {name}",
             )
             rate = rate * ~overshoots
-        self.weights += (rate * self.error)[:, :, None] * self.learning(x, shares[:, None])
+        self.weights += (rate * self.error)[:, :, None] * self.error_shares(x, shares[:, None])
 
-    def learning(self, x: Floats, shares: Floats) -> Floats:
-        """(subjects, outcomes, cues): each cue's share of the error, given those of the present."""
+    def error_shares(self, x: Floats, shares: Floats) -> Floats:
+        """(subjects, outcomes, cues): each cue's share of the error, from the present cues'."""
         return shares

@@ -23,35 +23,46 @@ class Steps:
     """
 
     def __init__(self, rules: ConditioningRules) -> None:
+        # A kind of trial is the numbers of a compound, an ending and a delivery.
         probes = ((compound, 0, 0) for compound in range(len(rules.compounds)))
         kinds = list(dict.fromkeys([*probes, *rules.trial_types]))
-        lines = [
-            rules.coding.timeline(
-                rules.compounds[c], "".join(rules.endings[e][:1]), rules.deliveries[d]
+        timelines = []
+        for compound, ending, delivery in kinds:
+            first_outcome = "".join(rules.endings[ending][:1])
+            timelines.append(
+                rules.coding.timeline(
+                    rules.compounds[compound], first_outcome, rules.deliveries[delivery]
+                )
             )
-            for c, e, d in kinds
-        ]
-        self.steps = max(line.steps for line in lines)
-        used = {(cue, count) for line in lines for _, cue, count, _ in line.features}
-        self.features = sorted(used, key=lambda own: (rules.cues.index(own[0]), own[1]))
-        if self.steps > MAX_STEPS or len(kinds) * self.steps * len(used) > MAX_NUMBERS:
+        self.steps = max(timeline.steps for timeline in timelines)
+
+        # A feature is a cue and its age, which counts the steps since its onset.
+        features = {(cue, age) for timeline in timelines for _, cue, age, _ in timeline.features}
+        self.features = sorted(
+            features, key=lambda feature: (rules.cues.index(feature[0]), feature[1])
+        )
+        if self.steps > MAX_STEPS or len(kinds) * self.steps * len(features) > MAX_NUMBERS:
             raise UnsuitedError(
                 f"a trial may have up to {MAX_STEPS} steps, and trial types × steps × features may "
                 f"come to {MAX_NUMBERS:,}; shorten task.durations or task.gap"
             )
+        self.cue = np.array([rules.cues.index(cue) for cue, _ in self.features])
+
         columns = {feature: column for column, feature in enumerate(self.features)}
         self.x = np.zeros((len(kinds), self.steps + 1, len(columns)))
         self.outcome_on = np.zeros((len(kinds), self.steps + 1))
-        for x, on, line in zip(self.x, self.outcome_on, lines, strict=True):
-            on[line.outcome] = 1
-            for step, cue, count, intensity in line.features:
-                x[step, columns[cue, count]] = intensity
-        self.cue = np.array([rules.cues.index(cue) for cue, _ in self.features])
+        for x, outcome_on, timeline in zip(self.x, self.outcome_on, timelines, strict=True):
+            outcome_on[timeline.outcome] = 1
+            for step, cue, age, intensity in timeline.features:
+                x[step, columns[cue, age]] = intensity
+
         self._shape = len(rules.compounds), len(rules.endings), len(rules.deliveries)
         codes = np.ravel_multi_index(tuple(np.transpose(kinds)), self._shape)
-        self._rows, self._codes = codes.argsort(), np.sort(codes)
+        self._rows = codes.argsort()
+        self._codes = np.sort(codes)
 
     def kind(self, trial: ConditioningTrial) -> Ints:
+        """The row of each subject's trial."""
         codes = np.ravel_multi_index((trial.compound, trial.ending, trial.delivery), self._shape)
         places = self._codes.searchsorted(codes).clip(max=len(self._codes) - 1)
         if (self._codes[places] != codes).any():
@@ -79,11 +90,11 @@ class Stepping(ConditioningLearner):
         return self.table.steps
 
     @abstractmethod
-    def go_through(self, kind: Ints, r: Floats) -> None:
+    def learn_steps(self, kind: Ints, r: Floats) -> None:
         """Learn from each step of a trial, and note its value and its prediction error."""
 
     def learn(self, x: Floats, r: Floats) -> None:
-        self.go_through(self.table.kind(self.current_trial), r)
+        self.learn_steps(self.table.kind(self.current_trial), r)
         self.error = r - self.step_values[..., 0]
 
     def predict_compounds(self, compounds: Ints) -> Floats:
@@ -107,7 +118,7 @@ class Stepping(ConditioningLearner):
         return self.steps * self.memory()
 
     def memory(self) -> float:
-        return self.held(self.step_weights)
+        return self.numbers_per_subject(self.step_weights)
 
     def bytes_per_subject(self) -> float:
-        return super().bytes_per_subject() + 16 * self.held(self.step_values)
+        return super().bytes_per_subject() + 16 * self.numbers_per_subject(self.step_values)

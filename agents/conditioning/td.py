@@ -17,8 +17,8 @@ class TD(Stepping, TwoRates, Salient):
     discount = Parameter(0.95, 0, 1, "Worth of an outcome one step later, γ", fit=(0, 1))
     trace_decay = Parameter(0.9, 0, 1, "Share of a trace that outlasts a step, λ", fit=(0, 1))
 
-    def go_through(self, kind: Ints, r: Floats) -> None:
-        _steps(
+    def learn_steps(self, kind: Ints, r: Floats) -> None:
+        _td_lambda(
             self.step_weights,
             self.step_values,
             self.step_errors,
@@ -30,29 +30,36 @@ class TD(Stepping, TwoRates, Salient):
 
 
 @kernel
-def _steps(
-    weights: Floats,
+def _td_lambda(
+    step_weights: Floats,
     values: Floats,
     errors: Floats,
     trial: tuple[Floats, Floats, Ints, Floats],
     rates: tuple[Floats, Floats, Floats, Floats],
     salience: Floats,
 ) -> None:
-    (x, on, kind, r), (rate, absent_rate, discount, decay) = trial, rates
-    subjects, outcomes, features = weights.shape
+    """TD(λ) with accumulating traces, in place. Fills in each step's value and error."""
+    x, outcome_on, kinds, r = trial
+    rate, absent_rate, discount, decay = rates
+    subjects, outcomes, features = step_weights.shape
     trace = np.empty(features)
-    for s in range(subjects):
-        for o in range(outcomes):
-            w, k, trace[:] = weights[s, o], kind[s], 0
-            for t in range(1, x.shape[1]):
-                now = before = 0.0
-                for f in range(features):
-                    now += w[f] * x[k, t, f]
-                    before += w[f] * x[k, t - 1, f]
-                outcome = r[s, o] * on[k, t]
-                error = outcome + discount[s] * now - before
-                step = (rate[s] if outcome else absent_rate[s]) * error
-                for f in range(features):
-                    trace[f] = discount[s] * decay[s] * trace[f] + x[k, t - 1, f]
-                    w[f] += step * salience[s, f] * trace[f]
-                values[s, o, t - 1], errors[s, o, t - 1] = now, error
+    for subject in range(subjects):
+        kind = kinds[subject]
+        for outcome in range(outcomes):
+            weights = step_weights[subject, outcome]
+            trace[:] = 0
+            for step in range(1, x.shape[1]):
+                value = 0.0
+                previous_value = 0.0
+                for feature in range(features):
+                    value += weights[feature] * x[kind, step, feature]
+                    previous_value += weights[feature] * x[kind, step - 1, feature]
+                reward = r[subject, outcome] * outcome_on[kind, step]
+                error = reward + discount[subject] * value - previous_value
+                change = (rate[subject] if reward else absent_rate[subject]) * error
+                for feature in range(features):
+                    decayed = discount[subject] * decay[subject] * trace[feature]
+                    trace[feature] = decayed + x[kind, step - 1, feature]
+                    weights[feature] += change * salience[subject, feature] * trace[feature]
+                values[subject, outcome, step - 1] = value
+                errors[subject, outcome, step - 1] = error

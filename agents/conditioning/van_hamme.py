@@ -27,7 +27,7 @@ class VanHamme(RescorlaWagner):
         super().start()
         self.paired = np.zeros((self.subjects, self.shape[2], self.shape[2]), bool)
 
-    def learning(self, x: Floats, shares: Floats) -> Floats:
+    def error_shares(self, x: Floats, shares: Floats) -> Floats:
         present = x > 0
         if self.expected == "trained":
             expected = self.weights != 0
@@ -38,4 +38,6 @@ class VanHamme(RescorlaWagner):
         return np.asarray(shares + expected * absent[:, None])
 
     def memory(self) -> float:
-        return self.held(self.weights) + self.held(self.paired) * (self.expected == "paired")
+        if self.expected == "paired":
+            return self.numbers_per_subject(self.weights, self.paired)
+        return self.numbers_per_subject(self.weights)

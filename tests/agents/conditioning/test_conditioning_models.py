@@ -102,7 +102,8 @@ def test_the_logged_error_is_the_outcome_less_the_answer_before_it(model):
 def test_a_network_brings_back_what_it_has_long_ruled_out():
     """With one cue, the upper layer is Bayes' rule on three weights, whatever the order."""
     log = tables("50A+|450A-", "locally_bayesian", {"prior_mean": 5, "prior_sd": 0.1})
-    attention, v = course(log, "attention A"), np.array([-5, 0, 5])
+    attention = course(log, "attention A")
+    v = np.array([-5, 0, 5])
     signs = np.repeat([1, -1], [50, 450])
     logs = -((v - 5) ** 2) / 0.02 + log_expit(np.outer(signs * attention[:-1], v)).sum(0)
     belief = np.exp(logs - logs.max())
@@ -112,8 +113,10 @@ def test_a_network_brings_back_what_it_has_long_ruled_out():
 
 def prepared(source, subjects=1, **params):
     """A fresh learner, and its design's first trial."""
-    (condition,), draws = plan(load(source)), Draws(np.arange(1, subjects + 1))
-    (spec,), apparatus = condition.role_specs, condition.scenario.task.apparatus("d", draws)
+    (condition,) = plan(load(source))
+    draws = Draws(np.arange(1, subjects + 1))
+    (spec,) = condition.role_specs
+    apparatus = condition.scenario.task.apparatus("d", draws)
     draws.trial = 1
     learner = spec.learner(apparatus.rules, spec.draw(draws) | params, draws, apparatus.trials)
     return learner, apparatus.run(np.zeros(subjects, int), draws)
@@ -125,7 +128,8 @@ def test_ten_thousand_trials_leave_it_sound(model):
     params = {"particles": 5} if model == "jump_kalman" else {}
     design = ["5000AB+", "pause 100 d", "4999B-", "AC+" if "rank" in model else "A+"]
     (condition,) = plan(load(scenario(design, model, params)))
-    draws, (spec,) = Draws(np.ones(1, int)), condition.role_specs
+    draws = Draws(np.ones(1, int))
+    (spec,) = condition.role_specs
     apparatus = condition.scenario.task.apparatus("d", draws)
     learner = spec.learner(apparatus.rules, spec.draw(draws), draws, apparatus.trials)
     for draws.trial in range(1, 10_001):
@@ -201,15 +205,19 @@ def test_a_cue_that_is_only_probed_takes_no_rank():
 
 @pytest.mark.parametrize("jumps", ["each", "together"])
 def test_particles_approach_the_sum_over_every_history_of_jumps(jumps):
-    x, r = np.array([[1, 1], [1, 1], [1, 0], [1, 1], [0, 1]]), np.array([1, 1, -2, -2, 1])
-    width, total, mean = 2 if jumps == "each" else 1, 0, 0
+    x = np.array([[1, 1], [1, 1], [1, 0], [1, 1], [0, 1]])
+    r = np.array([1, 1, -2, -2, 1])
+    width = 2 if jumps == "each" else 1
+    total = 0
+    mean = 0
     for history in product([0, 1], repeat=4 * width):
         shocks = np.reshape(history, (4, width))
         variances = 1 + np.vstack([[0, 0], (0.1 + 2 * shocks) * np.ones(2)]).cumsum(0)
         between = variances[np.minimum.outer(range(5), range(5))]  # Cov(w_s, w_t), for each cue.
         joint = np.einsum("si,sti,ti->st", x, between, x) + 0.5 * np.eye(5)
         chance = np.where(shocks, 0.2, 0.8).prod() * multivariate_normal(cov=joint).pdf(r)
-        total, mean = total + chance, mean + chance * (x * variances).T @ np.linalg.solve(joint, r)
+        total = total + chance
+        mean = mean + chance * (x * variances).T @ np.linalg.solve(joint, r)
     params = {"hazard": 0.2, "jumps": jumps, "particles": 2000}
     answers = probes("2AB+;A(S);AB(S);B+", "jump_kalman", params, subjects=60, outcomes={"S": -2})
     assert agrees(answers["A"], mean[0] / total)
@@ -251,12 +259,17 @@ def test_one_logistic_trial_matches_the_moments_of_the_exact_posterior():
 
 def test_the_ensemble_mixture_follows_its_equations():
     log = tables(HIGHLIGHTING[0] + "/5A+", "mixture_ensemble", outcomes=RIVALS)
-    m, v, a, b = np.zeros(3), np.ones(3), np.ones(3), np.ones(3)
+    m = np.zeros(3)
+    v = np.ones(3)
+    a = np.ones(3)
+    b = np.ones(3)
     for x, r in zip(*shown(log, "ABC"), strict=True):
         q = x * a / (a + b) * np.exp(-((r - m) ** 2 + v))
         q /= q.sum() + max(1 - x @ (a / (a + b)), 0) * np.exp(-(r**2))
         v = 1 / (1 / v + q / 0.5)
-        m, a, b = m + v * q * (r - m) / 0.5, a + q, b + x - q
+        m = m + v * q * (r - m) / 0.5
+        a = a + q
+        b = b + x - q
     for kind, expected in [("weight", m), ("variance", v), ("mixing", a / (a + b))]:
         assert_allclose(last(log, kind, "ABC"), expected, atol=1e-9)
 
@@ -306,7 +319,7 @@ def test_in_a_fit_only_the_diverging_candidate_loses(model):
     assert learner.answer()[0, -1] == pytest.approx(1, abs=0.05)
 
 
-def test_a_cues_own_salience_can_be_drawn_for_each_subject():
+def test_one_cues_salience_can_be_drawn_for_each_subject():
     params = {"rate": 1, "salience": 0.1, "saliences": {"B": {"uniform": [0.2, 0.4]}}}
     answers = probes("AB+", "rescorla_wagner", params, subjects=500)
     assert_allclose(answers["A"], 0.1)

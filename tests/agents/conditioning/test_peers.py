@@ -27,7 +27,8 @@ FILES = [
 
 def scenario_of(model, rows):
     """A reference file's parameters as a scenario."""
-    task, params = {}, {}
+    task = {}
+    params = {}
     phases = rows.filter(parameter="phases")["value"].item().split("|")
     for name, stimulus, text in rows.select("parameter", "stimulus", "value").rows():
         value = text if text[0].isalpha() or name == "phases" else float(text)
@@ -54,65 +55,71 @@ def scenario_of(model, rows):
 
 def history(source):
     """Each trial, probes included: its compound, and the learner before and after it."""
-    (condition,), draws = plan(load(source)), Draws(np.ones(1, int))
-    (spec,), task = condition.role_specs, condition.scenario.task
-    apparatus, rules = task.apparatus("d", draws), task.rules["d"]
+    (condition,) = plan(load(source))
+    draws = Draws(np.ones(1, int))
+    (spec,) = condition.role_specs
+    task = condition.scenario.task
+    apparatus = task.apparatus("d", draws)
+    rules = task.rules["d"]
     learner = spec.learner(rules, spec.draw(draws), draws, apparatus.trials)
     for block in task.parsed["d"].blocks:
         counts = np.array([kind.count for kind in block.types])
         repeats = np.gcd.reduce(counts)
         for number in np.tile(np.arange(len(counts)).repeat(counts // repeats), repeats):
             kind = block.types[number]
-            found = before(learner, rules.compound(kind.shown), kind.endings[0].names)
+            ours = before(learner, rules.compound(kind.shown), kind.endings[0].names)
             if not kind.probe:
                 draws.trial += 1
                 learner.observe(apparatus.run(np.zeros(1, int), draws))
                 learner.elapse(np.full(1, rules.trial_seconds))
-            yield found | after(learner, kind.probe)
+            yield ours | after(learner, kind.probe)
 
 
 def before(learner, compound, outcomes):
-    found, rules = {}, learner.rules
+    ours = {}
+    rules = learner.rules
     answer = learner.predict_compounds(np.array([compound]))[0, :, 0]
     if learner.name == "exit":
         chances = softmax(learner.params["response_gain"] * answer)
-        found |= {("choice", name): p for name, p in zip(rules.outcomes, chances, strict=True)}
+        ours |= {("choice", name): p for name, p in zip(rules.outcomes, chances, strict=True)}
     if learner.name == "latent_cause":
-        found["prediction", "US"] = answer[0]
+        ours["prediction", "US"] = answer[0]
     if learner.name in ("heidi", "comparator"):
         names = learner.stimuli
-        x = np.isin(names, [*(own.cue for own in rules.compounds[compound]), *outcomes]).astype(
-            float
-        )
-        found |= entries("link", learner.links[0], names, names)
+        cues = [stimulus.cue for stimulus in rules.compounds[compound]]
+        x = np.isin(names, [*cues, *outcomes]).astype(float)
+        ours |= entries("link", learner.links[0], names, names)
     if learner.name == "heidi":
         combined, chained = (part[0] for part in learner.parts(x))
-        found |= entries("combined", combined, names) | entries("chained", chained, names)
-        found |= entries("response", np.outer(learner.shares(x), combined + chained), names, names)
+        ours |= entries("combined", combined, names) | entries("chained", chained, names)
+        ours |= entries("response", np.outer(learner.shares(x), combined + chained), names, names)
     if learner.name == "comparator":
-        found |= entries("switch", learner.switches[0], names, names, names)
-        found |= entries("response", learner.compared(x, range(len(x)))[0], names, names)
-    return found
+        ours |= entries("switch", learner.switches[0], names, names, names)
+        ours |= entries("response", learner.compared(x, range(len(x)))[0], names, names)
+    return ours
 
 
 def after(learner, probe):
-    found, rules = {}, learner.rules
+    ours = {}
+    rules = learner.rules
     for name, values in learner.state().items():
         quantity, _, key = name.removeprefix("step_").partition(" ")
         if quantity not in ("link", "response"):
-            found[quantity, key.replace(" ", "")] = values[0]
+            ours[quantity, key.replace(" ", "")] = values[0]
     if learner.name == "pearce":
         for size in range(1, len(rules.cues) + 1):
             for cues in combinations(rules.cues, size):
                 x = np.isin(rules.cues, cues)[None].astype(float)
-                found["prediction", "".join(cues)] = learner.expected(x).item()
+                ours["prediction", "".join(cues)] = learner.expected(x).item()
     if learner.name == "exit":
-        exemplars = ["".join(own.cue for own in rules.compounds[n]) for n in rules.trained]
-        found |= entries("gain_weight", learner.gain_weights[0], exemplars, learner.names)
+        exemplars = [
+            "".join(stimulus.cue for stimulus in rules.compounds[n]) for n in rules.trained
+        ]
+        ours |= entries("gain_weight", learner.gain_weights[0], exemplars, learner.names)
     if learner.name == "latent_cause" and not probe:
         shares = np.sort(learner.posterior.ravel())[::-1] / learner.posterior.sum()
-        found |= {("posterior", str(rank)): share for rank, share in enumerate(shares, 1)}
-    return found
+        ours |= {("posterior", str(rank)): share for rank, share in enumerate(shares, 1)}
+    return ours
 
 
 def entries(quantity, values, *axes):
@@ -134,8 +141,8 @@ def test_every_value_of_a_reference_file(shared, name):
         trials = list(history(scenario_of(model, params.filter(model=model, design=design))))
         assert len(trials) == rows["trial"].max()
         for trial, quantity, key, value in rows.select("trial", "quantity", "key", "value").rows():
-            found = trials[trial - 1][quantity, key]
-            assert found == pytest.approx(value, abs=1e-9), (model, design, trial, quantity, key)
+            ours = trials[trial - 1][quantity, key]
+            assert ours == pytest.approx(value, abs=1e-9), (model, design, trial, quantity, key)
 
 
 SERIAL = {"durations": {"A": 3}, "outcomes": {"US": 1.5}}

@@ -9,7 +9,8 @@ from conditioning_helpers import agrees, course, probes, tables
 
 from epicycle.analysis import effect_sizes
 
-LONG, GAP = {"durations": {"B": 6}}, {"gap": 2}
+LONG = {"durations": {"B": 6}}
+GAP = {"gap": 2}
 IRRELEVANCE = "20{0}X+/20{0}X-/20X+/20X-|4B+"
 BLOCKING = "10A+|10AB+", "10C+|10AB+"
 
@@ -119,11 +120,9 @@ def test_latent_causes():
 
 
 def test_many_particles_give_the_sum_over_every_partition():
-    trials, probe, concentration = (
-        [(1, 0, 1), (1, 1, 1), (0, 1, 0), (1, 0, 0), (1, 1, 0)],
-        (1, 0),
-        2,
-    )
+    trials = [(1, 0, 1), (1, 1, 1), (0, 1, 0), (1, 0, 0), (1, 1, 0)]
+    probe = (1, 0)
+    concentration = 2
 
     def evidence(trials):
         total = 0
@@ -134,7 +133,7 @@ def test_many_particles_give_the_sum_over_every_partition():
 
     def chance(trials, causes, n):
         alike = [trials[m] for m in range(n) if causes[m] == causes[n]]
-        same = [sum(own[d] == trials[n][d] for own in alike) for d in range(3)]
+        same = [sum(trial[d] == trials[n][d] for trial in alike) for d in range(3)]
         prior = (len(alike) or concentration) / (n + concentration)
         return prior * prod((count + 1) / (len(alike) + 2) for count in same)
 
@@ -145,15 +144,19 @@ def test_many_particles_give_the_sum_over_every_partition():
     assert agrees(found, on / (on + off), 0.002)
 
 
-def test_van_hammes_own_rule_reverses_backward_blocking():
+def test_van_hammes_original_rule_reverses_backward_blocking():
     found = [answer("van_hamme", f"10AB+|10{c}+", params={"expected": "trained"}) for c in "AC"]
     assert found[0] - found[1] == pytest.approx(0.145, abs=5e-4)
 
 
 def test_the_hybrid_against_its_equations():
-    log, w, alpha = tables("3A+;2A-;A+", "hybrid", {"attention_share": 0.25}), 0, 0.926
+    log = tables("3A+;2A-;A+", "hybrid", {"attention_share": 0.25})
+    w = 0
+    alpha = 0.926
     for trial, r in enumerate([1, 1, 1, 0, 0, 1], 1):
-        w, alpha = w + 0.857 * alpha * (r - w), 0.166 * abs(r - w) + 0.834 * alpha
+        error = r - w
+        w = w + 0.857 * alpha * error
+        alpha = 0.166 * abs(error) + 0.834 * alpha
         assert course(log, "A")[trial] == pytest.approx(0.75 * w + 0.25 * alpha)
 
 

@@ -38,7 +38,8 @@ def test_trial_order(simulate):
     run = simulate("trial_order", {"groups.reduced_rank.params.admits": "from_start"})
     cells = [("forward", "B"), ("backward", "B"), ("control", "B")]
     cells += [("highlighting", "A"), ("highlighting", "BC")]
-    answers, beliefs = run.judgements, run.beliefs.filter(group="mixture")
+    answers = run.judgements
+    beliefs = run.beliefs.filter(group="mixture")
     for group, expected in TRIAL_ORDER.items():
         found = [answers.filter(group=group, problem=p, question=q)["value"][-1] for p, q in cells]
         assert found == pytest.approx(expected, abs=1e-6), group
@@ -75,10 +76,14 @@ def test_shuffled_highlighting(model, params, a, bc):
 def test_separate_jumps_highlight():
     """Against histories of jumps drawn from the prior, and weighted once at the end."""
     x, r = shown(tables(HIGHLIGHTING, outcomes=RIVALS), "ABC")
-    random, count = np.random.default_rng(0), 100_000
-    mean, covariance, logs = np.zeros((count, 3)), np.tile(np.eye(3), (count, 1, 1)), 0
+    random = np.random.default_rng(0)
+    count = 100_000
+    mean = np.zeros((count, 3))
+    covariance = np.tile(np.eye(3), (count, 1, 1))
+    logs = 0
     for cues, reward in zip(x, r, strict=True):
-        shared, error = covariance @ cues, reward - mean @ cues
+        shared = covariance @ cues
+        error = reward - mean @ cues
         variance = shared @ cues + 0.5
         logs -= (error**2 / variance + np.log(variance)) / 2
         mean += shared * (error / variance)[:, None]
@@ -124,7 +129,8 @@ def test_a_cue_that_is_only_probed_changes_no_mean_of_the_jump_filter():
 
 @pytest.mark.parametrize("model", ["locally_bayesian", "globally_bayesian", "latent_cause"])
 def test_a_spare_cue_is_like_one_that_has_not_been_shown_yet(model):
-    spare, late = probes("7AB+|7A+|#B", model, {"least_cues": 3}), probes("7AB+|7A+|#B|C-", model)
+    spare = probes("7AB+|7A+|#B", model, {"least_cues": 3})
+    late = probes("7AB+|7A+|#B|C-", model)
     assert spare["B"] == pytest.approx(late["B"])
     assert spare["B"] != pytest.approx(probes("7AB+|7A+|#B", model)["B"])
 
@@ -163,8 +169,8 @@ def test_kruschkes_networks(shared):
         phases += ["#" + compound(probe) for probe in rows["probe"].unique(maintain_order=True)]
         phases += [compound(t[:-3]) + "-+"[int(t[-1])] for t in trials["last_trial"]]
         log = tables(phases, f"{updating}ly_bayesian", {"prior_mean": mean})
-        for (probe,), own in rows.group_by("probe"):
-            close(course(log, compound(probe))[-len(own) :], own["p_outcome"])
+        for (probe,), published in rows.group_by("probe"):
+            close(course(log, compound(probe))[-len(published) :], published["p_outcome"])
 
 
 def test_calmrs_rescorla_wagner(shared):
@@ -183,6 +189,6 @@ def test_palms_through_the_converter(shared, tmp_path):
         if model == "Pearce Kaye Hall":
             columns |= {"excitation": "Ve_after", "inhibition": "Vi_after"}
             columns |= {"attention": "alpha_after"}
-        for (cue,), own in rows.group_by("cue"):
+        for (cue,), published in rows.group_by("cue"):
             for quantity, column in columns.items():
-                close(course(log, f"{quantity} {cue}")[own["trial"]], own[column])
+                close(course(log, f"{quantity} {cue}")[published["trial"]], published[column])
