@@ -58,12 +58,15 @@ MAP = {
 
 def kalman_nll(clock):
     """A filter of one weight, written out by hand, with 0.1 of drift for every five seconds."""
-    weight, variance, nll = 0, 1, 0
+    weight = 0
+    variance = 1
+    nll = 0
     for rating, outcome, gap in zip(RATINGS, OUTCOMES, np.diff(clock, prepend=0), strict=True):
         variance += 0.1 * gap / 5
         nll -= stats.norm.logpdf(rating, weight, 0.2)
         gain = variance / (variance + 0.5)
-        weight, variance = weight + gain * (outcome - weight), variance * (1 - gain)
+        weight += gain * (outcome - weight)
+        variance *= 1 - gain
     return nll
 
 

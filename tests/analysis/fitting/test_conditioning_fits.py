@@ -35,7 +35,9 @@ def test_a_parameter_is_recovered(model, name, value, task):
     source = scenario(DESIGN, model, params, log="events", respond="every_trial", **task)
     run = simulate(source)
     declared = learners()[model].settings()
-    usual = {key: own.default for key, own in declared.items() if getattr(own, "fit", None)}
+    usual = {
+        key: setting.default for key, setting in declared.items() if getattr(setting, "fit", None)
+    }
     truth = usual | {k: v for k, v in learners()[model].defaults.items() if k in usual} | params
     # Several parameters may trade off, so one is recovered with the others known.
     fit(run, model, fix=LINE | {k: v for k, v in truth.items() if k not in params}, workers=1)

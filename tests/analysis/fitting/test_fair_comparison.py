@@ -55,8 +55,9 @@ def test_the_baseline_wins_where_nothing_was_learnt(case, pooled):
 
 
 def test_one_answer_gives_no_individual_fit(case):
+    run = case("one_answer")
     with pytest.raises(InputError, match="--pooled"):
-        fit(run := case("one_answer"), "kalman")
+        fit(run, "kalman")
     alone = estimates(run, "kalman", pooled=True).row(0, named=True)
     assert alone["drift_variance_high"] - alone["drift_variance_low"] > 1.9
     assert "rests on the scale" in fit_headline(fits(run))
@@ -85,7 +86,8 @@ def test_models_with_the_same_predictions_tie(tmp_path):
 
 
 def test_a_rows_misfit_and_error_belong_to_the_same_trial(case):
-    fit(run := case("regressors"), "rescorla_wagner", fix=AS_IT_IS | {"rate": 0.5}, workers=1)
+    run = case("regressors")
+    fit(run, "rescorla_wagner", fix=AS_IT_IS | {"rate": 0.5}, workers=1)
     latents = fits(run).latents.filter(model="rescorla_wagner").collect().drop_nulls("row")
     wide = latents.pivot("quantity", index=["file", "row"], values="value")
     both = pl.read_csv(CASES / "regressors/data.csv").with_row_index("row", 2).join(wide, "row")
@@ -111,7 +113,8 @@ def test_learners_who_use_part_of_a_slider_are_not_taken_for_others():
 def test_units_change_no_learning_parameter_and_no_ranking(
     tmp_path_factory, pooled, power, shift, seed
 ):
-    random, factor = np.random.default_rng(seed), 10**power
+    random = np.random.default_rng(seed)
+    factor = 10**power
     rows = []
     for person, rate in enumerate([0.2, 0.3, 0.5]):
         weights = {"A": 0.3, "B": 0.3}
@@ -126,16 +129,18 @@ def test_units_change_no_learning_parameter_and_no_ranking(
         moved = [(*row[:3], (a + row[3]) * b) for row in rows]
         run = ratings(tmp_path_factory.mktemp("units"), moved, scale=1e5 if a or b != 1 else 1)
         table = fit(run, "rescorla_wagner,mixture_em", pooled=pooled, workers=1)
-        own = fits(run).estimates.filter(model="rescorla_wagner")
+        people = fits(run).estimates.filter(model="rescorla_wagner")
         gaps = (table["bic"] - table["bic"][0]).to_numpy()
-        found.append((table["model"].to_list(), gaps, own["rate", "initial_weight"].to_numpy()))
+        found.append((table["model"].to_list(), gaps, people["rate", "initial_weight"].to_numpy()))
     assert found[1][0] == found[0][0]
     if not pooled:  # A pooled BIC rests on random draws, which rounding can change.
         assert found[1][1] == pytest.approx(found[0][1], abs=0.01)
         assert found[1][2] == pytest.approx(found[0][2], abs=0.002)
     else:
-        widths = [own[f"{name}_high"] - own[f"{name}_low"] for name in ("rate", "initial_weight")]
-        errors = np.transpose(widths) / 3.92 / own["effective_draws"].to_numpy()[:, None] ** 0.5
+        widths = [
+            people[f"{name}_high"] - people[f"{name}_low"] for name in ("rate", "initial_weight")
+        ]
+        errors = np.transpose(widths) / 3.92 / people["effective_draws"].to_numpy()[:, None] ** 0.5
         within(4, found[1][2], found[0][2], 2**0.5 * errors)
 
 
@@ -165,7 +170,7 @@ def test_variants_and_single_cues_and_named_fits(simulate):
 def test_the_cells_of_a_sweep_are_not_further_people():
     once = learners(3, rate=0.3, response_noise=0.1)
     swept = once | {"sweep": {"groups.g.params.rate": [0.3, 0.31, 0.32]}}
-    tables = [fit(in_memory(own), "rescorla_wagner", workers=1) for own in (once, swept)]
+    tables = [fit(in_memory(scenario), "rescorla_wagner", workers=1) for scenario in (once, swept)]
     assert tables[1]["participants"].to_list() == [3, 3, 3]
     assert tables[1]["protected_exceedance"][0] == pytest.approx(
         tables[0]["protected_exceedance"][0]

@@ -53,7 +53,8 @@ TIMINGS = {
 
 
 def scenario(kind, model, timing, seed, log):
-    task, learner = {"kind": kind, **TASKS[kind]}, learners()[model]
+    task = {"kind": kind, **TASKS[kind]}
+    learner = learners()[model]
     if model in ("last_match", "match_tally"):
         task["structures"] = TWO
     holds_a_graph = provides(learner, ConditionsOnReport)
@@ -92,7 +93,8 @@ def assert_replay_agrees(kind, model, timing, seed, log):
     histories = Histories.read(simulate(source).conditions[0])
     # A fit never sees who was inattentive, so this one is told that their time ran out.
     events = histories.events.with_columns(pl.col("event").replace("inattention", "timeout"))
-    histories, spec = replace(histories, events=events), plan(source)[0].role_specs[0]
+    histories = replace(histories, events=events)
+    spec = plan(source)[0].role_specs[0]
     spec = replace(spec, values=spec.values | {"inattention": 0})
     candidate = Candidate(model, spec, {}, "judgements", {})
     logged = histories.judgements["value"].to_numpy()
@@ -104,14 +106,16 @@ def assert_replay_agrees(kind, model, timing, seed, log):
         replay = Replay(candidate, batch, np.arange(len(batch.episodes)), {})
         with np.errstate(divide="ignore"):
             for moment in replay.moments(scoring=True):
-                for own, values in replay.asked_at(moment):
-                    asked = own.item >= 0
-                    seen[own.row[asked, None] + np.arange(values.shape[1])] = values[asked]
+                for answers, values in replay.asked_at(moment):
+                    asked = answers.item >= 0
+                    seen[answers.row[asked, None] + np.arange(values.shape[1])] = values[asked]
     assert seen == pytest.approx(logged, abs=1e-9)
 
 
 def test_the_timings_do_what_they_are_there_for():
-    runs = [simulate(scenario("lights", "bayes", own, 1, "events")) for own in TIMINGS.values()]
+    runs = [
+        simulate(scenario("lights", "bayes", timing, 1, "events")) for timing in TIMINGS.values()
+    ]
     events = pl.concat(run.events for run in runs)
     assert set(events["event"]) >= {"wait", "timeout", "interrupted", "inattention"}
 

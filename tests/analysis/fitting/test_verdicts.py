@@ -157,7 +157,7 @@ def test_the_headline_says_if_the_winner_is_unlike_the_people(tmp_path):
     assert "unlike the people" in headline_of(tmp_path, learners(*design, respond=tiring))
 
 
-def test_a_measure_in_its_own_units_needs_no_scale_and_may_have_a_floor(tmp_path):
+def test_a_measure_in_raw_units_needs_no_scale_and_may_have_a_floor(tmp_path):
     def microsiemens(weight, trial):
         return 20 * weight - 3
 
@@ -170,7 +170,7 @@ def test_a_measure_in_its_own_units_needs_no_scale_and_may_have_a_floor(tmp_path
     assert "response_stickiness" not in found  # Nothing repeats, away from the floor.
 
 
-def test_own_units_need_a_scale_if_too_little_was_asked_to_fit_a_line(tmp_path):
+def test_raw_units_need_a_scale_if_too_little_was_asked_to_fit_a_line(tmp_path):
     rows = [(n, "A", *row) for n in range(3) for row in [("US", None), ("probe", 40 + n)]]
     with pytest.raises(InputError, match="give the map a `scale`"):
         fit(ratings(tmp_path, rows), "rescorla_wagner", pooled=True, workers=1)
