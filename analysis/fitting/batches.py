@@ -53,9 +53,11 @@ class Moment:
     @cached_property
     def asked(self) -> tuple[Ints, Ints]:
         """The questions put to anyone, and each response set's items counted among those."""
-        items = np.array([own.item for own in self.response_sets])
-        size, asked = self.response_sets[0].responses.shape[1], np.unique(items[items >= 0])
-        return (asked[:, None] * size + np.arange(size)).ravel(), asked.searchsorted(items)
+        items = np.array([answers.item for answers in self.response_sets])
+        asked_items = np.unique(items[items >= 0])
+        size = self.response_sets[0].responses.shape[1]
+        questions = (asked_items[:, None] * size + np.arange(size)).ravel()
+        return questions, asked_items.searchsorted(items)
 
 
 @dataclass(frozen=True)
@@ -78,20 +80,23 @@ class Batch:
         return self.episodes["trials"].to_numpy()
 
     def response_sets(self, trial: int) -> list[ResponseSet]:
-        return [own for moment in self.moments[trial] for own in moment.response_sets]
+        return [answers for moment in self.moments[trial] for answers in moment.response_sets]
 
     @cached_property
     def step_trials(self) -> Ints:
         """The trial of each step. An answer's is the number of trials seen."""
         trials = range(len(self.moments))
-        return np.array([*trials, *(t for t in trials for _ in self.response_sets(t))])
+        answer_trials = [trial for trial in trials for _ in self.response_sets(trial)]
+        return np.array([*trials, *answer_trials])
 
     @cached_property
     def answered(self) -> Bools:
         """(steps, episodes): where there is a judgement."""
-        sets = (own for trial in range(len(self.moments)) for own in self.response_sets(trial))
+        response_sets = (
+            answers for trial in range(len(self.moments)) for answers in self.response_sets(trial)
+        )
         choices = np.zeros((len(self.moments), len(self.episodes)), bool)
-        return np.vstack([choices, *(own.item >= 0 for own in sets)])
+        return np.vstack([choices, *(answers.item >= 0 for answers in response_sets)])
 
     @cached_property
     def repeats(self) -> Floats:
@@ -133,19 +138,22 @@ class Batch:
         """(trials from 0, episodes): where no report was given, and a scored step comes later."""
         last = (scored * self.step_trials[:, None]).max(0)
         trials = np.arange(len(self.moments))[:, None]
-        silent = np.array([reports.steps == 0 for reports in self.reports])
-        return np.asarray(silent & (trials > 0) & (trials < last))
+        is_unreported = np.array([reports.steps == 0 for reports in self.reports])
+        return np.asarray(is_unreported & (trials > 0) & (trials < last))
 
 
 def batch_of(
-    rules: Rules, response: type[Response], episodes: pl.DataFrame, *logs: pl.DataFrame
+    rules: Rules,
+    response: type[Response],
+    episodes: pl.DataFrame,
+    events: pl.DataFrame,
+    judgements: pl.DataFrame,
 ) -> Batch:
-    """From some participants' events and judgements."""
+    """The batch of some episodes, from tables of events and judgements that include theirs."""
     episodes = episodes.with_row_index("episode")
     keys = episodes.select("episode", "who", "problem")
-    events, judgements = (
-        rows.join(keys, ["who", "problem"], maintain_order="left") for rows in logs
-    )
+    events = events.join(keys, ["who", "problem"], maintain_order="left")
+    judgements = judgements.join(keys, ["who", "problem"], maintain_order="left")
     outcomes = events.filter(event="outcome")
     rows = np.full((episodes["trials"].to_numpy().max(), len(episodes)), -1)
     rows[_places(outcomes)] = np.arange(len(outcomes))
@@ -153,13 +161,13 @@ def batch_of(
     blank[_places(events.filter(pl.col("event").is_in(MISSED)))] = True
     choices, trials = rules.read(outcomes)
     chose = (rows >= 0) & (episodes["role"] == "autonomous").to_numpy()
-    said = announcements(outcomes, rules)
+    announced = announcements(outcomes, rules)
     return Batch(
         rules,
         episodes,
         {name: episodes[name].to_numpy() for name in rules.rates},
         np.where(chose, choices[rows], -1),
-        None if said is None else said[rows],
+        None if announced is None else announced[rows],
         [trials.take(row).missed_by(absent) for row, absent in zip(rows, blank, strict=True)],
         _moments(episodes, events, _answers(judgements, rules, response)),
     )
@@ -172,9 +180,9 @@ def _places(events: pl.DataFrame) -> tuple[Ints, Ints]:
 def _answers(judgements: pl.DataFrame, rules: Rules, response: type[Response]) -> pl.DataFrame:
     """A row for each answer, with its `item`, and arrays for its `response`, `truth` and `last`."""
     size = response.questions_per_response(rules)
-    strays = set(judgements["question"].unique()) - set(rules.questions)
-    if strays:
-        raise InputError(f"{min(strays)!r} is not a question of this task")
+    unknown_questions = set(judgements["question"].unique()) - set(rules.questions)
+    if unknown_questions:
+        raise InputError(f"{min(unknown_questions)!r} is not a question of this task")
     question = pl.col("question").cast(pl.Enum(rules.questions)).to_physical().cast(pl.Int64)
     rows = judgements.with_columns(question).sort("episode", "answer_order", "question")
     place = _rank("episode", "answer_order")
@@ -219,16 +227,19 @@ def _moments(
     clock = np.zeros((len(trial_of), len(episodes)))  # A clock never goes back, so 0 is no step.
     clock[times["moment"].to_numpy(), times["episode"].to_numpy()] = times["time"].to_numpy()
 
-    going = episodes["trials"].to_numpy() >= trial_of[:, None]
+    is_under_way = episodes["trials"].to_numpy() >= trial_of[:, None]
     latest = clock.max(1)
-    shared = ((clock == latest[:, None]) | ~going).all(1)
-    moments = [Moment(float(latest[m]) if shared[m] else clock[m], []) for m in range(len(clock))]
+    shared = ((clock == latest[:, None]) | ~is_under_way).all(1)
+    moments = [
+        Moment(float(time) if is_shared else episode_times, [])
+        for time, is_shared, episode_times in zip(latest, shared, clock, strict=True)
+    ]
     answers = answers.join(times, keys, maintain_order="left")
-    for moment, response_set in _response_sets(answers, len(episodes), trial_of[-1] + 1):
-        moments[moment].response_sets.append(response_set)
+    for number, response_set in _response_sets(answers, len(episodes), trial_of[-1] + 1):
+        moments[number].response_sets.append(response_set)
     by_trial: list[list[Moment]] = [[] for _ in range(trial_of[-1] + 1)]
-    for trial, own in zip(trial_of, moments, strict=True):
-        by_trial[trial].append(own)
+    for trial, moment in zip(trial_of, moments, strict=True):
+        by_trial[trial].append(moment)
     return by_trial
 
 

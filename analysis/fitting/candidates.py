@@ -22,22 +22,25 @@ START = "initial_weight"
 
 @dataclass(frozen=True)
 class Candidate:
+    """A model with the bounds of its free parameters, and the `target` data that it must fit."""
+
     name: str
     spec: RoleSpec
     free: Mapping[str, Bounds]  # One entry of a table is named as in `saliences.A`.
     target: Target
     fixed: Mapping[str, Any]  # What the user asked for.
-    settled: Mapping[str, Any] = field(default_factory=dict)  # What the study's data decided.
-    solved: tuple[str, ...] = ()  # The free ones that can be found from stored predictions.
+    study_settings: Mapping[str, Any] = field(default_factory=dict)  # What the data decided.
+    profiled: tuple[str, ...] = ()  # The free ones whose best values need no run of the learner.
     by_default: frozenset[str] = frozenset()  # The free ones that the user did not name.
     # Columns of the problems table. Each shifts the probit of every free parameter, by an amount
-    # that is the participant's own.
+    # that differs among participants.
     shift_terms: tuple[str, ...] = ()
-    note: str | None = None  # What its result rests on.
+    note: str | None = None  # A caution that goes with its result.
 
     @property
     def searched(self) -> list[str]:
-        return [name for name in self.free if name not in self.solved]
+        """The free parameters that are not profiled, so that a search must find them."""
+        return [name for name in self.free if name not in self.profiled]
 
     @property
     def sampled(self) -> list[str]:
@@ -47,41 +50,45 @@ class Candidate:
 
     @property
     def is_baseline(self) -> bool:
-        return self.spec.learner.learns_nothing and all(p.indifferent for p in self.spec.policies)
+        if not self.spec.learner.learns_nothing:
+            return False
+        return all(policy.indifferent for policy in self.spec.policies)
 
     def scored(self, batch: Batch) -> Bools:
-        """(steps, episodes): the observations."""
+        """Which steps are observations that the likelihood includes, as (steps, episodes)."""
         if self.target == "both":
             return batch.answered | batch.chose
         return batch.answered if self.target == "judgements" else batch.chose
 
-    def in_cube(self, points: Floats) -> dict[str, Floats]:
+    def from_unit_cube(self, points: Floats) -> dict[str, Floats]:
         """The searched parameters at some points of the unit cube, which is what the search sees.
 
         A wide range is stretched near its lower end, where a step matters most.
         """
         values = {}
-        for name, u in zip(self.searched, points.T, strict=True):
+        for name, coordinate in zip(self.searched, points.T, strict=True):
             low, high = self.free[name]
-            wide = np.log(high / low) if low > 1e-5 else 3.0 * (low >= 0 and high > 1)
-            share = np.expm1(wide * u) / np.expm1(wide) if wide > 1 else u
+            log_ratio = _log_step_ratio(low, high)
+            share = coordinate
+            if log_ratio > 1:
+                share = np.expm1(log_ratio * coordinate) / np.expm1(log_ratio)
             values[name] = np.clip(low + (high - low) * share, low, high)
         return values
 
-    def middle(self, count: int) -> dict[str, Floats]:
+    def midpoints(self, count: int) -> dict[str, Floats]:
         return {name: np.full(count, sum(bounds) / 2) for name, bounds in self.free.items()}
 
-    def from_probits(self, z: Floats) -> dict[str, Floats]:
+    def from_probits(self, probits: Floats) -> dict[str, Floats]:
         """The free parameters, from the probit of each one's place between its bounds.
 
         Any further columns are shifts, which stay in probits.
         """
-        values = dict(zip(self.sampled, z.T, strict=False))
+        values = dict(zip(self.sampled, probits.T, strict=False))
         for name, (low, high) in self.free.items():
             values[name] = low + (high - low) * ndtr(values[name])
         return values
 
-    def probits(self, values: Values) -> Floats:
+    def to_probits(self, values: Values) -> Floats:
         """The probits of the free parameters, and shifts of 0. A value on a bound moves inside."""
         places = [(values[name] - low) / (high - low) for name, (low, high) in self.free.items()]
         probits = ndtri(np.clip(places, 1e-4, 1 - 1e-4)).T
@@ -90,44 +97,57 @@ class Candidate:
     def on_problems(self, values: Values, problems: pl.DataFrame, rows: Ints) -> dict[str, Floats]:
         """The free parameters on some rows of a problems table, from each participant's values."""
         shifts = self.sampled[len(self.free) :]
-        found = {name: column for name, column in values.items() if name not in shifts}
+        problem_values = {name: column for name, column in values.items() if name not in shifts}
         if shifts and shifts[0] in values:
             terms = {term: problems[term].to_numpy().take(rows) for term in self.shift_terms}
             for name, (low, high) in self.free.items():
                 shift = sum(terms[term] * values[shift_name(name, term)] for term in terms)
                 probit = ndtri((values[name] - low) / (high - low))
-                found[name] = low + (high - low) * ndtr(probit + shift)
-        if TREND in self.by_default and TREND in found:
-            found[TREND] = found[TREND] * problems["drifts"].to_numpy().take(rows)
-        return found
+                problem_values[name] = low + (high - low) * ndtr(probit + shift)
+        if TREND in self.by_default and TREND in problem_values:
+            problem_values[TREND] = problem_values[TREND] * problems["drifts"].to_numpy().take(rows)
+        return problem_values
 
-    def with_settled(self, **settings: Any) -> Self:
+    def with_study_settings(self, **settings: Any) -> Self:
         spec = replace(self.spec, values={**self.spec.values, **settings})
-        return replace(self, spec=spec, settled={**self.settled, **settings})
+        return replace(self, spec=spec, study_settings={**self.study_settings, **settings})
 
-    def only(self, names: Collection[str]) -> Self:
-        """With its other free parameters at their defaults, or as near as their bounds allow."""
-        held = {name: self.default(name) for name in self.free if name not in names}
+    def with_only_free(self, names: Collection[str]) -> Self:
+        """A copy in which any other free parameter is fixed at its default."""
+        defaults = {name: self.default(name) for name in self.free if name not in names}
         return replace(
             self,
-            spec=replace(self.spec, values=with_entries(self.spec.values, held)),
+            spec=replace(self.spec, values=with_entries(self.spec.values, defaults)),
             free={name: bounds for name, bounds in self.free.items() if name in names},
-            solved=tuple(name for name in self.solved if name in names),
+            profiled=tuple(name for name in self.profiled if name in names),
         )
 
     def default(self, name: str) -> float:
-        value, bounds = self.spec.values.get(name), self.free[name]
+        """A free parameter's usual value, moved within its bounds, or else their midpoint."""
+        value = self.spec.values.get(name)
+        bounds = self.free[name]
         return float(np.clip(value, *bounds)) if isinstance(value, int | float) else sum(bounds) / 2
+
+
+def _log_step_ratio(low: float, high: float) -> float:
+    """The log of how much larger a search's steps are at the top of a range than at its bottom."""
+    if low > 1e-5:
+        return float(np.log(high / low))
+    return 3.0 if low >= 0 and high > 1 else 0.0
+
+
+def take_cases(values: Values, cases: Ints) -> dict[str, Floats]:
+    return {name: column[cases] for name, column in values.items()}
 
 
 def shift_name(parameter: str, term: str) -> str:
     return f"{parameter} by {term}"
 
 
-def with_entries(params: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+def with_entries(params: Mapping[str, Any], replacements: Mapping[str, Any]) -> dict[str, Any]:
     """Parameters with some replaced. The name `saliences.A` is one entry of a table."""
     merged = dict(params)
-    for name, value in given.items():
+    for name, value in replacements.items():
         table, dot, entry = name.partition(".")
         merged[table] = {**merged.get(table, {}), composed(entry): value} if dot else value
     return merged

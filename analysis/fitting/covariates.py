@@ -71,7 +71,7 @@ def differing_within_people(
 def with_shift_terms(
     conditions: Sequence[Histories], covariates: Sequence[str]
 ) -> tuple[list[Histories], tuple[str, ...]]:
-    """The same histories, with a column for each term in their problems tables; and the terms."""
+    """Add the terms of some covariates to the problems tables. Gives the histories and terms."""
     if not covariates:
         return list(conditions), ()
     named = (

@@ -26,7 +26,7 @@ def covariates_of(population: pl.DataFrame) -> list[str]:
 
 
 def effects_in_words(population: pl.DataFrame, model: str, *, learns: bool) -> Iterator[str]:
-    """Those in one model, which is a baseline if no model was found to learn."""
+    """Sentences on the effects in one model, which is a baseline if none was found to learn."""
     rows = population.filter(model=model)
     effects = effects_of(rows)
     if effects.is_empty():
@@ -50,7 +50,7 @@ def _of_learning(effects: pl.DataFrame, model: str, covariates: str) -> str:
     clear = _clear(effects)
     if len(clear):
         return f"In {model}, {_changes(clear)}."
-    largest = _by_strength(effects).row(0, named=True)
+    largest = _by_z_score(effects).row(0, named=True)
     allowing = ""
     if largest["low"] * largest["high"] > 0:
         allowing = f", which {len(effects)} tests could give by chance"
@@ -62,21 +62,24 @@ def _of_learning(effects: pl.DataFrame, model: str, covariates: str) -> str:
 
 
 def _clear(effects: pl.DataFrame) -> pl.DataFrame:
-    """Those whose intervals leave out 0 even when widened for their number (Bonferroni)."""
+    """The effects whose intervals leave out 0 even when widened for their number (Bonferroni)."""
     if effects.is_empty():
         return effects
     needed = -ndtri(ALPHA / 2 / len(effects))
-    return _by_strength(effects).filter(pl.col("strength") >= needed)
+    return _by_z_score(effects).filter(pl.col("z_score") >= needed)
 
 
-def _by_strength(effects: pl.DataFrame) -> pl.DataFrame:
-    """With how many standard errors each lies from 0, judged by that side of its interval."""
+def _by_z_score(effects: pl.DataFrame) -> pl.DataFrame:
+    """The effects, sorted by how many standard errors each lies from 0.
+
+    A standard error is judged by the side of the interval that is toward 0.
+    """
     estimate = pl.col("estimate")
     margin = (
         pl.when(estimate > 0).then(estimate - pl.col("low")).otherwise(pl.col("high") - estimate)
     )
-    strength = (ndtri(0.975) * estimate.abs() / margin).fill_nan(0)
-    return effects.with_columns(strength=strength).sort("strength", descending=True)
+    z_score = (ndtri(0.975) * estimate.abs() / margin).fill_nan(0)
+    return effects.with_columns(z_score=z_score).sort("z_score", descending=True)
 
 
 def _changes(effects: pl.DataFrame) -> str:

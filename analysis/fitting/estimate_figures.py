@@ -24,30 +24,30 @@ Panel = tuple[str, str]  # A model, and one of its parameters.
 
 
 @styled
-def estimates_by(fits: Fits, shown: Sequence[Panel], key: str) -> Plot:
+def estimates_by(result: Fits, shown: Sequence[Panel], key: str) -> Plot:
     """Each parameter against a covariate or the group, with any line that was fitted."""
     figure, axes = panels([""] * len(shown), columns=4, height=1.7, share=False)
     for ax, (model, name) in zip(axes, shown, strict=True):
-        rows = fits.estimates.filter(model=model).drop_nulls([name, key])
-        fitted = _population_means(fits, rows, name, key)
+        rows = result.estimates.filter(model=model).drop_nulls([name, key])
+        line = _population_means(result, rows, name, key)
         if rows[key].dtype.is_numeric():
-            _against_numbers(ax, rows, name, key, fitted)
+            _against_numbers(ax, rows, name, key, line)
         else:
-            _against_levels(ax, rows, name, key, fitted)
+            _against_levels(ax, rows, name, key, line)
         _label(ax, model, name)
     figure.supxlabel(short(key), fontsize="medium")
     return figure
 
 
 @styled
-def shifts_by(fits: Fits, shown: Sequence[Panel], term: str) -> Plot:
+def shifts_by(result: Fits, shown: Sequence[Panel], term: str) -> Plot:
     """Each participant's own effect of a covariate that differs within people."""
     figure, axes = panels([""] * len(shown), columns=4, height=1.7, share=False)
     for ax, (model, name) in zip(axes, shown, strict=True):
         column = shift_name(name, term)
-        rows = fits.estimates.filter(model=model).drop_nulls(column).sort(column)
+        rows = result.estimates.filter(model=model).drop_nulls(column).sort(column)
         _scatter(ax, np.arange(len(rows), dtype=float), rows, column)
-        effect = fits.population.filter(model=model, parameter=name, term=term)
+        effect = result.population.filter(model=model, parameter=name, term=term)
         ax.axhline(0, color=GREY, linewidth=0.8, linestyle=":")
         ax.axhline(effect["estimate"][0], **LINE)
         ax.set_xticks([])
@@ -58,24 +58,22 @@ def shifts_by(fits: Fits, shown: Sequence[Panel], term: str) -> Plot:
 
 
 def _against_numbers(
-    ax: Axes, rows: pl.DataFrame, name: str, key: str, fitted: Floats | None
+    ax: Axes, rows: pl.DataFrame, name: str, key: str, line: Floats | None
 ) -> None:
     x = rows[key].to_numpy()
     _scatter(ax, x, rows, name)
-    if fitted is None and "log_evidence" not in rows and rows[key].n_unique() > 1:
-        fitted = np.polynomial.Polynomial.fit(x, rows[name].to_numpy(), 1)(x)
-    if fitted is not None:
-        ax.plot(np.sort(x), fitted[x.argsort()], **LINE)
+    if line is None and "log_evidence" not in rows and rows[key].n_unique() > 1:
+        line = np.polynomial.Polynomial.fit(x, rows[name].to_numpy(), 1)(x)
+    if line is not None:
+        ax.plot(np.sort(x), line[x.argsort()], **LINE)
 
 
-def _against_levels(
-    ax: Axes, rows: pl.DataFrame, name: str, key: str, fitted: Floats | None
-) -> None:
+def _against_levels(ax: Axes, rows: pl.DataFrame, name: str, key: str, line: Floats | None) -> None:
     levels = rows[key].unique(maintain_order=True)
     places = rows[key].cast(pl.Enum(levels)).to_physical().to_numpy().astype(float)
     _scatter(ax, places + np.random.default_rng(0).uniform(-0.3, 0.1, len(rows)), rows, name)
-    if fitted is not None:
-        ax.plot(range(len(levels)), fitted[rows[key].arg_unique()], **LINE, marker=".")
+    if line is not None:
+        ax.plot(range(len(levels)), line[rows[key].arg_unique()], **LINE, marker=".")
     elif "log_evidence" not in rows:  # The spread of pooled estimates would understate the doubt.
         groups = rows.group_by(key, maintain_order=True)
         means = groups.agg(mean=pl.mean(name), sd=pl.std(name), people=pl.len())
@@ -88,29 +86,29 @@ def _against_levels(
     ax.set_xlim(-0.6, len(levels) - 0.4)
 
 
-def _population_means(fits: Fits, rows: pl.DataFrame, name: str, key: str) -> Floats | None:
+def _population_means(result: Fits, rows: pl.DataFrame, name: str, key: str) -> Floats | None:
     """For each row, the typical value at its covariate. It is None unless that was fitted."""
-    if rows.is_empty() or fits.params.is_empty():
+    if rows.is_empty() or result.params.is_empty():
         return None
     model = rows["model"][0]
-    effects = dict(fits.population.filter(model=model, parameter=name)["term", "estimate"].rows())
+    effects = dict(result.population.filter(model=model, parameter=name)["term", "estimate"].rows())
     if not any(term.partition("=")[0] == key for term in effects):
         return None
-    drawn = json.loads(fits.params.filter(model=model)["params"][0])
+    entry = json.loads(result.params.filter(model=model)["params"][0])
     for step in name.split(".", 1):
-        drawn = drawn[step]
-    mean, _, low, width = drawn["probitnorm"]
+        entry = entry[step]
+    mean, _, low, width = entry["probitnorm"]
     design = design_of(rows, [key])
     probits = design.matrix @ [mean, *(effects[term] for term in design.terms[1:])]
     return np.asarray(low + width * ndtr(probits))
 
 
 def _scatter(ax: Axes, x: Floats, rows: pl.DataFrame, name: str) -> None:
-    some = slice(None, None, 1 + len(rows) // MOST_POINTS)
+    thinned = slice(None, None, 1 + len(rows) // MOST_POINTS)
     if f"{name}_low" in rows:
-        low, high = (rows[f"{name}_{end}"][some] for end in ("low", "high"))
-        ax.vlines(x[some], low, high, color=PALETTE[0], alpha=0.2, linewidth=0.6)
-    ax.scatter(x[some], rows[name][some], **DOTS)
+        low, high = (rows[f"{name}_{end}"][thinned] for end in ("low", "high"))
+        ax.vlines(x[thinned], low, high, color=PALETTE[0], alpha=0.2, linewidth=0.6)
+    ax.scatter(x[thinned], rows[name][thinned], **DOTS)
 
 
 def _label(ax: Axes, model: str, name: str) -> None:

@@ -7,6 +7,7 @@ from textwrap import fill
 from typing import Any
 
 import polars as pl
+from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from ..measures.intervals import t_margin
@@ -24,7 +25,8 @@ from ..report.plots.style import (
     width,
 )
 
-MOST_POINTS, MOST_PANELS = 1000, 12
+MOST_POINTS = 1000
+MOST_PANELS = 12
 DOTS: dict[str, Any] = {"s": 12, "color": PALETTE[0], "alpha": 0.5, "linewidths": 0}
 DATA: dict[str, Any] = {
     "color": "k",
@@ -58,45 +60,43 @@ def comparison(models: pl.DataFrame) -> Plot:
 def curves(table: pl.DataFrame, models: Sequence[str]) -> Plot:
     """A panel for each of the questions with the most and largest answers."""
     parts = table.partition_by("problem", "item", as_dict=True)
-    shown = sorted(
-        sorted(parts, key=lambda key: -abs(parts[key]["observed"].to_numpy()).sum())[:MOST_PANELS]
-    )
+    largest_first = sorted(parts, key=lambda key: -abs(parts[key]["observed"].to_numpy()).sum())
+    shown = sorted(largest_first[:MOST_PANELS])
     several = table["problem"].n_unique() > 1
-    figure, axes = panels([f"{p}: {item}" if several else item for p, item in shown], height=1.8)
+    figure, axes = panels(
+        [f"{problem}: {item}" if several else item for problem, item in shown], height=1.8
+    )
     styles = _styles(models)
     for ax, key in zip(axes, shown, strict=True):
         start = 0
         for (phase,), rows in parts[key].group_by("phase", maintain_order=True):
             # Times that only a few participants reached would be mostly noise.
             rows = rows.filter(pl.col("n") >= pl.max("n") / 4).sort("time_asked")
-            for model, style in styles.items():
-                own = rows.filter(model=model)
-                marker = "_" if len(own) == 1 else ""
-                ax.plot(start + own["time_asked"], own["simulated"], **style, marker=marker)
-            data = (
-                rows.sort("n", descending=True)
-                .unique("time_asked", keep="first")
-                .sort("time_asked")
-            )
-            margin = t_margin(data["error"], data["n"] - 1)
-            ax.errorbar(
-                start + data["time_asked"], data["observed"], margin, **DATA, elinewidth=0.5
-            )
-            if phase is not None:
-                ax.axvline(start + 0.5, color=GREY, linewidth=0.5)
-                look = {
-                    "fontsize": "x-small",
-                    "color": GREY,
-                    "va": "top",
-                    "rotation": 90 * (len(phase) > 2),
-                }
-                ax.text(start + 0.7, 1, short(phase, 14), look, transform=ax.get_xaxis_transform())
-            start += data["time_asked"][-1]
+            start = _draw_phase(ax, rows, phase, start, styles)
         ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
     figure.supxlabel("Times shown or asked", fontsize="medium")
     figure.supylabel("Mean response", fontsize="medium")
     legend(figure, {"participants": DATA, **styles})
     return figure
+
+
+def _draw_phase(
+    ax: Axes, rows: pl.DataFrame, phase: str | None, start: int, styles: dict[str, dict[str, Any]]
+) -> int:
+    """Draw one phase of a question's curves from `start`, and give where the next one starts."""
+    for model, style in styles.items():
+        curve = rows.filter(model=model)
+        marker = "_" if len(curve) == 1 else ""
+        ax.plot(start + curve["time_asked"], curve["simulated"], **style, marker=marker)
+    data = rows.sort("n", descending=True).unique("time_asked", keep="first").sort("time_asked")
+    margin = t_margin(data["error"], data["n"] - 1)
+    ax.errorbar(start + data["time_asked"], data["observed"], margin, **DATA, elinewidth=0.5)
+    if phase is not None:
+        ax.axvline(start + 0.5, color=GREY, linewidth=0.5)
+        rotation = 90 * (len(phase) > 2)
+        look = {"fontsize": "x-small", "color": GREY, "va": "top", "rotation": rotation}
+        ax.text(start + 0.7, 1, short(phase, 14), look, transform=ax.get_xaxis_transform())
+    return start + int(data["time_asked"][-1])
 
 
 @styled
@@ -107,7 +107,8 @@ def check(table: pl.DataFrame, models: Sequence[str]) -> Plot:
         "response": "Each question",
         "intervention": "Each intervention",
     }
-    kinds, styles = [kind for kind in titles if kind in table["kind"]], _styles(models)
+    kinds = [kind for kind in titles if kind in table["kind"]]
+    styles = _styles(models)
     figure, axes = panels([titles[kind] for kind in kinds], height=2.5, share=False)
     for ax, kind in zip(axes, kinds, strict=True):
         for model, style in reversed(styles.items()):

@@ -1,5 +1,6 @@
 """The likelihood of a model whose state rests on random numbers that the data do not show."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,82 +15,100 @@ from .batches import Batch, Reports
 from .candidates import Candidate, Values
 from .replay import Replay
 
-MOST_SUMMED = 30_000  # Graphs, across a skipped report.
-PROBED_AT_ONCE = 128  # Episodes.
-PROBED_PLACES = (0.05, 0.5, 0.95)  # Between each parameter's bounds.
+MOST_SUMMED_GRAPHS = 30_000  # That a skipped report may have been, if the sum is to be exact.
+EPISODES_TESTED_AT_ONCE = 128
+TESTED_PLACES = (0.05, 0.5, 0.95)  # Between each parameter's bounds.
 
 
-class Filter(Replay):
-    """A bootstrap particle filter on one episode, with some `copies` of it for each of some points.
+class BootstrapFilter(Replay):
+    """A bootstrap particle filter on one episode, run for each of some cases.
 
-    Each copy draws its own hidden events, and is weighted by the chance that it gives to what
-    the participant did. The estimate of the likelihood, though not of its logarithm, is unbiased.
+    Each particle is a subject of the session, and draws its hidden events as the model does. It is
+    weighted by the chance that it gives to what the participant did. A step's likelihood is the
+    weighted mean of those chances. Their product is unbiased, though its logarithm is not.
     """
 
     def __init__(
-        self, candidate: Candidate, batch: Batch, episode: int, free: Values, shape: Any, *seed: int
+        self,
+        candidate: Candidate,
+        batch: Batch,
+        episode: int,
+        values: Values,
+        *,
+        cases: int,
+        particles: int,
+        seed: Sequence[int],
     ) -> None:
-        """`shape` is (points, copies)."""
-        points, copies = shape
-        rows = np.arange(points * copies)
-        each = {name: values.repeat(copies) for name, values in free.items()}
-        super().__init__(candidate, batch, np.full(len(rows), episode), each, Draws(rows, *seed))
-        self.logs = np.zeros((len(self.logs), points))
-        self.weights = np.full(shape, 1 / copies)
-        self._samples: Any = None
+        rows = np.arange(cases * particles)
+        particle_values = {name: column.repeat(particles) for name, column in values.items()}
+        episodes = np.full(len(rows), episode)
+        super().__init__(candidate, batch, episodes, particle_values, Draws(rows, *seed))
+        self._log_likelihoods = np.zeros((len(batch.step_trials), cases))
+        self.weights = np.full((cases, particles), 1 / particles)  # Each row sums to 1.
+        self._sample_sessions: Any = None  # They show `Session.take` which axes are subjects.
 
     def expected(self, values: Floats) -> Floats:
+        """Each case's weighted mean of a quantity that every particle has."""
         return np.asarray((self.weights * values.reshape(self.weights.shape)).sum(1))
 
     @property
     def _answers_at_once(self) -> int:
-        return 1
+        return 1  # The weights must be up to date before the particles are resampled.
 
     def _take_trial(self, trial: int, scoring: bool) -> None:
         self._resample()
         super()._take_trial(trial, scoring)
 
     def _observe_with_reports(self, shown: Trial, reports: Reports) -> None:
-        """A graph that was not reported is drawn."""
+        """Show a trial, and weight the particles by any report. An unreported graph is drawn."""
         step = int(reports.steps[0])
         if not step:
             self.session.observe(shown)
             return
         reported = reports.steps > 0
-        logs = self.session.observe_with_report(
+        log_chances = self.session.observe_with_report(
             shown, reports.responses, reports.precedent, reported, ~reported
         )
-        self._record(step, logs, scored=self.candidate.target != "interventions")
+        self._record(step, log_chances, scored=self.candidate.target != "interventions")
 
-    def _record(self, step: Ints | int, logs: Floats, *, scored: bool) -> None:
-        logs = np.where(self.session.learner.failed | np.isnan(logs), -np.inf, logs)
-        logs = logs.reshape(self.weights.shape) + np.log(self.weights)
-        top = logs.max(1)
-        possible = top > -np.inf
-        weights = np.exp(logs[possible] - top[possible, None])
-        total = weights.sum(1)
-        self.weights[possible] = weights / total[:, None]
+    def _record(self, step: Ints | int, log_chances: Floats, *, scored: bool) -> None:
+        """Weight the particles by an observation and, if it is `scored`, store its likelihood."""
+        has_broken_down = self.session.learner.failed | np.isnan(log_chances)
+        log_chances = np.where(has_broken_down, -np.inf, log_chances)
+        log_weights = log_chances.reshape(self.weights.shape) + np.log(self.weights)
+        highest = log_weights.max(1)
+        possible = highest > -np.inf
+        weights = np.exp(log_weights[possible] - highest[possible, None])
+        totals = weights.sum(1)
+        self.weights[possible] = weights / totals[:, None]
         if scored:
-            top[possible] += np.log(total)
-            self.logs[step] = top
+            self._log_likelihoods[step] = highest
+            self._log_likelihoods[step, possible] += np.log(totals)
 
     def _resample(self) -> None:
-        """Systematic resampling, wherever fewer than half of the copies count."""
-        copies = self.weights.shape[1]
-        if not (few := (self.weights**2).sum(1) > 2 / copies).any():
+        """Systematic resampling, wherever the effective sample size is under half the particles."""
+        particles = self.weights.shape[1]
+        is_degenerate = (self.weights**2).sum(1) > 2 / particles
+        if not is_degenerate.any():
             return
-        offset = self.session.draws.uniform("resampling copies")[::copies, None]
-        children = np.where(few[:, None], systematic_counts(self.weights, copies, offset), 1)
-        self._samples = self._samples or self.session.samples()
-        self.session = self.session.take(self.rows.repeat(children.ravel()), self._samples)
-        self.weights[few] = 1 / copies
+        offsets = self.session.draws.uniform("resampling copies")[::particles, None]
+        offspring = systematic_counts(self.weights, particles, offsets)
+        offspring = np.where(is_degenerate[:, None], offspring, 1)
+        ancestors = self.rows.repeat(offspring.ravel())
+        self._sample_sessions = self._sample_sessions or self.session.samples()
+        self.session = self.session.take(ancestors, self._sample_sessions)
+        self.weights[is_degenerate] = 1 / particles
 
-    def _finished(self) -> Floats:
-        return self.logs
+    def _final_log_likelihoods(self) -> Floats:
+        return self._log_likelihoods
 
 
-def hidden_episodes(candidate: Candidate, batch: Batch) -> Bools:
-    """Which episodes need the filter."""
+def episodes_with_hidden_state(candidate: Candidate, batch: Batch) -> Bools:
+    """Which episodes need a filter.
+
+    They are those in which the model draws random numbers, and those in which it goes on from a
+    skipped report that cannot be summed over exactly.
+    """
     hidden = np.zeros(len(batch.episodes), bool)
     learner = candidate.spec.learner
     if provides(learner, ConditionsOnReport):
@@ -98,14 +117,15 @@ def hidden_episodes(candidate: Candidate, batch: Batch) -> Bools:
         choices_matter = candidate.target != "judgements" and not indifferent
         if provides(learner, SumsOverSkips) and _can_be_summed(batch.rules):
             hidden &= batch.chose.any(0) & choices_matter
-    rest = np.flatnonzero(~hidden)
-    for start in range(0, len(rest), PROBED_AT_ONCE):
-        hidden[_with_hidden_events(candidate, batch, rest[start : start + PROBED_AT_ONCE])] = True
+    untested = np.flatnonzero(~hidden)
+    for start in range(0, len(untested), EPISODES_TESTED_AT_ONCE):
+        episodes = untested[start : start + EPISODES_TESTED_AT_ONCE]
+        hidden[_with_hidden_events(candidate, batch, episodes)] = True
     return hidden
 
 
 def _can_be_summed(rules: Rules) -> bool:
-    return has(rules, LimitsOptions) and rules.options.count <= MOST_SUMMED
+    return has(rules, LimitsOptions) and rules.options.count <= MOST_SUMMED_GRAPHS
 
 
 def _with_hidden_events(candidate: Candidate, batch: Batch, episodes: Ints) -> list[int]:
@@ -113,14 +133,14 @@ def _with_hidden_events(candidate: Candidate, batch: Batch, episodes: Ints) -> l
 
     def replay(draws: Draws) -> None:
         # A model may draw at only some values of its parameters.
-        places = np.repeat(PROBED_PLACES, len(episodes))
+        places = np.repeat(TESTED_PLACES, len(episodes))
         free = {name: low + (high - low) * places for name, (low, high) in candidate.free.items()}
-        Replay(candidate, batch, draws.subjects, free, draws).by_step()
+        Replay(candidate, batch, draws.subjects, free, draws).step_log_likelihoods()
 
-    subjects = np.tile(episodes, len(PROBED_PLACES))
+    subjects = np.tile(episodes, len(TESTED_PLACES))
     inattentive = "inattention" in candidate.free
-    found = randomness(candidate.spec, subjects, replay, may_be_inattentive=inattentive)
-    if found is not Randomness.HIDDEN:
+    kind = randomness(candidate.spec, subjects, replay, may_be_inattentive=inattentive)
+    if kind is not Randomness.HIDDEN:
         return []
     if len(episodes) == 1 or declared_randomness(candidate.spec, may_be_inattentive=inattentive):
         return list(episodes)

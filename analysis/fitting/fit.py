@@ -22,15 +22,15 @@ from ...scenarios.storage.run import Run, open_run
 from . import predictive_check
 from .batches import Batch
 from .candidates import Candidate, Target
-from .comparison import WEAK, summary
+from .comparison import WEAK_EVIDENCE, comparison_table
 from .covariates import design_of, differing_within_people, with_shift_terms
-from .filtering import hidden_episodes
+from .filtering import episodes_with_hidden_state
 from .histories import Histories
 from .ratings import Bounds, Ratings
 from .remarks import with_remarks
 from .replay import Replay
 from .results import SCORES
-from .rivals import Context, Freed, candidates, parsed_rival
+from .rivals import Context, Freed, candidates_for, parsed_rival
 from .scheduling import Method, fit_all, users_classes
 from .store import Fits, check_writable
 from .study_settings import ways_of_valuing, with_the_slopes_sign
@@ -69,10 +69,11 @@ def fit(
     check_writable(run, name)
     conditions = read_histories(run, to, method)
     context = context_of(run, to, conditions)
-    rivals = candidates(list(map(parsed_rival, models)), context, fix or {}, freed_names(free))
-    found = fit_candidates(run, rivals, conditions, method, workers, scheduler)
-    found.write(run, name)
-    return found.models
+    rivals = [parsed_rival(model) for model in models]
+    candidates = candidates_for(rivals, context, fix or {}, freed_names(free))
+    result = fit_candidates(run, candidates, conditions, method, workers, scheduler)
+    result.write(run, name)
+    return result.models
 
 
 def checked_method(
@@ -98,10 +99,12 @@ def read_histories(run: Run, to: Target, method: Method) -> list[Histories]:
         raise InputError(f"{run} logged no trials to fit; run it with log = 'beliefs'")
     if method.pooled and run.swept:
         raise InputError("a sweep's cells hold the same subjects, so they cannot be pooled")
-    count = sum(own.subjects * len(own.roles) for own in run.conditions)
-    if count > (most := MAX_POOLED if method.pooled else MAX_PARTICIPANTS):
+    count = sum(condition.subjects * len(condition.roles) for condition in run.conditions)
+    most = MAX_POOLED if method.pooled else MAX_PARTICIPANTS
+    if count > most:
         raise InputError(f"such a fit takes up to {most:,} participants, not {count:,}")
-    conditions, first = [], 0
+    conditions = []
+    first = 0
     for condition in run.conditions:
         conditions.append(Histories.read(condition, first, method.covariates))
         first += len(conditions[-1])
@@ -126,95 +129,105 @@ def context_of(run: Run, to: Target, conditions: Sequence[Histories]) -> Context
 
 def fit_candidates(
     run: Run,
-    rivals: list[Candidate],
+    candidates: list[Candidate],
     conditions: Sequence[Histories],
     method: Method,
     workers: int | None,
     scheduler: str | None,
 ) -> Fits:
+    """Check the models and the data, settle what all the models share, and fit and compare."""
     check_workers(workers, scheduler)
-    with report_model_errors(list(users_classes(run, rivals))):
-        _check_users_code(run, rivals, conditions)
-        conditions = [_comparable(own, rivals) for own in conditions]
-    _check_data(run, rivals, conditions)
+    with report_model_errors(list(users_classes(run, candidates))):
+        _check_users_code(run, candidates, conditions)
+        conditions = [_comparable(histories, candidates) for histories in conditions]
+    _check_data(run, candidates, conditions)
     within = differing_within_people(run, conditions, method.covariates)
     conditions, shift_terms = with_shift_terms(conditions, within)
     between = tuple(name for name in method.covariates if name not in within)
     method = replace(method, covariates=between)
     for population in method.populations(conditions) if method.pooled else ():
         people = [histories.participants for histories in population]
-        design_of(pl.concat(people, how="diagonal_relaxed"), between)
-    rivals = [replace(rival, shift_terms=shift_terms) for rival in rivals]
-    rivals = with_the_slopes_sign(rivals, conditions)
+        design_of(pl.concat(people, how="diagonal_relaxed"), between)  # It refuses a bad design.
+    candidates = [replace(candidate, shift_terms=shift_terms) for candidate in candidates]
+    candidates = with_the_slopes_sign(candidates, conditions)
 
-    def fitted_with(candidates: list[Candidate]) -> Fits:
-        fitted = fit_all(run, candidates, conditions, method, workers, scheduler)
-        estimates = _in_order(fitted.estimates, conditions[0].participants.drop("who").columns)
-        models = with_remarks(summary(estimates, candidates, run.swept), candidates, conditions)
-        params = fitted.params.clear() if method.by_group else fitted.params
-        check = predictive_check.means(fitted.check)
-        return Fits(estimates, fitted.latents, check, fitted.population, params, models)
+    def fit_and_compare(variants: list[Candidate]) -> Fits:
+        tables = fit_all(run, variants, conditions, method, workers, scheduler)
+        estimates = _in_order(tables.estimates, conditions[0].participants.drop("who").columns)
+        models = comparison_table(estimates, variants, run.swept)
+        models = with_remarks(models, variants, conditions)
+        params = tables.params.clear() if method.by_group else tables.params
+        check = predictive_check.means(tables.check)
+        return Fits(estimates, tables.latents, check, tables.population, params, models)
 
-    usual, *others = map(fitted_with, ways_of_valuing(rivals))
-    better = (other for other in others if other.models["bic"][0] < usual.models["bic"][0] - WEAK)
-    return next(better, usual)
+    usual, *others = map(fit_and_compare, ways_of_valuing(candidates))
+    for other in others:
+        if other.models["bic"][0] < usual.models["bic"][0] - WEAK_EVIDENCE:
+            return other
+    return usual
 
 
-def _check_data(run: Run, rivals: list[Candidate], conditions: Sequence[Histories]) -> None:
+def _check_data(run: Run, candidates: list[Candidate], conditions: Sequence[Histories]) -> None:
     unanswered = all(histories.judgements.is_empty() for histories in conditions)
-    if unanswered and rivals[0].target != "interventions":
+    if unanswered and candidates[0].target != "interventions":
         raise InputError(
             "there are no judgements that every one of the models answers"
             + ("; to fit the choices, add --to interventions" if run.offers_choice else "")
         )
     results = {*SCORES, *OTHER_COLUMNS, "quantity", "value"}
-    results = results.union(*(rival.free for rival in rivals))
-    taken = set(conditions[0].participants.columns) & results
-    if taken:
-        raise InputError(f"the covariate {min(taken)!r} has the name of a result; rename it")
+    results = results.union(*(candidate.free for candidate in candidates))
+    clashes = set(conditions[0].participants.columns) & results
+    if clashes:
+        raise InputError(f"the covariate {min(clashes)!r} has the name of a result; rename it")
 
 
-def _in_order(estimates: pl.DataFrame, who: Sequence[str]) -> pl.DataFrame:
+def _in_order(estimates: pl.DataFrame, participant_columns: Sequence[str]) -> pl.DataFrame:
     """With the columns that say who first, then the scores, and then the parameters."""
     parameters = estimates.drop(OTHER_COLUMNS, strict=False).columns
-    names = dict.fromkeys([*who, "model", *SCORES, *parameters, *OTHER_COLUMNS])
+    names = dict.fromkeys([*participant_columns, "model", *SCORES, *parameters, *OTHER_COLUMNS])
     return estimates[[name for name in names if name in estimates]]
 
 
-def _check_users_code(run: Run, rivals: list[Candidate], conditions: Sequence[Histories]) -> None:
+def _check_users_code(
+    run: Run, candidates: list[Candidate], conditions: Sequence[Histories]
+) -> None:
     folder = run.code_folder or Path.cwd()
     task = conditions[0].task
     check_task_before_use(task, folder)
-    for rival in rivals:
-        if not rival.spec.own_code:
+    for candidate in candidates:
+        if not candidate.spec.own_code:
             continue
         # The fit counts an exception against the model, for each participant whom it touches.
-        with suppress(ModelError), report_model_errors(rival.spec.own_code):
+        with suppress(ModelError), report_model_errors(candidate.spec.own_code):
             batches = (batch for condition in conditions for batch in condition.batches)
-            filtered = any(hidden_episodes(rival, batch).any() for batch in batches)
-            check_model_before_use(rival.spec, task, folder, free=rival.free, is_resampled=filtered)
+            filtered = any(episodes_with_hidden_state(candidate, batch).any() for batch in batches)
+            check_model_before_use(
+                candidate.spec, task, folder, free=candidate.free, is_resampled=filtered
+            )
 
 
 def _listed(names: str | Sequence[str]) -> Sequence[str]:
     return [names] if isinstance(names, str) else names
 
 
-def _comparable(histories: Histories, rivals: list[Candidate]) -> Histories:
+def _comparable(histories: Histories, candidates: list[Candidate]) -> Histories:
     """Without the judgements for which some model has no answer, so all face the same data."""
     undefined = [
         row
-        for rival in rivals
-        if provides(rival.spec.learner, Abstains)
+        for candidate in candidates
+        if provides(candidate.spec.learner, Abstains)
         for batch in histories.batches
-        for row in _undefined(rival, batch)
+        for row in _undefined(candidate, batch)
     ]
     return replace(
         histories, judgements=histories.judgements.filter(~pl.col("place").is_in(undefined))
     )
 
 
-def _undefined(rival: Candidate, batch: Batch) -> Iterator[int]:
-    replay = Replay(rival, batch, np.arange(len(batch.episodes)), rival.middle(len(batch.episodes)))
+def _undefined(candidate: Candidate, batch: Batch) -> Iterator[int]:
+    """The `place` of each judgement to which a model has no answer."""
+    count = len(batch.episodes)
+    replay = Replay(candidate, batch, np.arange(count), candidate.midpoints(count))
     for moment in replay.moments(scoring=False):
-        for own, values in replay.asked_at(moment):
-            yield from own.row[np.isnan(values).any(1) & (own.item >= 0)].tolist()
+        for answers, values in replay.asked_at(moment):
+            yield from answers.row[np.isnan(values).any(1) & (answers.item >= 0)].tolist()

@@ -9,13 +9,13 @@ import polars as pl
 from ...environments.responses import STICKINESS
 from ..measures.intervals import t_margin
 from ..report.wording import counted, listed
-from .comparison import STRONG, level_with_the_best, with_gaps
+from .comparison import STRONG_EVIDENCE, close_to_the_best, with_gaps
 from .effects import effects_in_words
 from .rating_profile import SLOPE
 from .remarks import CANNOT_TELL
 from .store import Fits
 
-SURE = 0.95
+CLEAR_EXCEEDANCE = 0.95
 FEW_DRAWS = 25
 # On a bound, these only say that someone has no lapses, no such habit, or no noise.
 OFTEN_ON_A_BOUND = ("lapse", STICKINESS, "response_gain", "choice_gain")
@@ -24,21 +24,21 @@ SMALLEST_MISFIT = {"accuracy": 0.03, "moves": 0.1, "answers": 0.15}  # The last 
 THIRDS = ("first", "middle", "last")
 
 
-def headline(fits: Fits) -> str:
-    models = _with_later_columns(fits.models)
-    level = level_with_the_best(models)
-    baselines = level.filter("baseline")["model"]
+def headline(result: Fits) -> str:
+    models = _with_later_columns(result.models)
+    contenders = close_to_the_best(models)
+    baselines = contenders.filter("baseline")["model"]
     notes = models["note"].drop_nulls().unique(maintain_order=True).to_list()
     sentences = [note for note in notes if note == CANNOT_TELL]
     if len(baselines):
         sentences.append(_verdict(models))
-        sentences += effects_in_words(fits.population, baselines[0], learns=False)
+        sentences += effects_in_words(result.population, baselines[0], learns=False)
     else:
         winner = models["model"][0]
-        sentences += effects_in_words(fits.population, winner, learns=True)
+        sentences += effects_in_words(result.population, winner, learns=True)
         sentences.append(_verdict(models))
-        sentences += _doubts(fits, winner, models["participants"][0])
-    sentences += _limits(fits, models)
+        sentences += _doubts(result, winner, models["participants"][0])
+    sentences += _limits(result, models)
     return " ".join([*sentences, *(note for note in notes if note != CANNOT_TELL)])
 
 
@@ -58,20 +58,22 @@ def _verdict(models: pl.DataFrame) -> str:
             f"{best['model']} fits {people} with a summed negative log likelihood of "
             f"{best['nll']:,.1f}."
         )
-    level = level_with_the_best(models)
-    baselines = level.filter("baseline")["model"]
+    contenders = close_to_the_best(models)
+    baselines = contenders.filter("baseline")["model"]
     if len(baselines):
         return f"No model beats {baselines[0]}, the baseline that learns nothing, on {people}."
     tied = models.filter("tied")["model"].to_list()
     if tied:
         return f"{listed(tied, 30)} tie: on {people}, none of them ever fits better."
-    if len(level) > 1:
-        return f"The data of {people} do not tell {listed(level['model'].to_list(), 30)} apart."
+    if len(contenders) > 1:
+        names = listed(contenders["model"].to_list(), 30)
+        return f"The data of {people} do not tell {names} apart."
 
     second = with_gaps(models).row(1, named=True)
-    weakly = ", which is weak evidence" if second["behind"] < STRONG + second["doubt"] else ""
+    is_weak = second["bic_gap"] < STRONG_EVIDENCE + second["margin"]
+    weakly = ", which is weak evidence" if is_weak else ""
     return (
-        f"{best['model']} has the lowest summed BIC, {second['behind']:,.0f} below "
+        f"{best['model']} has the lowest summed BIC, {second['bic_gap']:,.0f} below "
         f"{second['model']}{weakly}. It fits {round(best['best_fitted'], 1):g} of {people} best"
         f"{_commonest_in_words(models)}."
     )
@@ -84,15 +86,15 @@ def _commonest_in_words(models: pl.DataFrame) -> str:
         return f", but {most['model']} fits {round(most['best_fitted'], 1):g} best"
     commonest = models.sort("protected_exceedance").row(-1, named=True)
     chance = f"protected exceedance probability {commonest['protected_exceedance']:.2f}"
-    if commonest["protected_exceedance"] < SURE:
+    if commonest["protected_exceedance"] < CLEAR_EXCEEDANCE:
         return f", but no model is clearly the commonest (highest {chance})"
     if commonest["model"] != winner:
         return f", but {commonest['model']} is the commonest ({chance})"
     return f", and is the commonest ({chance})"
 
 
-def _doubts(fits: Fits, winner: str, people: int) -> Iterator[str]:
-    estimates = fits.estimates.filter(model=winner)
+def _doubts(result: Fits, winner: str, people: int) -> Iterator[str]:
+    estimates = result.estimates.filter(model=winner)
     if SLOPE in estimates and (estimates[SLOPE] < 0).any() and not (estimates[SLOPE] > 0).any():
         yield "The response falls as the prediction rises."
     bounded = _mostly_on_a_bound(estimates)
@@ -101,17 +103,17 @@ def _doubts(fits: Fits, winner: str, people: int) -> Iterator[str]:
             f"Most people's estimates of {listed(bounded)} are on a bound, so {winner} may be "
             "standing in for something that it does not describe."
         )
-    if "model" in fits.check:
-        misfit = _clearest_misfit(fits.check.filter(model=winner), people)
+    if "model" in result.check:
+        misfit = _clearest_misfit(result.check.filter(model=winner), people)
         if misfit:
             yield f"Run by itself, {winner} behaves unlike the people: {misfit}."
 
 
-def _limits(fits: Fits, models: pl.DataFrame) -> Iterator[str]:
+def _limits(result: Fits, models: pl.DataFrame) -> Iterator[str]:
     if models["left_out"][0]:
         yield f"Left out for too few observations: {models['left_out'][0]}."
-    if "effective_draws" in fits.estimates:
-        few = (fits.estimates["effective_draws"] < FEW_DRAWS).sum()
+    if "effective_draws" in result.estimates:
+        few = (result.estimates["effective_draws"] < FEW_DRAWS).sum()
         if few:
             yield (
                 f"{few} of the estimates rest on fewer than {FEW_DRAWS} effective draws, so they "
@@ -153,20 +155,21 @@ def _clearest_misfit(check: pl.DataFrame, people: int) -> str | None:
 
 
 def _misfit_in_words(row: dict[str, Any]) -> str:
-    ours = row["simulated"]
-    theirs = row["observed"]
+    simulated = row["simulated"]
+    observed = row["observed"]
     if row["kind"] == "intervention":
         return (
-            f"in {row['problem']} it chooses “{row['item']}” on {ours:.0%} of trials, and they "
-            f"do on {theirs:.0%}"
+            f"in {row['problem']} it chooses “{row['item']}” on {simulated:.0%} of trials, and "
+            f"they do on {observed:.0%}"
         )
     third = THIRDS[row["time_asked"] - 1]
     if row["item"] is None:
         return (
-            f"in the {third} third of the trials it is {ours:.0%} right, and they are {theirs:.0%}"
+            f"in the {third} third of the trials it is {simulated:.0%} right, and they are "
+            f"{observed:.0%}"
         )
     place = row["phase"] or row["problem"]
     return (
-        f"in the {third} third of “{place}” its mean answer to {row['item']} is {ours:.2f}, and "
-        f"theirs is {theirs:.2f}"
+        f"in the {third} third of “{place}” its mean answer to {row['item']} is {simulated:.2f}, "
+        f"and theirs is {observed:.2f}"
     )

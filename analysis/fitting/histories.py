@@ -63,29 +63,29 @@ class Histories:
 
     def between(self, start: int, stop: int) -> Self:
         """Some of the participants, numbered afresh."""
-        if (start, stop) in self._parts:  # Every model can use the same batches.
-            return self._parts[start, stop]
+        if (start, stop) in self._subsets:  # Every model can use the same batches.
+            return self._subsets[start, stop]
         frames: dict[str, Any] = {}
         for name, frame in vars(self).items():
             if isinstance(frame, pl.DataFrame):
                 first, last = frame["who"].to_numpy().searchsorted([start, stop]).tolist()
                 frames[name] = frame[first:last].with_columns(pl.col("who") - start)
-        self._parts[start, stop] = replace(self, **frames, first=self.first + start)
-        return self._parts[start, stop]
+        self._subsets[start, stop] = replace(self, **frames, first=self.first + start)
+        return self._subsets[start, stop]
 
     @cached_property
-    def _parts(self) -> dict[tuple[int, int], Self]:
+    def _subsets(self) -> dict[tuple[int, int], Self]:
         return {}
 
     @cached_property
     def batches(self) -> list[Batch]:
-        alike: dict[Rules, list[pl.DataFrame]] = defaultdict(list)
+        problems_by_rules: dict[Rules, list[pl.DataFrame]] = defaultdict(list)
         for (problem,), rows in self.problems.partition_by("problem", as_dict=True).items():
-            alike[self.task.rules_of(problem)].append(rows)
+            problems_by_rules[self.task.rules_of(problem)].append(rows)
         judgements = self.judgements.with_columns(nth=pl.int_range(pl.len()).over("who"))
         return [
             batch_of(rules, self.task.response, pl.concat(rows), self.events, judgements)
-            for rules, rows in alike.items()
+            for rules, rows in problems_by_rules.items()
         ]
 
 

@@ -1,13 +1,17 @@
-"""Inferring a population and its members together.
+"""The posterior of a population and of its participants, and the model's evidence.
 
 Three things are improved in turn: each participant's importance sample, the Gaussian site that
-stands in for their likelihood, and Gibbs chains for the population given those sites. At the end
-the chains' draws are weighted by what the sites leave out. The evidence comes from fresh draws,
-since those that chose the population would flatter it.
+approximates their likelihood, and Gibbs chains for the population given those sites. At the end
+the chains' draws are importance-weighted by what the sites leave out. The evidence comes from fresh
+draws, since those that chose the population would overstate it.
+
+Every site's cavity is the normal with the moments of that participant's `ParticipantPriors`. That
+is an approximation: their own small part in the population's posterior is not divided out.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import ceil
 
 import numpy as np
 from scipy.special import ndtri
@@ -15,344 +19,419 @@ from scipy.special import ndtri
 from ...environments import Floats, Ints
 from ..measures.intervals import t_margin
 from .importance import (
-    IMPOSSIBLE,
-    Student,
+    LOG_LIKELIHOOD_FLOOR,
+    MultivariateT,
     draws_from,
-    effective_draws,
-    flattened,
+    effective_sample_size,
     log_mean,
     log_mixture_density,
-    log_sum,
-    shares,
+    log_sum_exp,
+    normalised_weights,
+    tempered_weights,
 )
-from .population import Populations, gibbs_sweep, likeliest, scores
-from .priors import MemberPriors, log_normal
-from .sampling import Sampler, blended, targets
+from .population import Populations, coefficient_scores, gibbs_sweep, maximise_evidence
+from .priors import ParticipantPriors, log_normal_prior
+from .sampling import ImportanceSampler, mixture_log_weights, posterior_log_weights
 from .sites import Sites
 
-FEWEST_CYCLES = 2
+FEWEST_CYCLES = 2  # Of expectation propagation. These first ones are not damped.
 USUAL_CYCLES = 7  # After these, it goes on only while most participants lack draws.
 MOST_CYCLES = 20
-DAMPING = 0.7  # The share of the way to its new value that a site moves.
-SETTLED = 0.7  # A cycle that moves no coefficient by so many standard errors may be the last.
-IMPLAUSIBLE = 15  # A second peak this far below the first, in log evidence, is not explored.
-ENOUGH = 200  # Effective draws for each participant.
-ENOUGH_IF_NOISY = 50
+DAMPED_STEP = 0.7  # The share of the way to its new value that a site moves.
+CONVERGED_SDS = 0.7  # A cycle that moves no coefficient by so many posterior sds may be the last.
+SEPARATE_SDS = 6  # An intercept so many posterior sds from a mode does not belong to it.
+LARGEST_MODE_GAP = 15  # A second mode this far below the first, in log evidence, is not explored.
+TARGET_EFFECTIVE_SIZE = 200  # Of each participant's importance sample.
+TARGET_EFFECTIVE_SIZE_IF_NOISY = 50
 
-CHAIN_MEMBERS = 1000  # Chains times participants, within the limits below.
+CHAINS_TIMES_PARTICIPANTS = 1000  # It sets the number of chains, within the limits below.
 FEWEST_CHAINS = 4
 MOST_CHAINS = 64
-WARM_UP = 4  # Sweeps, after the sites have changed.
-CYCLE_POINTS = 128  # Draws of the population.
-FEWEST_FINAL_POINTS = 800
+WARM_UP_SWEEPS = 4  # Discarded whenever the sites have changed.
+DRAWS_PER_CYCLE = 128  # Of the population.
+FEWEST_FINAL_DRAWS = 800
 FINAL_SWEEPS = 48
-POINTS_USED = 64  # For the participants' own posteriors.
+RESAMPLED_DRAWS = 64  # Of the population, over which a participant's posterior is averaged.
 
-BATCHES = 8  # Of fresh draws, whose spread gives the error of the evidence.
-BATCH_DRAWS = 128
-BATCH_DRAWS_IF_NOISY = 32
-FEWEST_SETS = 4  # Yoked sets, from which the likeness of their members can be judged.
+EVIDENCE_BATCHES = 8  # Of fresh draws. Their spread gives the evidence's standard error.
+DRAWS_PER_BATCH = 128
+DRAWS_PER_BATCH_IF_NOISY = 32
+FEWEST_YOKED_SETS = 4  # From which the likeness of their members can be judged.
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """Each participant's log evidence under one population, with its standard error."""
+    """Each participant's log evidence: the log of their likelihood's mean over one population."""
 
     population: Populations
-    logs: Floats
-    errors: Floats
+    log_evidences: Floats
+    standard_errors: Floats  # Monte Carlo errors.
+
+    @property
+    def total(self) -> float:
+        return float(self.log_evidences.sum())
 
 
 @dataclass(frozen=True)
-class Inference:
-    """What the draws say, of the participants for whom the model is possible at all."""
+class Posterior:
+    """The result of a pooled fit."""
 
-    evidence: Evidence  # Under the likeliest population.
-    posterior: Populations  # Draws from it,
-    weights: Floats  # with their weights.
-    targets: list[Floats]  # Each participant's log weights, as `sampling.targets` gives them.
+    evidence: Evidence  # Under the population that maximises it.
+    draws: Populations  # There are none if there is only one participant.
+    weights: Floats  # Of those draws.
+    participant_log_weights: list[Floats]  # As `posterior_log_weights` gives them.
 
 
 @dataclass(frozen=True)
 class Mode:
-    """The posterior around one of its peaks."""
+    """Weighted draws from the population's posterior around one mode, and the sites there."""
 
     sites: Sites
-    points: Populations
+    draws: Populations
     weights: Floats
 
-    def middle(self) -> Populations:
-        coefficients = np.tensordot(self.weights, self.points.coefficients, 1)
-        return Populations(coefficients[None], np.sqrt(self.weights @ self.points.sds**2)[None])
+    def mean(self) -> Populations:
+        """The population with the posterior mean of each coefficient and of each variance."""
+        coefficients = np.tensordot(self.weights, self.draws.coefficients, 1)
+        return Populations(coefficients[None], np.sqrt(self.weights @ self.draws.sds**2)[None])
+
+    def excludes(self, population: Populations) -> bool:
+        """Whether any of a population's intercepts lies far outside these draws."""
+        intercepts = self.draws.coefficients[:, 0]
+        distances = abs(population.coefficients[0, 0] - intercepts.mean(0))
+        return bool((distances > SEPARATE_SDS * intercepts.std(0)).any())
 
 
-def infer(sampler: Sampler, kept: Sequence[int], design: Floats, yoked_sets: Ints) -> Inference:
-    """The population of the participants who are `kept`, each with a row of the design matrix."""
-    fit = _PooledFit(sampler, kept, design)
-    vague = Populations.vague(design.shape[1], sampler.size)
-    if len(kept) == 1:
-        return fit.under_the_prior(vague)
+def infer(
+    sampler: ImportanceSampler, included: Sequence[int], design: Floats, yoked_sets: Ints
+) -> Posterior:
+    """The posterior, from those of a sampler's participants whose numbers are `included`.
 
-    modes = [fit.mode_near(vague)]
-    evidences = [fit.highest_evidence(modes[0])]
-    second_start = fit.other_peaks(modes[0])
-    if second_start:
-        second = fit.mode_near(second_start)
-        evidence = fit.highest_evidence(second)
-        if _are_apart(evidence.population, modes[0]) and _are_apart(
-            evidences[0].population, second
-        ):
-            modes.append(second)
-            evidences.append(evidence)
-    heights = [found.logs.sum() + found.population.log_prior()[0] for found in evidences]
-    masses = shares(np.array(heights))
-    weights = np.concatenate(
-        [mass * mode.weights for mass, mode in zip(masses, modes, strict=True)]
+    Each of them has a row of the design matrix, and the number of a yoked set.
+    """
+    propagation = _ExpectationPropagation(sampler, included, design)
+    prior_predictive = Populations.prior_predictive(design.shape[1], sampler.dimensions)
+    if len(included) == 1:
+        return propagation.posterior_under(prior_predictive)
+
+    modes, evidences = _find_modes(propagation, prior_predictive)
+    # A mode's mass is taken to be in proportion to the posterior density at its best population.
+    log_heights = [evidence.total + evidence.population.log_prior()[0] for evidence in evidences]
+    masses = normalised_weights(np.array(log_heights))
+    weights = [mass * mode.weights for mass, mode in zip(masses, modes, strict=True)]
+    return Posterior(
+        evidence=max(evidences, key=lambda evidence: evidence.total),
+        draws=Populations.join([_cluster_robust_draws(mode, design, yoked_sets) for mode in modes]),
+        weights=np.concatenate(weights),
+        participant_log_weights=propagation.participant_log_weights(modes, masses),
     )
-    log_weights = fit.members_posteriors(modes, masses)
-    posterior = Populations.join([_allowing_for_sets(mode, design, yoked_sets) for mode in modes])
-    best = max(evidences, key=lambda found: found.logs.sum())
-    return Inference(best, posterior, weights, log_weights)
 
 
-class _PooledFit:
-    def __init__(self, sampler: Sampler, kept: Sequence[int], design: Floats) -> None:
+def _find_modes(
+    propagation: _ExpectationPropagation, start: Populations
+) -> tuple[list[Mode], list[Evidence]]:
+    """The mode that is reached from a start and any distinct second one, with their evidence."""
+    first = propagation.mode_near(start)
+    first_evidence = propagation.highest_evidence(first)
+    second_start = propagation.start_for_second_mode(first)
+    if second_start is not None:
+        second = propagation.mode_near(second_start)
+        second_evidence = propagation.highest_evidence(second)
+        second_is_outside = first.excludes(second_evidence.population)
+        if second_is_outside and second.excludes(first_evidence.population):
+            return [first, second], [first_evidence, second_evidence]
+    return [first], [first_evidence]
+
+
+class _ExpectationPropagation:
+    """The steps of a pooled fit, which add to the sampler's draws as they need them.
+
+    Here a `participant` is a row of the design matrix. `included` has their numbers in the sampler.
+    """
+
+    def __init__(self, sampler: ImportanceSampler, included: Sequence[int], design: Floats) -> None:
         self.sampler = sampler
-        self.kept = kept
+        self.included = included
         self.design = design
-        self.samples = [sampler.samples[who] for who in kept]
-        self.noisy = sampler.noisy[kept]
-        self.enough = np.where(self.noisy, ENOUGH_IF_NOISY, ENOUGH)
-        self.chains = int(np.clip(CHAIN_MEMBERS // len(kept), FEWEST_CHAINS, MOST_CHAINS))
+        self.samples = [sampler.samples[number] for number in included]
+        self.is_noisy = sampler.is_noisy[included]
+        self.target_sizes = np.where(
+            self.is_noisy, TARGET_EFFECTIVE_SIZE_IF_NOISY, TARGET_EFFECTIVE_SIZE
+        )
+        chain_count = CHAINS_TIMES_PARTICIPANTS // len(included)
+        self.chain_count = int(np.clip(chain_count, FEWEST_CHAINS, MOST_CHAINS))
         self.random = np.random.default_rng(0)
 
-    def under_the_prior(self, vague: Populations) -> Inference:
-        """With one participant there is nobody else to learn from."""
-        priors = MemberPriors(vague, self.design)
+    def posterior_under(self, population: Populations) -> Posterior:
+        """The posterior if the population is fixed, as it is with only one participant."""
+        priors = ParticipantPriors(population, self.design)
         for _ in range(2 * MOST_CYCLES):
-            sites = Sites.fitted(self.samples, priors.means, priors.sds)
+            sites = self._matched_sites(priors)
             if not self._add_draws(priors, sites):
                 break
-        nothing = vague.take(np.arange(0))
-        evidence = self._fresh_evidence(vague, sites)
-        return Inference(evidence, nothing, np.empty(0), self._log_weights(priors))
+        no_draws = population.take(np.arange(0))
+        evidence = self._fresh_evidence(population, sites)
+        return Posterior(evidence, no_draws, np.empty(0), self._log_weights(priors))
 
     def mode_near(self, start: Populations) -> Mode:
-        priors = MemberPriors(start, self.design)
-        sites = Sites.fitted(self.samples, priors.means, priors.sds)
-        self._add_draws(priors, sites, everyone=True)
-        sites = Sites.fitted(self.samples, priors.means, priors.sds)
-        points = self._run_chains(sites, start.take(np.zeros(self.chains, int)), CYCLE_POINTS)
+        """Find the sites that are reached from a start, and sample the population given them."""
+        sites, draws = self._first_sites(start)
+        sites, draws = self._cycle_until_converged(sites, draws)
+        final_count = max(FINAL_SWEEPS * self.chain_count, FEWEST_FINAL_DRAWS)
+        draws = self._run_chains(sites, draws, final_count)
+        priors = ParticipantPriors(draws, self.design)
+        log_weights = priors.log_evidence_ratios(self.samples, sites)
+        return Mode(sites, draws, tempered_weights(log_weights, len(draws) // 5))
+
+    def _first_sites(self, start: Populations) -> tuple[Sites, Populations]:
+        """Sites from which the cycles can begin, and draws of the population given them."""
+        priors = ParticipantPriors(start, self.design)
+        self._add_draws(priors, self._matched_sites(priors), for_everyone=True)
+        sites = self._matched_sites(priors)
+        chains = start.take(np.zeros(self.chain_count, int))
+        draws = self._run_chains(sites, chains, DRAWS_PER_CYCLE)
         # The likeliest population is narrower than most, so its sites are found much sooner.
-        sites = self._climb(Mode(sites, points, shares(np.zeros(len(points)))))
-        points = self._run_chains(sites, points, CYCLE_POINTS)
-        priors = MemberPriors(points, self.design)
-        added = self._add_draws(priors, sites)
+        equal_weights = np.full(len(draws), 1 / len(draws))
+        sites = self._sites_at_highest_evidence(Mode(sites, draws, equal_weights))
+        return sites, self._run_chains(sites, draws, DRAWS_PER_CYCLE)
+
+    def _cycle_until_converged(self, sites: Sites, draws: Populations) -> tuple[Sites, Populations]:
+        """Update the sites, the population's draws and the participants' draws in turn."""
+        priors = ParticipantPriors(draws, self.design)
+        samples_grew = self._add_draws(priors, sites)
         for cycle in range(1, MOST_CYCLES + 1):
-            refitted = Sites.fitted(self.samples, priors.means, priors.sds)
-            sites = sites.toward(refitted, 1 if cycle <= FEWEST_CYCLES else DAMPING)
-            earlier = points
-            points = self._run_chains(sites, points, CYCLE_POINTS)
-            if cycle >= FEWEST_CYCLES and not added and _has_settled(earlier, points):
+            sites = self._updated_sites(sites, priors, cycle)
+            earlier_draws = draws
+            draws = self._run_chains(sites, draws, DRAWS_PER_CYCLE)
+            if cycle >= FEWEST_CYCLES and not samples_grew and _has_converged(earlier_draws, draws):
                 break
-            priors = MemberPriors(points, self.design)
-            if cycle >= USUAL_CYCLES and self._most_have_enough(priors):
+            priors = ParticipantPriors(draws, self.design)
+            if cycle >= USUAL_CYCLES and self._most_have_half_the_target(priors):
                 break
-            added = self._add_draws(priors, sites, spared=len(self.kept) // 50)
-        count = max(FINAL_SWEEPS * self.chains, FEWEST_FINAL_POINTS)
-        points = self._run_chains(sites, points, count)
-        corrections = MemberPriors(points, self.design).log_corrections(self.samples, sites)
-        return Mode(sites, points, flattened(corrections, len(points) // 5))
+            samples_grew = self._add_draws(priors, sites, may_fall_short=len(self.included) // 50)
+        return sites, draws
 
-    def other_peaks(self, mode: Mode) -> Populations | None:
-        """If each likelihood has two peaks, everyone may be at the one or everyone at the other.
+    def _matched_sites(self, priors: ParticipantPriors) -> Sites:
+        return Sites.by_moment_matching(self.samples, priors.means, priors.sds)
 
-        This is the population with people at the further of theirs, if that lies clearly apart.
+    def _updated_sites(self, sites: Sites, priors: ParticipantPriors, cycle: int) -> Sites:
+        step_size = 1 if cycle <= FEWEST_CYCLES else DAMPED_STEP
+        return sites.moved_toward(self._matched_sites(priors), step_size)
+
+    def start_for_second_mode(self, mode: Mode) -> Populations | None:
+        """The population moved toward each participant's further peak of the likelihood.
+
+        If each likelihood has two peaks, everyone may be at the one or everyone at the other. The
+        result is None if the move stays within the mode, or leads to a much lower evidence.
         """
-        middle = mode.middle()
-        means = middle.means(self.design)[0]
-        peaks = self.sampler.peaks[self.kept]
-        further = (((peaks - means[:, None]) / middle.sds) ** 2).sum(2).argmax(1)
+        centre = mode.mean()
+        means = centre.means(self.design)[0]
+        peaks = self.sampler.likelihood_peaks[self.included]
+        further = (((peaks - means[:, None]) / centre.sds) ** 2).sum(2).argmax(1)
         offsets = peaks[np.arange(len(peaks)), further] - means
-        start = Populations(middle.coefficients.copy(), middle.sds)
+        start = Populations(centre.coefficients.copy(), centre.sds)
         start.coefficients[0, 0] += np.median(offsets, 0)
-        if not _are_apart(start, mode):
+        if not mode.excludes(start):
             return None
-        # Both are widened, so that the draws around each peak can speak for it.
-        sds = np.hypot(middle.sds[0], offsets.std(0))
-        here, there = (
-            self._rough_log_evidence(at.means(self.design)[0], sds) for at in (middle, start)
-        )
-        return start if there > here - IMPLAUSIBLE else None
+        # Both populations are widened, so that each reaches the draws around its peaks.
+        sds = np.hypot(centre.sds[0], offsets.std(0))
+        at_mode = self._rough_log_evidence(means, sds)
+        at_start = self._rough_log_evidence(start.means(self.design)[0], sds)
+        return start if at_start > at_mode - LARGEST_MODE_GAP else None
 
     def _rough_log_evidence(self, means: Floats, sds: Floats) -> float:
+        """Everyone's log evidence, from the draws that have already been made."""
         return sum(
-            float(log_sum(sample.logs + log_normal(sample.z, mean, sds)))
+            float(log_sum_exp(sample.log_weights + log_normal_prior(sample.probits, mean, sds)))
             for sample, mean in zip(self.samples, means, strict=True)
         )
 
     def highest_evidence(self, mode: Mode) -> Evidence:
-        sites = self._climb(mode)
-        return self._fresh_evidence(likeliest(sites, self.design, mode.middle()), sites)
+        """The evidence under the population near a mode that maximises it."""
+        sites = self._sites_at_highest_evidence(mode)
+        return self._fresh_evidence(maximise_evidence(sites, self.design, mode.mean()), sites)
 
-    def _climb(self, mode: Mode) -> Sites:
-        """The sites at the likeliest population, found by refitting them wherever it moves."""
+    def _sites_at_highest_evidence(self, mode: Mode) -> Sites:
+        """Maximise the evidence and match the sites there, in turn, until the population stays."""
         sites = mode.sites
-        uncertainty = MemberPriors(mode.points, self.design).uncertainty
-        population = likeliest(sites, self.design, mode.middle())
-        for step in range(1, USUAL_CYCLES + 1):
-            # Where people hardly differ, sites are fitted over all that the mean may plausibly be.
-            blurred = Populations(population.coefficients, np.maximum(population.sds, uncertainty))
-            priors = MemberPriors(blurred, self.design)
-            self._add_draws(priors, sites, share_needed=0.4)
-            refitted = Sites.fitted(self.samples, priors.means, priors.sds)
-            sites = sites.toward(refitted, 1 if step <= FEWEST_CYCLES else DAMPING)
+        sds_of_means = ParticipantPriors(mode.draws, self.design).sds_of_means
+        tolerances = CONVERGED_SDS * mode.draws.coefficients.std(0)
+        population = maximise_evidence(sites, self.design, mode.mean())
+        for cycle in range(1, USUAL_CYCLES + 1):
+            # Where people hardly differ, sites are matched over all that the mean may plausibly be.
+            widened = Populations(population.coefficients, np.maximum(population.sds, sds_of_means))
+            priors = ParticipantPriors(widened, self.design)
+            self._add_draws(priors, sites, share_of_target=0.4)
+            sites = self._updated_sites(sites, priors, cycle)
             earlier = population
-            population = likeliest(sites, self.design, earlier)
-            moved = abs(population.coefficients - earlier.coefficients)
-            if step >= FEWEST_CYCLES and (moved < SETTLED * mode.points.coefficients.std(0)).all():
+            population = maximise_evidence(sites, self.design, earlier)
+            changes = abs(population.coefficients - earlier.coefficients)
+            if cycle >= FEWEST_CYCLES and (changes < tolerances).all():
                 break
         return sites
 
-    def members_posteriors(self, modes: Sequence[Mode], masses: Floats) -> list[Floats]:
-        """Each participant's log weights, averaged over the populations that are plausible."""
-        by_mode = []
-        for mode, mass in zip(modes, masses, strict=True):
-            places = (np.arange(POINTS_USED) + 0.5) / POINTS_USED
-            rows = mode.weights.cumsum().searchsorted(places)
-            priors = MemberPriors(mode.points.take(rows), self.design)
-            by_mode.append((priors, np.log(max(mass, 1e-300))))
+    def participant_log_weights(self, modes: Sequence[Mode], masses: Floats) -> list[Floats]:
+        """Each participant's posterior log weights, averaged over the population's posterior."""
+        quantiles = (np.arange(RESAMPLED_DRAWS) + 0.5) / RESAMPLED_DRAWS
+        mode_priors = []
+        for mode in modes:
+            resampled = mode.draws.take(mode.weights.cumsum().searchsorted(quantiles))
+            mode_priors.append(ParticipantPriors(resampled, self.design))
+        log_masses = [np.log(max(mass, 1e-300)) for mass in masses]
         log_weights = []
-        for member, sample in enumerate(self.samples):
-            each = [priors.log_density(member, sample) + mass for priors, mass in by_mode]
-            log_weights.append(targets(sample, np.logaddexp.reduce(each)))
+        for participant, sample in enumerate(self.samples):
+            log_priors = [
+                priors.leave_one_out_log_density(participant, sample) + log_mass
+                for priors, log_mass in zip(mode_priors, log_masses, strict=True)
+            ]
+            log_weights.append(posterior_log_weights(sample, np.logaddexp.reduce(log_priors)))
         return log_weights
 
-    def _run_chains(self, sites: Sites, earlier: Populations, count: int) -> Populations:
-        """At least so many draws, from chains that go on from the last of some earlier ones."""
-        chains = earlier.take(np.arange(-self.chains, 0))
-        drawn = []
-        for _ in range(WARM_UP - count // -self.chains):
+    def _run_chains(self, sites: Sites, earlier_draws: Populations, count: int) -> Populations:
+        """At least `count` draws, from Gibbs chains that go on from the last earlier draws."""
+        chains = earlier_draws.take(np.arange(-self.chain_count, 0))
+        sweeps = []
+        for _ in range(WARM_UP_SWEEPS + ceil(count / self.chain_count)):
             chains = gibbs_sweep(sites, self.design, chains, self.random)
-            drawn.append(chains)
-        return Populations.join(drawn[WARM_UP:])
+            sweeps.append(chains)
+        return Populations.join(sweeps[WARM_UP_SWEEPS:])
 
-    def _log_weights(self, priors: MemberPriors) -> list[Floats]:
+    def _log_weights(self, priors: ParticipantPriors) -> list[Floats]:
+        """Each participant's posterior log weights, under the normal with their prior's moments."""
         return [
-            targets(sample, log_normal(sample.z, mean, sd))
+            posterior_log_weights(sample, log_normal_prior(sample.probits, mean, sd))
             for sample, mean, sd in zip(self.samples, priors.means, priors.sds, strict=True)
         ]
 
-    def _most_have_enough(self, priors: MemberPriors) -> bool:
-        counts = np.array([effective_draws(logs[0]) for logs in self._log_weights(priors)])
-        return bool(np.median(counts / self.enough) >= 0.5)
+    def _most_have_half_the_target(self, priors: ParticipantPriors) -> bool:
+        sizes = [effective_sample_size(log_weights[0]) for log_weights in self._log_weights(priors)]
+        return bool(np.median(np.array(sizes) / self.target_sizes) >= 0.5)
 
     def _add_draws(
         self,
-        priors: MemberPriors,
+        priors: ParticipantPriors,
         sites: Sites,
         *,
-        share_needed: float = 1,
-        spared: int = 0,
-        everyone: bool = False,
+        share_of_target: float = 1,
+        may_fall_short: int = 0,
+        for_everyone: bool = False,
     ) -> bool:
-        """Add a round for those with too few draws, if more are short than may be `spared`."""
+        """Add a round for those whose effective sample size is short, and say whether it did.
+
+        Nothing is added unless they number more than `may_fall_short`.
+        """
         short = {}
-        for member, logs in enumerate(self._log_weights(priors)):
-            whole, *folds = effective_draws(logs)  # A fold needs fewer than an interval does.
-            count = min([whole, *(4 * fold for fold in folds)])
-            if everyone or count < share_needed * self.enough[member]:
-                short[member] = blended(logs)
-        if len(short) <= spared:
+        for participant, log_weights in enumerate(self._log_weights(priors)):
+            full_size, *held_out_sizes = effective_sample_size(log_weights)
+            # A held-out score needs only a quarter of the draws that an interval does.
+            size = min([full_size, *(4 * held_out_size for held_out_size in held_out_sizes)])
+            if for_everyone or size < share_of_target * self.target_sizes[participant]:
+                short[participant] = mixture_log_weights(log_weights)
+        if len(short) <= may_fall_short:
             return False
-        further = self._further_proposals(short, priors, sites)
+        proposals = self._site_and_defensive_proposals(list(short), priors, sites)
         self.sampler.add_round(
-            {self.kept[member]: logs for member, logs in short.items()},
-            {self.kept[member]: proposals for member, proposals in further.items()},
+            {self.included[participant]: short[participant] for participant in short},
+            {self.included[participant]: proposals[participant] for participant in short},
         )
         return True
 
-    def _further_proposals(
-        self, log_weights: dict[int, Floats], priors: MemberPriors, sites: Sites
-    ) -> dict[int, list[Student]]:
-        """The posterior that each participant's site implies, and a defensive proposal.
+    def _site_and_defensive_proposals(
+        self, participants: Sequence[int], priors: ParticipantPriors, sites: Sites
+    ) -> dict[int, list[MultivariateT]]:
+        """Two proposals for each participant: the posterior that their site gives, and a wide one.
 
-        That one is the prior, but with their own response line. It may meet other peaks.
+        The wide, defensive proposal may meet other peaks. It follows the prior, except in the
+        profiled parameters, such as a rating's line, where it stays near the posterior.
         """
-        centres, covariances = sites.posteriors(priors.means, priors.sds)
-        solved = self.sampler.solved
+        means, covariances = sites.posterior_moments(priors.means, priors.sds)
+        is_profiled = self.sampler.is_profiled
         proposals = {}
-        for member in log_weights:
-            prior_sd = priors.sds[member]
-            narrowed = np.minimum(1.5 * np.sqrt(covariances[member].diagonal()), prior_sd)
-            defensive = Student(
-                np.where(solved, centres[member], priors.means[member]),
-                np.eye(len(solved)),
-                np.where(solved, narrowed, prior_sd),
+        for participant in participants:
+            mean = means[participant]
+            covariance = covariances[participant]
+            prior_sd = priors.sds[participant]
+            narrower_sd = np.minimum(1.5 * np.sqrt(covariance.diagonal()), prior_sd)
+            defensive_proposal = MultivariateT(
+                centre=np.where(is_profiled, mean, priors.means[participant]),
+                axes=np.eye(len(is_profiled)),
+                scales=np.where(is_profiled, narrower_sd, prior_sd),
             )
-            proposals[member] = [Student.of(centres[member], covariances[member]), defensive]
+            site_proposal = MultivariateT.from_scale_matrix(mean, covariance)
+            proposals[participant] = [site_proposal, defensive_proposal]
         return proposals
 
     def _fresh_evidence(self, population: Populations, sites: Sites) -> Evidence:
-        """From new draws alone, with proposals that are frozen beforehand."""
-        priors = MemberPriors(population, self.design)
-        log_weights = {member: logs[0] for member, logs in enumerate(self._log_weights(priors))}
-        mixtures = self._further_proposals(log_weights, priors, sites)
+        """Estimate the evidence by importance sampling, with new draws from fixed proposals."""
+        priors = ParticipantPriors(population, self.design)
+        mixtures = self._evidence_proposals(priors, sites)
         draws = {}
-        for member, who in enumerate(self.kept):
-            sample = self.samples[member]
-            by_site = mixtures[member][0]
-            if effective_draws(log_weights[member]) >= self.enough[member] / 4:
-                mixtures[member] += sample.adapted(self.sampler.proposals[who], log_weights[member])
-            else:  # The population is too narrow for the stored draws to show the way.
-                mixtures[member] += [by_site, by_site]
-            count = BATCH_DRAWS_IF_NOISY if self.noisy[member] else BATCH_DRAWS
-            seeds = ((self.sampler.numbers[who], 0, batch) for batch in range(BATCHES))
-            draws[who] = np.vstack([draws_from(mixtures[member], count, *seed) for seed in seeds])
+        for participant, number in enumerate(self.included):
+            count = DRAWS_PER_BATCH_IF_NOISY if self.is_noisy[participant] else DRAWS_PER_BATCH
+            batches = [
+                draws_from(mixtures[participant], count, self.sampler.seeds[number], 0, batch)
+                for batch in range(EVIDENCE_BATCHES)
+            ]
+            draws[number] = np.vstack(batches)
         log_likelihoods = self.sampler.fresh_log_likelihoods(draws)
 
-        by_batch = np.empty((len(self.kept), BATCHES))
-        for member, (who, z) in enumerate(draws.items()):
-            logs = log_likelihoods[who].clip(IMPOSSIBLE)
-            logs += log_normal(z, priors.means[member], priors.sds[member])
-            logs -= log_mixture_density(mixtures[member], z)
-            by_batch[member] = log_mean(logs.reshape(BATCHES, -1))
-        logs = log_mean(by_batch)
-        errors = np.exp(by_batch - logs[:, None]).std(1, ddof=1) / np.sqrt(BATCHES)
-        return Evidence(population, logs, errors)
+        by_batch = np.empty((len(self.included), EVIDENCE_BATCHES))
+        for participant, (number, probits) in enumerate(draws.items()):
+            log_weights = log_likelihoods[number].clip(LOG_LIKELIHOOD_FLOOR)
+            log_weights += log_normal_prior(
+                probits, priors.means[participant], priors.sds[participant]
+            )
+            log_weights -= log_mixture_density(mixtures[participant], probits)
+            by_batch[participant] = log_mean(log_weights.reshape(EVIDENCE_BATCHES, -1))
+        log_evidences = log_mean(by_batch)
+        # By the delta method, the error of a log is the relative error of the estimate.
+        relative_sds = np.exp(by_batch - log_evidences[:, None]).std(1, ddof=1)
+        return Evidence(population, log_evidences, relative_sds / np.sqrt(EVIDENCE_BATCHES))
+
+    def _evidence_proposals(
+        self, priors: ParticipantPriors, sites: Sites
+    ) -> dict[int, list[MultivariateT]]:
+        """Each participant's site and defensive proposals, and two adapted to earlier draws."""
+        mixtures = self._site_and_defensive_proposals(range(len(self.included)), priors, sites)
+        for participant, (log_weights, *_) in enumerate(self._log_weights(priors)):
+            mixture = mixtures[participant]
+            if effective_sample_size(log_weights) >= self.target_sizes[participant] / 4:
+                proposals = self.sampler.proposals[self.included[participant]]
+                mixture += self.samples[participant].adapted_proposals(proposals, log_weights)
+            else:  # Too few of the earlier draws lie within so narrow a population.
+                site_proposal = mixture[0]
+                mixture += [site_proposal, site_proposal]
+        return mixtures
 
 
-def _has_settled(earlier: Populations, later: Populations) -> bool:
-    moved = later.coefficients.mean(0) - earlier.coefficients.mean(0)
-    return bool((abs(moved) < SETTLED * later.coefficients.std(0)).all())
+def _has_converged(earlier: Populations, later: Populations) -> bool:
+    changes = later.coefficients.mean(0) - earlier.coefficients.mean(0)
+    return bool((abs(changes) < CONVERGED_SDS * later.coefficients.std(0)).all())
 
 
-def _are_apart(population: Populations, mode: Mode) -> bool:
-    means = mode.points.coefficients[:, 0]
-    return bool((abs(population.coefficients[0, 0] - means.mean(0)) > 6 * means.std(0)).any())
-
-
-def _allowing_for_sets(mode: Mode, design: Floats, yoked_sets: Ints) -> Populations:
+def _cluster_robust_draws(mode: Mode, design: Floats, yoked_sets: Ints) -> Populations:
     """A mode's draws, with each coefficient's spread corrected for the likeness within a set.
 
     The correction is the ratio of two sandwich estimates of its variance, with yoked sets and with
     people as the independent units. It narrows the effect of `role`, as a paired test does, and
     widens that of anything that a set's members share.
     """
-    sets = yoked_sets.max() + 1
-    if sets == len(design) or sets < FEWEST_SETS:
-        return mode.points
-    middle = mode.middle()
-    deviations = (mode.points.coefficients - middle.coefficients).reshape(len(mode.points), -1)
+    set_count = yoked_sets.max() + 1
+    if set_count == len(design) or set_count < FEWEST_YOKED_SETS:
+        return mode.draws
+    centre = mode.mean()
+    deviations = (mode.draws.coefficients - centre.coefficients).reshape(len(mode.draws), -1)
     covariance = deviations.T * mode.weights @ deviations
-    influences = scores(mode.sites, design, middle) @ covariance
+    influences = coefficient_scores(mode.sites, design, centre) @ covariance
     influences -= influences.mean(0)
-    by_set = np.zeros((sets, len(covariance)))
-    np.add.at(by_set, yoked_sets, influences)
-    clustered = sets * by_set.var(0, ddof=1)
+    set_influences = np.zeros((set_count, len(covariance)))
+    np.add.at(set_influences, yoked_sets, influences)
+    clustered = set_count * set_influences.var(0, ddof=1)
     independent = len(design) * influences.var(0, ddof=1)
-    ratio = np.divide(clustered, independent, np.ones_like(clustered), where=independent > 0)
-    for_few_sets = t_margin(1, sets - 1) / ndtri(0.975)
-    corrected = deviations * np.sqrt(ratio) * for_few_sets
-    coefficients = middle.coefficients + corrected.reshape(mode.points.coefficients.shape)
-    return Populations(coefficients, mode.points.sds)
+    design_effects = np.divide(
+        clustered, independent, np.ones_like(clustered), where=independent > 0
+    )
+    t_over_normal = t_margin(1, set_count - 1) / ndtri(0.975)  # It allows for few sets.
+    corrected = deviations * np.sqrt(design_effects) * t_over_normal
+    coefficients = centre.coefficients + corrected.reshape(mode.draws.coefficients.shape)
+    return Populations(coefficients, mode.draws.sds)

@@ -1,6 +1,7 @@
 """The log likelihood of some participants, at many values of the parameters at once."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
 from math import ceil, inf
@@ -14,181 +15,253 @@ from ...environments.responses import TREND
 from ...environments.scales import Scale
 from ...scenarios.engine.randomness import Randomness, declared_randomness
 from .batches import Batch
-from .candidates import Candidate, Values
-from .filtering import Filter, hidden_episodes
+from .candidates import Candidate, Values, take_cases
+from .filtering import BootstrapFilter, episodes_with_hidden_state
 from .histories import Histories
-from .rating_profile import INTERCEPT, SLOPE, SOLVABLE, RatingTable, best_response
+from .rating_profile import INTERCEPT, RATING_PARAMETERS, SLOPE, RatingTable, best_response
 from .replay import Replay
 
-BYTES = 2**25  # For one learner.
-MOST_COPIES, MOST_FILTER_BYTES = 2**14, 2**31
+LEARNER_BYTES = 2**25  # The memory that one session's learner should take.
+MOST_PARTICLES = 2**14
+MOST_FILTER_BYTES = 2**31
 MOST_FOLDS = 5
 MOST_PREDICTIONS = 2**22  # That are stored at once.
 
 
+@dataclass(frozen=True)
+class Block:
+    """As many pairs of a case and an episode as fit in one session, all from one batch."""
+
+    batch_number: int
+    cases: Ints
+    episodes: Ints
+
+
 class Likelihood:
-    """Of cases: each is a participant, by number, with values of the free parameters."""
+    """One candidate's log likelihood for some participants.
+
+    It is evaluated for many cases at once. Case i is the participant numbered `participants[i]`,
+    with entry i of each array in `values`. Episodes are independent given the parameters, so a
+    case's log likelihood is the sum over that participant's episodes.
+    """
 
     def __init__(self, candidate: Candidate, histories: Histories, *, folded: bool = False) -> None:
-        """If `folded`, each participant's observations are shared among some folds."""
-        self.candidate, self.histories, self.batches = candidate, histories, histories.batches
-        self.owners = [batch.episodes["who"].to_numpy().astype(int) for batch in self.batches]
-        self.hidden = [hidden_episodes(candidate, batch) for batch in self.batches]
-        one = (
-            Replay(candidate, own, np.zeros(1, int), candidate.middle(1)) for own in self.batches
-        )
-        self.bytes = [replay.bytes_per_subject() for replay in one]
-        self.folds = [self._folds(batch) for batch in self.batches] if folded else None
-        self.filtered: Bools = self._by_person(self.hidden) > 0
-        approximates = declared_randomness(candidate.spec) is Randomness.NUMERICAL
-        self.noisy: Bools = self.filtered | approximates
-        scored = [candidate.scored(batch).sum(0) for batch in self.batches]
-        self.observations: Ints = self._by_person(scored).astype(int)
+        """If `folded`, each participant's observations are split into cross-validation folds."""
+        self.candidate = candidate
+        self.histories = histories
+        self.batches = batches = histories.batches
+
+        # These lists have an entry for each batch.
+        self._participants = [batch.episodes["who"].to_numpy().astype(int) for batch in batches]
+        self._has_hidden_state = [episodes_with_hidden_state(candidate, batch) for batch in batches]
+        self._subject_bytes = [_bytes_per_subject(candidate, batch) for batch in batches]
+        self.folds = [self._folds(batch) for batch in batches] if folded else None
+
+        # These arrays have an entry for each participant.
+        self.needs_filter: Bools = self._sum_by_participant(self._has_hidden_state) > 0
+        integrates_by_sampling = declared_randomness(candidate.spec) is Randomness.NUMERICAL
+        self.is_noisy: Bools = self.needs_filter | integrates_by_sampling  # A Monte Carlo estimate.
+        counts = [candidate.scored(batch).sum(0) for batch in batches]
+        self.observations: Ints = self._sum_by_participant(counts).astype(int)
 
     def __len__(self) -> int:
         return len(self.histories)
 
     @property
-    def most_copies(self) -> int:
-        return int(min(MOST_COPIES, MOST_FILTER_BYTES // max(self.bytes)))
+    def most_particles(self) -> int:
+        return int(min(MOST_PARTICLES, MOST_FILTER_BYTES // max(self._subject_bytes)))
 
     def split(self) -> list[Likelihood]:
         """Runs of participants whose likelihood is exact, and each of the others alone."""
-        if len(self) == 1 or not self.noisy.any():
+        if len(self) == 1 or not self.is_noisy.any():
             return [self]
-        runs = groupby(range(len(self)), lambda who: who if self.noisy[who] else -1)
-        spans = [list(people) for _, people in runs]
+        runs = groupby(range(len(self)), lambda number: number if self.is_noisy[number] else -1)
+        spans = [list(participants) for _, participants in runs]
         parts = (self.histories.between(span[0], span[-1] + 1) for span in spans)
         return [Likelihood(self.candidate, part, folded=self.folds is not None) for part in parts]
 
-    def __call__(self, who: Ints, values: Values, seed: int = 0, copies: int = 1) -> Floats:
-        return np.asarray(self.by_fold(who, values, seed, copies).sum(1))
+    def __call__(
+        self, participants: Ints, values: Values, seed: int = 0, copies: int = 1
+    ) -> Floats:
+        """Each case's log likelihood. `copies` is the number of particles in any filter."""
+        return np.asarray(self.by_fold(participants, values, seed, copies).sum(1))
 
-    def by_fold(self, who: Ints, values: Values, seed: int = 0, copies: int = 1) -> Floats:
-        """(cases, folds). A noisy likelihood has other random numbers for each `seed`."""
-        total = np.zeros((len(who), MOST_FOLDS if self.folds else 1))
-        for number, cases, episodes, replay in self.replays(who, values, seed, copies):
-            logs = replay.by_step()
-            for fold, column in enumerate(total.T):
-                counted = self.folds[number].take(episodes, 1) == fold if self.folds else True
-                column += np.bincount(cases, logs.sum(0, where=counted), len(who))
-        return total
+    def by_fold(
+        self, participants: Ints, values: Values, seed: int = 0, particles: int = 1
+    ) -> Floats:
+        """Log likelihoods as (cases, folds). Each `seed` gives a noisy one other random numbers."""
+        totals = np.zeros((len(participants), MOST_FOLDS if self.folds else 1))
+        for block, replay in self.replays(participants, values, seed, particles):
+            by_step = replay.step_log_likelihoods()
+            for fold, total in enumerate(totals.T):
+                in_fold: Bools | bool = True
+                if self.folds:
+                    in_fold = self.folds[block.batch_number].take(block.episodes, 1) == fold
+                total += np.bincount(block.cases, by_step.sum(0, where=in_fold), len(participants))
+        return totals
 
     def with_best_response(
-        self, who: Ints, values: Values, *, any_slope: bool = False, copies: int = 1
+        self, participants: Ints, values: Values, *, any_slope: bool = False, particles: int = 1
     ) -> tuple[Floats, dict[str, Floats]]:
-        """The highest log likelihoods at some values of the searched parameters.
+        """Each case's log likelihood, maximised over the candidate's profiled parameters.
 
-        It also gives the values of all the free ones there. Where a filter is needed, the response
-        is fitted to one path only, which serves as a first guess.
+        `values` are those of the searched parameters, and those of all the free ones are returned.
+        Where a filter is needed, the response is fitted to one random path of the hidden state,
+        which serves only as a first guess. With `any_slope`, the slope's bounds are ignored.
         """
         candidate = self.candidate
-        if not candidate.solved:
-            return self(who, values, copies=copies), dict(values)
-        logs = np.empty(len(who))
-        solved = {name: np.empty(len(who)) for name in candidate.solved}
-        most_cases = MOST_PREDICTIONS // (self._ratings.most + 1)
-        for cases in _in_pieces(np.arange(len(who)), most_cases):
-            some = {name: column[cases] for name, column in values.items()}
-            logs[cases], found = self._solve_ratings(who[cases], some, any_slope)
-            for name, column in solved.items():
-                column[cases] = found[name]
-        return logs, {name: {**values, **solved}[name] for name in candidate.free}
+        if not candidate.profiled:
+            return self(participants, values, copies=particles), dict(values)
+        log_likelihoods = np.empty(len(participants))
+        profiled = {name: np.empty(len(participants)) for name in candidate.profiled}
+        most_cases = MOST_PREDICTIONS // (self._ratings.most_ratings + 1)
+        for cases in _split_evenly(np.arange(len(participants)), most_cases):
+            log_likelihoods[cases], best_values = self._profile_ratings(
+                participants[cases], take_cases(values, cases), any_slope
+            )
+            for name, column in profiled.items():
+                column[cases] = best_values[name]
+        all_values = {**values, **profiled}
+        return log_likelihoods, {name: all_values[name] for name in candidate.free}
 
-    def nll(self, who: Ints, points: Floats) -> Floats:
-        """What the search minimises, at points of the unit cube."""
-        return -self.with_best_response(who, self.candidate.in_cube(points))[0]
+    def nll(self, participants: Ints, points: Floats) -> Floats:
+        """Minus the profile log likelihood, at points of the searched parameters' unit cube."""
+        values = self.candidate.from_unit_cube(points)
+        log_likelihoods, _ = self.with_best_response(participants, values)
+        return -log_likelihoods
 
     @cached_property
     def has_trend(self) -> Bools:
         """Whose ratings are given a free trend, if anyone's are."""
         if TREND not in self.candidate.by_default:
             return np.ones(len(self), bool)
-        return self._by_person([batch.episodes["drifts"].to_numpy() for batch in self.batches]) > 0
+        drifts = [batch.episodes["drifts"].to_numpy() for batch in self.batches]
+        return self._sum_by_participant(drifts) > 0
 
     @cached_property
     def _ratings(self) -> RatingTable:
         return RatingTable.of(self.histories, Scale.of(self.candidate.spec.values))
 
-    def _solve_ratings(self, who: Ints, values: Values, any_slope: bool) -> tuple[Floats, Values]:
-        candidate = self.candidate
-        predictions = np.zeros((len(who), self._ratings.most + 1))
-        of_choices = np.zeros(len(who))
-        for _, cases, _, replay in self.replays(who, values, 0, None):
-            of_choices += np.bincount(cases, replay.fill_predictions(predictions, cases), len(who))
+    def _profile_ratings(
+        self, participants: Ints, values: Values, any_slope: bool
+    ) -> tuple[Floats, Values]:
+        """Run the learner once for each case, and regress the ratings on its predictions."""
+        cases = len(participants)
+        predictions = np.zeros((cases, self._ratings.most_ratings + 1))
+        move_log_likelihoods = np.zeros(cases)
+        for block, replay in self.unfiltered_replays(participants, values):
+            by_episode = replay.fill_predictions(predictions, block.cases)
+            move_log_likelihoods += np.bincount(block.cases, by_episode, cases)
+        bounds = self._response_bounds(participants, any_slope)
+        with np.errstate(all="ignore"):
+            rating_log_likelihoods, best_values = best_response(
+                self._ratings, participants, predictions, bounds
+            )
+        return move_log_likelihoods + rating_log_likelihoods, best_values
 
-        bounds: dict[str, Any] = {name: [candidate.spec.values[name]] * 2 for name in SOLVABLE}
-        bounds |= {name: candidate.free[name] for name in candidate.solved}
+    def _response_bounds(self, participants: Ints, any_slope: bool) -> dict[str, Any]:
+        """The bounds of a rating's parameters. One that is not free has two equal bounds."""
+        candidate = self.candidate
+        bounds: dict[str, Any] = {
+            name: [candidate.spec.values[name]] * 2 for name in RATING_PARAMETERS
+        }
+        bounds |= {name: candidate.free[name] for name in candidate.profiled}
         if INTERCEPT in candidate.by_default & candidate.free.keys():
             bounds[INTERCEPT] = -inf, inf
-        if any_slope and SLOPE in candidate.solved:
+        if any_slope and SLOPE in candidate.profiled:
             bounds[SLOPE] = -inf, inf
-        bounds[TREND] = np.outer(bounds[TREND], self.has_trend.take(who))
-        with np.errstate(all="ignore"):
-            logs, found = best_response(self._ratings, who, predictions, bounds)
-        return of_choices + logs, found
+        bounds[TREND] = np.outer(bounds[TREND], self.has_trend.take(participants))
+        return bounds
 
-    def pieces(self, who: Ints, *, exact_only: bool = False) -> Iterator[tuple[int, Ints, Ints]]:
-        """What fits in one session: a batch's number, and the case and episode of each subject."""
-        for number, owners in enumerate(self.owners):
-            cases, episodes = _episodes_of(who, owners)
-            wanted = np.flatnonzero(~(self.hidden[number][episodes] & exact_only))
-            for some in _in_pieces(wanted, int(np.clip(BYTES // self.bytes[number], 16, 4096))):
-                yield number, cases[some], episodes[some]
+    def blocks(self, participants: Ints, *, skip_hidden: bool = False) -> Iterator[Block]:
+        """Every case with each of its episodes, perhaps except those that have hidden state."""
+        for batch_number, episode_participants in enumerate(self._participants):
+            cases, episodes = _pair_with_episodes(participants, episode_participants)
+            is_skipped = self._has_hidden_state[batch_number][episodes] & skip_hidden
+            most_pairs = int(np.clip(LEARNER_BYTES // self._subject_bytes[batch_number], 16, 4096))
+            for pairs in _split_evenly(np.flatnonzero(~is_skipped), most_pairs):
+                yield Block(batch_number, cases[pairs], episodes[pairs])
 
     def replays(
-        self, who: Ints, values: Values, seed: int, copies: int | None
-    ) -> Iterator[tuple[int, Ints, Ints, Replay]]:
-        """The `pieces`, each with its session. With no `copies`, nothing is filtered."""
-        for number, cases, episodes in self.pieces(who, exact_only=copies is not None):
-            own = {name: column[cases] for name, column in values.items()}
-            draws = Draws(np.zeros(len(cases), int), "fit", seed)  # The same for every case.
-            yield (
-                number,
-                cases,
-                episodes,
-                Replay(self.candidate, self.batches[number], episodes, own, draws),
-            )
-        if copies is None:
-            return
-        for number, batch in enumerate(self.batches):
-            points = max(1, int(min(4 * BYTES // self.bytes[number], 32768)) // copies)
-            for episode in np.flatnonzero(self.hidden[number]).tolist():
-                for cases in _in_pieces(
-                    np.flatnonzero(who == self.owners[number][episode]), points
-                ):
-                    own = {name: column[cases] for name, column in values.items()}
-                    address = self.histories.first, seed, number, episode, int(cases[0])
-                    replay = Filter(
-                        self.candidate, batch, episode, own, (len(cases), copies), *address
-                    )
-                    yield number, cases, np.full(len(cases), episode), replay
+        self, participants: Ints, values: Values, seed: int, particles: int
+    ) -> Iterator[tuple[Block, Replay]]:
+        """Replays of all the cases' episodes, with a particle filter wherever state is hidden."""
+        for block in self.blocks(participants, skip_hidden=True):
+            yield block, self._replay(block, values, seed)
+        yield from self._filters(participants, values, seed, particles)
 
-    def _by_person(self, by_episode: Sequence[Array]) -> Floats:
-        """The sum for each participant of some numbers, which have an array for each batch."""
-        return np.bincount(np.concatenate(self.owners), np.concatenate(by_episode), len(self))
+    def unfiltered_replays(
+        self, participants: Ints, values: Values
+    ) -> Iterator[tuple[Block, Replay]]:
+        """Replays of all the cases' episodes, in which any hidden state takes one random path."""
+        for block in self.blocks(participants):
+            yield block, self._replay(block, values, seed=0)
+
+    def _replay(self, block: Block, values: Values, seed: int) -> Replay:
+        common_draws = Draws(np.zeros(len(block.cases), int), "fit", seed)  # For every case.
+        batch = self.batches[block.batch_number]
+        block_values = take_cases(values, block.cases)
+        return Replay(self.candidate, batch, block.episodes, block_values, common_draws)
+
+    def _filters(
+        self, participants: Ints, values: Values, seed: int, particles: int
+    ) -> Iterator[tuple[Block, Replay]]:
+        """Particle filters for each episode that has hidden state, each with some of its cases."""
+        for batch_number, batch in enumerate(self.batches):
+            most_subjects = int(min(4 * LEARNER_BYTES // self._subject_bytes[batch_number], 32768))
+            most_cases = max(1, most_subjects // particles)
+            for episode in np.flatnonzero(self._has_hidden_state[batch_number]).tolist():
+                participant = self._participants[batch_number][episode]
+                for cases in _split_evenly(np.flatnonzero(participants == participant), most_cases):
+                    particle_filter = BootstrapFilter(
+                        self.candidate,
+                        batch,
+                        episode,
+                        take_cases(values, cases),
+                        cases=len(cases),
+                        particles=particles,
+                        seed=(self.histories.first, seed, batch_number, episode, int(cases[0])),
+                    )
+                    yield Block(batch_number, cases, np.full(len(cases), episode)), particle_filter
+
+    def _sum_by_participant(self, by_episode: Sequence[Array]) -> Floats:
+        """Each participant's sum over their episodes. `by_episode` has an array for each batch."""
+        participants = np.concatenate(self._participants)
+        return np.bincount(participants, np.concatenate(by_episode), len(self))
 
     def _folds(self, batch: Batch) -> Ints:
-        """(steps, episodes): each problem's fold or, with only one, each block of observations'."""
+        """The fold of each observation, as (steps, episodes).
+
+        A participant's problems are dealt to the folds in turn. If there is only one problem, its
+        observations are cut into consecutive folds.
+        """
         problems = self.histories.problems.select(
             "who", "problem", fold=pl.col("order").rank("ordinal").over("who") - 1
         )
-        own = batch.episodes.join(problems, ["who", "problem"], maintain_order="left")
-        alone = np.bincount(problems["who"])[own["who"].to_numpy()] == 1
-        in_time = batch.step_trials.argsort(kind="stable")
-        scored = self.candidate.scored(batch)[in_time]
-        blocks = np.empty(scored.shape, int)
-        blocks[in_time] = (scored.cumsum(0) - 1).clip(0) * MOST_FOLDS // scored.sum(0).clip(1)
-        return np.where(alone, blocks, own["fold"].to_numpy() % MOST_FOLDS)
+        episodes = batch.episodes.join(problems, ["who", "problem"], maintain_order="left")
+        is_only_problem = np.bincount(problems["who"])[episodes["who"].to_numpy()] == 1
+        time_order = batch.step_trials.argsort(kind="stable")
+        scored = self.candidate.scored(batch)[time_order]
+        observation_numbers = (scored.cumsum(0) - 1).clip(0)
+        consecutive_folds = np.empty(scored.shape, int)
+        consecutive_folds[time_order] = observation_numbers * MOST_FOLDS // scored.sum(0).clip(1)
+        problem_folds = episodes["fold"].to_numpy() % MOST_FOLDS
+        return np.where(is_only_problem, consecutive_folds, problem_folds)
 
 
-def _episodes_of(who: Ints, owners: Ints) -> tuple[Ints, Ints]:
-    """Every pair of a case and one of its participant's episodes."""
-    order = owners.argsort(kind="stable")
-    first, last = (owners[order].searchsorted(who, side) for side in ("left", "right"))
-    cases = np.arange(len(who)).repeat(last - first)
-    return cases, order[first[cases] + np.arange(len(cases)) - cases.searchsorted(cases)]
+def _bytes_per_subject(candidate: Candidate, batch: Batch) -> float:
+    return Replay(candidate, batch, np.zeros(1, int), candidate.midpoints(1)).bytes_per_subject()
 
 
-def _in_pieces(rows: Ints, most: int) -> list[Ints]:
+def _pair_with_episodes(case_participants: Ints, episode_participants: Ints) -> tuple[Ints, Ints]:
+    """The case and the episode of every pair in which both belong to one participant."""
+    order = episode_participants.argsort(kind="stable")
+    starts = episode_participants[order].searchsorted(case_participants, "left")
+    stops = episode_participants[order].searchsorted(case_participants, "right")
+    cases = np.arange(len(case_participants)).repeat(stops - starts)
+    places_within_case = np.arange(len(cases)) - cases.searchsorted(cases)
+    return cases, order[starts[cases] + places_within_case]
+
+
+def _split_evenly(rows: Ints, most: int) -> list[Ints]:
     return np.array_split(rows, ceil(len(rows) / most)) if len(rows) else []

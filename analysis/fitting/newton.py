@@ -15,7 +15,7 @@ from ...environments.support.arrays import kernel
 # half of a Hessian is read.
 Derivatives = Callable[[Ints, Floats], tuple[Floats, Floats, Floats]]
 
-TOLERANCE = 1e-9  # A smaller expected gain ends the search.
+TOLERANCE = 1e-9  # A smaller expected rise ends the search.
 MOST_STEPS = 60
 FIRST_DAMPING = 0.01
 LEAST_DAMPING = 1e-11  # It keeps a step finite where two parameters do the same thing.
@@ -30,25 +30,25 @@ def maximise(
     damping = np.zeros(len(points))
     cases = np.flatnonzero(np.isfinite(values))
     for _ in range(MOST_STEPS):
-        tried, gains = _steps(cases, points, gradients, hessians, damping, low, high)
-        cases = cases[gains > TOLERANCE]
+        trial_points, rises = _damped_steps(cases, points, gradients, hessians, damping, low, high)
+        cases = cases[rises > TOLERANCE]
         if not len(cases):
             break
-        tried = tried[gains > TOLERANCE]
-        new_values, new_gradients, new_hessians = derivatives(cases, tried)
-        better = new_values > values[cases]
-        moved = cases[better]
-        points[moved] = tried[better]
-        values[moved] = new_values[better]
-        gradients[moved] = new_gradients[better]
-        hessians[moved] = new_hessians[better]
-        raised = np.maximum(10 * damping[cases], FIRST_DAMPING)
-        damping[cases] = np.where(better, damping[cases] / 30, raised)
+        trial_points = trial_points[rises > TOLERANCE]
+        new_values, new_gradients, new_hessians = derivatives(cases, trial_points)
+        improved = new_values > values[cases]
+        moved = cases[improved]
+        points[moved] = trial_points[improved]
+        values[moved] = new_values[improved]
+        gradients[moved] = new_gradients[improved]
+        hessians[moved] = new_hessians[improved]
+        more_damping = np.maximum(10 * damping[cases], FIRST_DAMPING)
+        damping[cases] = np.where(improved, damping[cases] / 30, more_damping)
     return points, values
 
 
 @kernel
-def _steps(
+def _damped_steps(
     cases: Ints,
     points: Floats,
     gradients: Floats,
@@ -57,48 +57,50 @@ def _steps(
     low: Floats,
     high: Floats,
 ) -> tuple[Floats, Floats]:
-    """Where some cases' damped steps lead, and the gain that each would make without bounds."""
+    """Where some cases' damped steps lead, and the rise that each would make without bounds."""
     size = points.shape[1]
-    tried = np.empty((len(cases), size))
-    gains = np.zeros(len(cases))
-    loose = np.empty(size, np.bool_)
+    trial_points = np.empty((len(cases), size))
+    rises = np.zeros(len(cases))
+    can_move = np.empty(size, np.bool_)
     factor = np.empty((size, size))
     step = np.empty(size)
     for row, case in enumerate(cases):
         for i in range(size):
             can_rise = points[case, i] < high[case, i] and gradients[case, i] >= 0
             can_fall = points[case, i] > low[case, i] and gradients[case, i] <= 0
-            loose[i] = (can_rise or can_fall) and hessians[case, i, i] != 0
-        added = max(damping[case], LEAST_DAMPING)
+            can_move[i] = (can_rise or can_fall) and hessians[case, i, i] != 0
+        case_damping = max(damping[case], LEAST_DAMPING)
         for _ in range(size):
-            while added < 1e30 and not _factorise(hessians[case], loose, added, factor):
-                added = max(10 * added, FIRST_DAMPING)
-            _solve(factor, gradients[case], loose, step)
-            if not _pin_blocked(points[case], step, low[case], high[case], loose):
+            while case_damping < 1e30 and not _cholesky(
+                hessians[case], can_move, case_damping, factor
+            ):
+                case_damping = max(10 * case_damping, FIRST_DAMPING)
+            _cholesky_solve(factor, gradients[case], can_move, step)
+            if not _hold_blocked(points[case], step, low[case], high[case], can_move):
                 break
         for i in range(size):
-            gains[row] += step[i] * gradients[case, i] / 2
-            tried[row, i] = min(max(points[case, i] + step[i], low[case, i]), high[case, i])
-    return tried, gains
+            rises[row] += step[i] * gradients[case, i] / 2
+            trial_points[row, i] = min(max(points[case, i] + step[i], low[case, i]), high[case, i])
+    return trial_points, rises
 
 
 @kernel
-def _pin_blocked(point: Floats, step: Floats, low: Floats, high: Floats, loose: Bools) -> bool:
+def _hold_blocked(point: Floats, step: Floats, low: Floats, high: Floats, can_move: Bools) -> bool:
     """Hold any parameter that a step would take straight out of its bounds. Says if any was."""
-    found = False
+    any_blocked = False
     for i in range(len(point)):
         if (step[i] < 0 and point[i] <= low[i]) or (step[i] > 0 and point[i] >= high[i]):
-            loose[i] = False
-            found = True
-    return found
+            can_move[i] = False
+            any_blocked = True
+    return any_blocked
 
 
 @kernel
-def _factorise(hessian: Floats, loose: Bools, damping: float, factor: Floats) -> bool:
+def _cholesky(hessian: Floats, can_move: Bools, damping: float, factor: Floats) -> bool:
     """Cholesky's factor of minus the damped Hessian. It fails where the function is not concave."""
-    for i in range(len(loose)):
+    for i in range(len(can_move)):
         for j in range(i + 1):
-            entry = -hessian[i, j] if loose[i] and loose[j] else 1.0 * (i == j)
+            entry = -hessian[i, j] if can_move[i] and can_move[j] else 1.0 * (i == j)
             if i == j:
                 entry += damping * abs(entry)
             for k in range(j):
@@ -110,10 +112,11 @@ def _factorise(hessian: Floats, loose: Bools, damping: float, factor: Floats) ->
 
 
 @kernel
-def _solve(factor: Floats, gradient: Floats, loose: Bools, step: Floats) -> None:
+def _cholesky_solve(factor: Floats, gradient: Floats, can_move: Bools, step: Floats) -> None:
+    """Fill `step` with Newton's step, by forward and then backward substitution."""
     size = len(step)
     for i in range(size):
-        step[i] = gradient[i] if loose[i] else 0.0
+        step[i] = gradient[i] if can_move[i] else 0.0
         for k in range(i):
             step[i] -= factor[i, k] * step[k]
         step[i] /= factor[i, i]

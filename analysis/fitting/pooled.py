@@ -1,26 +1,31 @@
-"""Fitting one model to everyone at once, as members of one population."""
+"""Fitting one model to everyone at once, as members of one population, and tabulating that."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import compress
-from typing import Any
 
 import numpy as np
 import polars as pl
 from pydantic_core import to_json
 
-from ...environments import Floats, InputError
+from ...environments import Array, Bools, Floats, InputError
 from .candidates import Candidate, shift_name, with_entries
 from .covariates import MEAN, design_of, yoked_sets
 from .effects import SPREAD
 from .histories import Histories
-from .importance import IMPOSSIBLE, effective_draws, interval, median, shares
-from .individual import bearing, fit_participants, rescored
-from .inference import Inference, infer
+from .importance import (
+    LOG_LIKELIHOOD_FLOOR,
+    credible_interval,
+    effective_sample_size,
+    normalised_weights,
+    weighted_median,
+)
+from .individual import fit_participants, fresh_log_likelihood, influential_parameters
+from .inference import Posterior, infer
 from .likelihood import Likelihood
 from .population import Populations
-from .results import NO_CHANCE, NO_DATA, TOO_NOISY, Fitted, fitted, joined
-from .sampling import LARGEST_ERROR, Mapper, Sampler, held_out_nll
+from .results import NO_CHANCE, NO_DATA, TOO_NOISY, FitTables, fit_tables, join_tables
+from .sampling import LARGEST_FILTER_SD, ImportanceSampler, Mapper, held_out_nll
 from .store import POPULATION
 
 
@@ -31,126 +36,172 @@ def fit_population(
     starts: int | None,
     held_out: bool,
     mapper: Mapper,
-) -> Fitted:
-    found = mapper(_bearing, [(candidate, chunk) for chunk in chunks])
-    candidate = candidate.only(list(compress(candidate.free, np.any(list(found), 0))))
+) -> FitTables:
+    """Fit the hierarchical model to all the chunks' participants. Each chunk is a job's worth."""
+    by_chunk = mapper(_influences_anyone, [(candidate, chunk) for chunk in chunks])
+    is_influential = np.any(list(by_chunk), 0)
+    candidate = candidate.with_only_free(list(compress(candidate.free, is_influential)))
     if not candidate.free:
-        parts = mapper(fit_participants, [(candidate, chunk, None, held_out) for chunk in chunks])
-        alone = joined(list(parts))
-        log_evidence = -pl.col("nll") if "nll" in alone.estimates else None
-        estimates = alone.estimates.drop("aic", strict=False).with_columns(
-            log_evidence=log_evidence
-        )
-        return replace(alone, estimates=estimates)
+        return _fit_without_parameters(candidate, chunks, held_out, mapper)
 
-    pieces = [p for chunk in chunks for p in Likelihood(candidate, chunk, folded=held_out).split()]
-    sampler = Sampler(pieces, starts, mapper)
-    scored = np.concatenate([piece.observations for piece in pieces])
-    possible = np.array([sample.logs.max() > IMPOSSIBLE / 2 for sample in sampler.samples])
-    failure = np.select([scored == 0, ~possible], [NO_DATA, NO_CHANCE], "").astype(object)
-    if not (kept := np.flatnonzero(failure == "").tolist()):
-        raise InputError(f"nobody could be fitted: {failure[0]}")
+    likelihoods = []
+    for chunk in chunks:
+        likelihoods += Likelihood(candidate, chunk, folded=held_out).split()
+    sampler = ImportanceSampler(likelihoods, starts, mapper)
+    failures = _failures(likelihoods, sampler)
+    included = np.flatnonzero(failures == "").tolist()
+    if not included:
+        raise InputError(f"nobody could be fitted: {failures[0]}")
     people = pl.concat([chunk.participants for chunk in chunks], how="diagonal_relaxed")
-    design = design_of(people[kept], covariates)
-    inference = infer(sampler, kept, design.matrix, yoked_sets(people[kept]))
+    design = design_of(people[included], covariates)
+    posterior = infer(sampler, included, design.matrix, yoked_sets(people[included]))
 
-    each = zip(kept, inference.targets, strict=True)
-    rows = pl.DataFrame([_estimates(candidate, sampler.samples[w].z, logs) for w, logs in each])
-    evidence = inference.evidence
-    population_parameters = evidence.population.coefficients.size + evidence.population.sds.size
-    penalty = population_parameters * np.log(len(kept)) / len(kept)
-    rows = rows.with_columns(
-        log_evidence=evidence.logs,
-        log_evidence_error=evidence.errors,
-        bic=penalty - 2 * evidence.logs,
-    )
-    columns = {name: np.full(len(people), np.nan) for name in rows.columns}
-    for name, column in columns.items():
-        column[kept] = rows[name]
-    jobs, first = [], 0
-    for piece, copies in zip(pieces, sampler.copies, strict=True):
-        members = slice(first, first + len(piece))
-        theirs = {name: column[members] for name, column in columns.items()}
-        jobs.append((piece, theirs, failure[members], copies))
-        first = members.stop
+    columns = _estimate_columns(candidate, sampler, included, posterior)
+    jobs = []
+    first = 0
+    for likelihood, particles in zip(likelihoods, sampler.particles, strict=True):
+        rows = slice(first, first + len(likelihood))
+        job_columns = {name: column[rows] for name, column in columns.items()}
+        jobs.append((likelihood, job_columns, failures[rows], particles))
+        first = rows.stop
     return replace(
-        joined(list(mapper(_finished, jobs))),
-        population=_table(candidate, design.terms, inference),
-        params=_as_params(candidate, inference),
+        join_tables(list(mapper(_tables_at_posterior_means, jobs))),
+        population=_population_table(candidate, design.terms, posterior),
+        params=_params_table(candidate, posterior),
     )
 
 
-def _as_params(candidate: Candidate, inference: Inference) -> pl.DataFrame:
-    """The population as its table gives it, at the participants' mean of every covariate."""
-    posterior = inference.posterior
-    weights = inference.weights
-    if not len(posterior):
-        posterior = inference.evidence.population
-        weights = np.ones(1)
-    drawn = {}
-    for number, (name, (low, high)) in enumerate(candidate.free.items()):
-        mean = median(posterior.coefficients[:, 0, number], weights)
-        sd = median(posterior.sds[:, number], weights)
-        drawn[name] = {"probitnorm": [mean, sd, low, high - low]}
-    params = to_json(
-        with_entries({}, {**candidate.settled, **candidate.fixed, **drawn}), inf_nan_mode="strings"
+def _influences_anyone(candidate: Candidate, chunk: Histories) -> Bools:
+    """For each free parameter, whether it can change the likelihood of anyone in a chunk."""
+    likelihoods = Likelihood(candidate, chunk).split()
+    by_likelihood = [influential_parameters(likelihood).any(0) for likelihood in likelihoods]
+    return np.asarray(np.any(by_likelihood, 0))
+
+
+def _fit_without_parameters(
+    candidate: Candidate, chunks: Sequence[Histories], held_out: bool, mapper: Mapper
+) -> FitTables:
+    """With nothing to average over, each participant's evidence is their likelihood."""
+    parts = mapper(fit_participants, [(candidate, chunk, None, held_out) for chunk in chunks])
+    tables = join_tables(list(parts))
+    log_evidence = -pl.col("nll") if "nll" in tables.estimates else None
+    estimates = tables.estimates.drop("aic", strict=False).with_columns(log_evidence=log_evidence)
+    return replace(tables, estimates=estimates)
+
+
+def _failures(likelihoods: Sequence[Likelihood], sampler: ImportanceSampler) -> Array:
+    """Why each participant cannot be fitted, or an empty text."""
+    observations = np.concatenate([likelihood.observations for likelihood in likelihoods])
+    highest_log_weights = np.array([sample.log_weights.max() for sample in sampler.samples])
+    is_possible = highest_log_weights > LOG_LIKELIHOOD_FLOOR / 2
+    return np.select([observations == 0, ~is_possible], [NO_DATA, NO_CHANCE], "").astype(object)
+
+
+def _estimate_columns(
+    candidate: Candidate, sampler: ImportanceSampler, included: list[int], posterior: Posterior
+) -> dict[str, Floats]:
+    """Everyone's estimates, evidence and share of the BIC, or NaN if they were not included."""
+    summaries = [
+        _posterior_summary(candidate, sampler.samples[participant].probits, log_weights)
+        for participant, log_weights in zip(
+            included, posterior.participant_log_weights, strict=True
+        )
+    ]
+    evidence = posterior.evidence
+    population_parameters = evidence.population.coefficients.size + evidence.population.sds.size
+    share_of_penalty = population_parameters * np.log(len(included)) / len(included)
+    rows = pl.DataFrame(summaries).with_columns(
+        log_evidence=evidence.log_evidences,
+        log_evidence_error=evidence.standard_errors,
+        bic=share_of_penalty - 2 * evidence.log_evidences,
     )
-    return pl.DataFrame({"model": candidate.name, "params": params.decode()})
+    columns = {name: np.full(len(sampler.samples), np.nan) for name in rows.columns}
+    for name, column in columns.items():
+        column[included] = rows[name]
+    return columns
 
 
-def _bearing(candidate: Candidate, chunk: Histories) -> Any:
-    return np.any([bearing(piece).any(0) for piece in Likelihood(candidate, chunk).split()], 0)
-
-
-def _estimates(candidate: Candidate, z: Floats, logs: Floats) -> dict[str, float]:
-    weights, row = shares(logs[0]), {"effective_draws": float(effective_draws(logs[0]))}
-    if len(logs) > 1:
-        row["held_out_nll"] = held_out_nll(logs)
-    counts = weights > 1e-9
-    for name, values in candidate.from_probits(z[counts]).items():
-        row[name] = float(weights[counts] @ values)
-        row[f"{name}_low"], row[f"{name}_high"] = interval(values, weights[counts])
+def _posterior_summary(
+    candidate: Candidate, probits: Floats, log_weights: Floats
+) -> dict[str, float]:
+    """One participant's posterior means and intervals, from their `posterior_log_weights`."""
+    row = {"effective_draws": float(effective_sample_size(log_weights[0]))}
+    if len(log_weights) > 1:
+        row["held_out_nll"] = held_out_nll(log_weights)
+    weights = normalised_weights(log_weights[0])
+    matters = weights > 1e-9
+    for name, values in candidate.from_probits(probits[matters]).items():
+        row[name] = float(weights[matters] @ values)
+        row[f"{name}_low"], row[f"{name}_high"] = credible_interval(values, weights[matters])
     return row
 
 
-def _finished(piece: Likelihood, columns: dict[str, Floats], failure: Any, copies: int) -> Fitted:
-    """With the likelihood, the latent values and the check at each participant's posterior mean."""
-    middle = piece.candidate.from_probits(np.zeros((len(piece), len(piece.candidate.sampled))))
-    values = {name: np.where(failure == "", columns[name], own) for name, own in middle.items()}
-    if piece.noisy.any():
-        log, error = rescored(piece, values, copies)
-        columns |= {"nll": np.array([-log]), "nll_error": np.array([error])}
-        if error > LARGEST_ERROR and failure[0] == "":
-            failure = np.array([TOO_NOISY], object)
+def _tables_at_posterior_means(
+    likelihood: Likelihood, columns: dict[str, Floats], failures: Array, particles: int
+) -> FitTables:
+    """The estimates, with the likelihood, latent values and check at each one's posterior mean."""
+    candidate = likelihood.candidate
+    placeholders = candidate.from_probits(np.zeros((len(likelihood), len(candidate.sampled))))
+    values = {
+        name: np.where(failures == "", columns[name], placeholder)
+        for name, placeholder in placeholders.items()
+    }
+    if likelihood.is_noisy.any():
+        log_likelihood, error = fresh_log_likelihood(likelihood, values, particles)
+        columns |= {"nll": np.array([-log_likelihood]), "nll_error": np.array([error])}
+        if error > LARGEST_FILTER_SD and failures[0] == "":
+            failures = np.array([TOO_NOISY], object)
     else:
-        columns |= {"nll": -piece(np.arange(len(piece)), values)}
-    return fitted(piece, values, {"n": piece.observations, **columns}, failure, copies)
+        columns |= {"nll": -likelihood(np.arange(len(likelihood)), values)}
+    all_columns = {"n": likelihood.observations, **columns}
+    return fit_tables(likelihood, values, all_columns, failures, particles)
 
 
-def _table(candidate: Candidate, terms: list[str], inference: Inference) -> pl.DataFrame:
-    counts = inference.weights > 0
-    if not counts.any():
+def _population_table(candidate: Candidate, terms: list[str], posterior: Posterior) -> pl.DataFrame:
+    """The posterior median and 95% interval of each of the population's parameters."""
+    has_weight = posterior.weights > 0
+    if not has_weight.any():
         return pl.DataFrame(schema=POPULATION)
-    points = inference.posterior.take(np.flatnonzero(counts))
-    weights = inference.weights[counts]
-    rows = [
-        (candidate.name, name, term, median(draws, weights), *interval(draws, weights))
-        for name in candidate.free
-        for term, draws in _draws_by_term(candidate, name, terms, points)
-    ]
+    populations = posterior.draws.take(np.flatnonzero(has_weight))
+    weights = posterior.weights[has_weight]
+    rows = []
+    for name in candidate.free:
+        for term, draws in _draws_by_term(candidate, name, terms, populations):
+            low, high = credible_interval(draws, weights)
+            rows.append((candidate.name, name, term, weighted_median(draws, weights), low, high))
     return pl.DataFrame(rows, POPULATION, orient="row")
 
 
 def _draws_by_term(
-    candidate: Candidate, name: str, terms: list[str], points: Populations
+    candidate: Candidate, name: str, terms: list[str], populations: Populations
 ) -> Iterator[tuple[str, Floats]]:
-    """For one parameter. A covariate that differs within people has a spread of its own."""
+    """The draws of one parameter's typical value, its spread and each covariate's effect on it.
+
+    The effect of a covariate that differs within people has a spread too.
+    """
     column = candidate.sampled.index(name)
-    yield MEAN, candidate.from_probits(points.coefficients[:, 0])[name]
-    yield SPREAD, points.sds[:, column]
-    yield from zip(terms[1:], points.coefficients[:, 1:, column].T, strict=True)
+    yield MEAN, candidate.from_probits(populations.coefficients[:, 0])[name]
+    yield SPREAD, populations.sds[:, column]
+    yield from zip(terms[1:], populations.coefficients[:, 1:, column].T, strict=True)
     for within in candidate.shift_terms:
         column = candidate.sampled.index(shift_name(name, within))
         names = [within, *(f"{between} × {within}" for between in terms[1:])]
-        yield from zip(names, points.coefficients[:, :, column].T, strict=True)
-        yield f"{SPREAD} of {within}", points.sds[:, column]
+        yield from zip(names, populations.coefficients[:, :, column].T, strict=True)
+        yield f"{SPREAD} of {within}", populations.sds[:, column]
+
+
+def _params_table(candidate: Candidate, posterior: Posterior) -> pl.DataFrame:
+    """The population as a group's `params`, at the participants' mean of every covariate."""
+    populations = posterior.draws
+    weights = posterior.weights
+    if not len(populations):
+        populations = posterior.evidence.population
+        weights = np.ones(1)
+    distributions = {}
+    for column, (name, (low, high)) in enumerate(candidate.free.items()):
+        mean = weighted_median(populations.coefficients[:, 0, column], weights)
+        sd = weighted_median(populations.sds[:, column], weights)
+        distributions[name] = {"probitnorm": [mean, sd, low, high - low]}
+    params = with_entries({}, {**candidate.study_settings, **candidate.fixed, **distributions})
+    as_json = to_json(params, inf_nan_mode="strings").decode()
+    return pl.DataFrame({"model": candidate.name, "params": as_json})

@@ -1,4 +1,11 @@
-"""A normal population of participants, inferred from a Gaussian site for each of them."""
+"""The hierarchical model of a pooled fit, given a Gaussian site for each participant's likelihood.
+
+    probits[i] ~ Normal(design[i] @ coefficients, sds²), independently for each parameter
+    coefficients ~ Normal(0, PRIOR_SD²)
+    sds ~ HalfNormal(1)
+
+A participant's *deviates* are their probits less their mean, in units of the sds.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,8 +15,8 @@ import numpy as np
 lazy from scipy.optimize import minimize
 
 from ...environments import Floats, Ints
-from .sampling import WIDE
-from .sites import Sites, times
+from .sampling import PRIOR_SD
+from .sites import Sites, matvec
 
 SMALLEST_SD = 1e-5
 LARGEST_SD = 8.0
@@ -17,21 +24,19 @@ LARGEST_SD = 8.0
 
 @dataclass(frozen=True)
 class Populations:
-    """Some populations, such as draws from a posterior.
+    """Some values of the population's parameters, such as draws from their posterior."""
 
-    In each, participant i's probits are normal with the mean `design[i] @ coefficients`.
-    """
-
-    coefficients: Floats  # (populations, terms, parameters)
+    coefficients: Floats  # (populations, terms, parameters). The first term is the intercept.
     sds: Floats  # (populations, parameters)
 
     def __len__(self) -> int:
         return len(self.sds)
 
     @classmethod
-    def vague(cls, terms: int, size: int) -> Self:
-        """The one that is as wide as a participant's probits are under the prior."""
-        return cls(np.zeros((1, terms, size)), np.full((1, size), np.hypot(WIDE, 1)))
+    def prior_predictive(cls, terms: int, dimensions: int) -> Self:
+        """One population, with the mean and variance that the prior gives anyone's probits."""
+        sds = np.full((1, dimensions), np.hypot(PRIOR_SD, 1))
+        return cls(np.zeros((1, terms, dimensions)), sds)
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
@@ -42,108 +47,143 @@ class Populations:
         return type(self)(self.coefficients[rows], self.sds[rows])
 
     def means(self, design: Floats) -> Floats:
-        """(populations, participants, parameters)"""
+        """The mean probits, as (populations, participants, parameters)."""
         return design @ self.coefficients
 
     def log_prior(self) -> Floats:
-        """Normal on the coefficients, and a standard half-normal on each standard deviation."""
-        of_coefficients = (self.coefficients**2).sum((1, 2)) / WIDE**2
-        return np.asarray(-(of_coefficients + (self.sds**2).sum(1)) / 2)
+        """Each population's log prior density, less a constant."""
+        coefficient_squares = (self.coefficients**2).sum((1, 2)) / PRIOR_SD**2
+        return np.asarray(-(coefficient_squares + (self.sds**2).sum(1)) / 2)
 
 
 def gibbs_sweep(
     sites: Sites, design: Floats, chains: Populations, random: np.random.Generator
 ) -> Populations:
-    """One step of each chain toward the posterior.
+    """One sweep of a Gibbs sampler in each chain.
 
-    The coefficients are drawn with the participants integrated out. The standard deviations are
-    drawn in both the non-centred and the centred form (Yu & Meng, 2011), because the first mixes
-    well where people hardly differ, and the second where they plainly do.
+    The coefficients are drawn with the participants integrated out, and then the participants'
+    deviates. The sds are drawn in both the non-centred and the centred form (interweaving; Yu &
+    Meng, 2011). The first mixes well where people hardly differ, and the second where they do.
     """
     sds = chains.sds[:, None]
-    covariances = sites.standard_covariances(sds)
+    covariances = sites.standardised_covariances(sds)
     coefficients = _draw_coefficients(sites, design, sds, covariances, random)
-    slopes = sites.slopes(design @ coefficients)
-    noise = times(np.linalg.cholesky(covariances), random.standard_normal(slopes.shape))
-    standard_deviates = times(covariances, sds * slopes) + noise
-
-    size = sds.shape[-1]
-    precision = np.einsum(
-        "cia,iab,cib->cab", standard_deviates, sites.precisions, standard_deviates
-    )
-    signed_sds = _draw_normal(precision + np.eye(size), (standard_deviates * slopes).sum(1), random)
-
-    squares = signed_sds**2 * (standard_deviates**2).sum(1)
-    proposed = squares / random.chisquare(len(design) - 1, squares.shape)
-    accepted = np.log(random.random(squares.shape)) < (signed_sds**2 - proposed) / 2
-    new_sds = np.where(accepted, np.sqrt(proposed), abs(signed_sds))
+    gradients = sites.gradients(design @ coefficients)
+    noise = matvec(np.linalg.cholesky(covariances), random.standard_normal(gradients.shape))
+    deviates = matvec(covariances, sds * gradients) + noise
+    signed_sds = _draw_sds_non_centred(sites, deviates, gradients, random)
+    new_sds = _draw_sds_centred(signed_sds, deviates, random)
     return Populations(coefficients, new_sds.clip(SMALLEST_SD, LARGEST_SD))
 
 
-def likeliest(sites: Sites, design: Floats, start: Populations) -> Populations:
-    """The population with the highest evidence. Given its sds, its means have a closed form."""
+def maximise_evidence(sites: Sites, design: Floats, start: Populations) -> Populations:
+    """The population with the highest marginal likelihood, which is the empirical Bayes estimate.
 
-    def best_at(sds: Floats) -> Populations:
-        covariances = sites.standard_covariances(sds[None, None])
-        precision, shift = _coefficients_site(sites, design, sds[None, None], covariances)
+    Only the sds are searched, since given those the best coefficients have a closed form.
+    """
+
+    def with_best_coefficients(sds: Floats) -> Populations:
+        covariances = sites.standardised_covariances(sds[None, None])
+        precision, precision_mean = _coefficient_likelihood(
+            sites, design, sds[None, None], covariances
+        )
         # Whatever the data leave open stays where it started, and within reach of the sites.
-        pull = 0.01 / WIDE**2
-        pulled = precision[0] + pull * np.eye(shift.size)
-        coefficients = np.linalg.solve(pulled, shift[0] + pull * start.coefficients.ravel())
+        ridge = 0.01 / PRIOR_SD**2
+        coefficients = np.linalg.solve(
+            precision[0] + ridge * np.eye(precision_mean.size),
+            precision_mean[0] + ridge * start.coefficients.ravel(),
+        )
         return Populations(coefficients.reshape(start.coefficients.shape), sds[None])
 
     def objective(log_sds: Floats) -> tuple[float, Floats]:
-        logs, gradients = log_evidence(sites, design, best_at(np.exp(log_sds)))
-        return -float(logs.sum()), -gradients.sum(0)
+        population = with_best_coefficients(np.exp(log_sds))
+        log_evidences, gradients = log_evidence(sites, design, population)
+        return -float(log_evidences.sum()), -gradients.sum(0)
 
     bounds = [np.log([SMALLEST_SD, LARGEST_SD])] * start.sds.size
-    found = minimize(
+    result = minimize(
         objective, np.log(start.sds[0]), jac=True, bounds=bounds, options={"gtol": 1e-3}
     )
-    return best_at(np.exp(found.x))
+    return with_best_coefficients(np.exp(result.x))
 
 
 def log_evidence(sites: Sites, design: Floats, population: Populations) -> tuple[Floats, Floats]:
-    """Each participant's, but for a constant; and its gradient in the logarithms of the sds."""
+    """The log of each site's mean over one population, and its gradient in the logs of the sds.
+
+    The first is that participant's log evidence, less a constant.
+    """
     means = population.means(design)[0]
-    covariances = sites.standard_covariances(population.sds)
-    slopes = sites.slopes(means)
-    deviates = times(covariances, population.sds * slopes)
-    at_means = ((sites.shifts + slopes) * means).sum(1)
-    gains = (deviates * population.sds * slopes).sum(1)
-    logs = (at_means + gains + np.linalg.slogdet(covariances)[1]) / 2
-    return logs, deviates**2 + covariances.diagonal(0, 1, 2) - 1
+    covariances = sites.standardised_covariances(population.sds)
+    gradients = sites.gradients(means)
+    mean_deviates = matvec(covariances, population.sds * gradients)
+    twice_log_sites = ((sites.precision_means + gradients) * means).sum(1)
+    quadratic_forms = (mean_deviates * population.sds * gradients).sum(1)
+    log_determinants = np.linalg.slogdet(covariances).logabsdet
+    log_evidences = (twice_log_sites + quadratic_forms + log_determinants) / 2
+    return log_evidences, mean_deviates**2 + covariances.diagonal(0, 1, 2) - 1
 
 
-def scores(sites: Sites, design: Floats, population: Populations) -> Floats:
-    """(participants, coefficients): the gradient of each one's log evidence."""
+def coefficient_scores(sites: Sites, design: Floats, population: Populations) -> Floats:
+    """The gradient of each participant's log evidence, as (participants, coefficients)."""
     means = population.means(design)[0]
-    posterior_means, _ = sites.posteriors(means, population.sds)
-    by_mean = (posterior_means - means) / population.sds**2
-    return np.asarray(design[:, :, None] * by_mean[:, None]).reshape(len(design), -1)
+    posterior_means, _ = sites.posterior_moments(means, population.sds)
+    mean_scores = (posterior_means - means) / population.sds**2
+    return np.asarray(design[:, :, None] * mean_scores[:, None]).reshape(len(design), -1)
 
 
 def _draw_coefficients(
     sites: Sites, design: Floats, sds: Floats, covariances: Floats, random: np.random.Generator
 ) -> Floats:
-    precision, shift = _coefficients_site(sites, design, sds, covariances)
-    precision += np.eye(shift.shape[1]) / WIDE**2
-    return _draw_normal(precision, shift, random).reshape(len(sds), design.shape[1], -1)
+    """Draw each chain's coefficients given its sds, with the participants integrated out."""
+    precision, precision_mean = _coefficient_likelihood(sites, design, sds, covariances)
+    precision += np.eye(precision_mean.shape[1]) / PRIOR_SD**2
+    return _draw_normal(precision, precision_mean, random).reshape(len(sds), design.shape[1], -1)
 
 
-def _coefficients_site(
+def _draw_sds_non_centred(
+    sites: Sites, deviates: Floats, gradients: Floats, random: np.random.Generator
+) -> Floats:
+    """Draw the sds with the deviates held. `gradients` are the sites', at the participants' means.
+
+    The sds are then the slopes of a regression. If they may have either sign, their half-normal
+    prior becomes a normal one, which is conjugate.
+    """
+    precision = np.einsum("cia,iab,cib->cab", deviates, sites.precisions, deviates)
+    prior_precision = np.eye(deviates.shape[-1])
+    return _draw_normal(precision + prior_precision, (deviates * gradients).sum(1), random)
+
+
+def _draw_sds_centred(signed_sds: Floats, deviates: Floats, random: np.random.Generator) -> Floats:
+    """Draw the sds with the participants' probits held, by a Metropolis-Hastings step.
+
+    A variance is proposed from its posterior under a flat prior on the sd, a scaled inverse χ². So
+    it is accepted by the ratio of the half-normal prior's densities.
+    """
+    participants = deviates.shape[1]
+    sums_of_squares = signed_sds**2 * (deviates**2).sum(1)
+    proposed_variances = sums_of_squares / random.chisquare(participants - 1, signed_sds.shape)
+    log_prior_ratios = (signed_sds**2 - proposed_variances) / 2
+    is_accepted = np.log(random.random(signed_sds.shape)) < log_prior_ratios
+    return np.where(is_accepted, np.sqrt(proposed_variances), abs(signed_sds))
+
+
+def _coefficient_likelihood(
     sites: Sites, design: Floats, sds: Floats, covariances: Floats
 ) -> tuple[Floats, Floats]:
-    """The precision and shift of the coefficients' likelihood, for each of some sets of sds."""
+    """The coefficients' Gaussian likelihood: its precision, and that times its mean.
+
+    The participants are integrated out. There is one for each row of `sds`, whose standardised
+    posterior `covariances` are given too.
+    """
     shrinkage = covariances * sds[..., None, :] / sds[..., :, None]
-    precisions = shrinkage @ sites.precisions
-    pairs = design[:, :, None] * design[:, None]
-    precision = np.tensordot(precisions, pairs, (1, 0)).transpose(0, 3, 1, 4, 2)
-    shift = (design.T @ times(shrinkage, sites.shifts)).reshape(len(sds), -1)
-    precision = precision.reshape(*shift.shape, -1)
-    return (precision + precision.mT) / 2, shift
+    marginal_precisions = shrinkage @ sites.precisions
+    design_products = design[:, :, None] * design[:, None]
+    precision = np.tensordot(marginal_precisions, design_products, (1, 0)).transpose(0, 3, 1, 4, 2)
+    precision_mean = (design.T @ matvec(shrinkage, sites.precision_means)).reshape(len(sds), -1)
+    precision = precision.reshape(*precision_mean.shape, -1)
+    return (precision + precision.mT) / 2, precision_mean
 
 
-def _draw_normal(precision: Floats, shift: Floats, random: np.random.Generator) -> Floats:
-    noise = times(np.linalg.cholesky(precision), random.standard_normal(shift.shape))
-    return np.asarray(np.linalg.solve(precision, (shift + noise)[..., None])[..., 0])
+def _draw_normal(precision: Floats, precision_mean: Floats, random: np.random.Generator) -> Floats:
+    noise = matvec(np.linalg.cholesky(precision), random.standard_normal(precision_mean.shape))
+    return np.asarray(np.linalg.solve(precision, (precision_mean + noise)[..., None])[..., 0])

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import polars as pl
 
-from ...environments import Draws, Ints
+from ...environments import Array, Draws, Ints
 from ...environments.responses import STICKINESS, Discrete, Rating
 from ...environments.scales import Scale
 from .batches import Batch
-from .candidates import Values
+from .candidates import Values, take_cases
 from .histories import Histories
 from .likelihood import Likelihood
 from .rating_profile import NOISE
@@ -21,31 +21,37 @@ SUMS = {"n": pl.Float64, "observed": pl.Float64, "squares": pl.Float64, "simulat
 SCHEMA = KEYS | {"time_asked": pl.Int64} | SUMS
 
 
-def simulated_beside_observed(likelihood: Likelihood, who: Ints, values: Values) -> pl.DataFrame:
+def simulated_beside_observed(
+    likelihood: Likelihood, participants: Ints, values: Values
+) -> pl.DataFrame:
     """Sums over participants, by `kind`: response, curve, accuracy, intervention or stretch."""
-    candidate, histories = likelihood.candidate, likelihood.histories
+    candidate = likelihood.candidate
+    histories = likelihood.histories
     rated = issubclass(histories.task.response, Rating)
     # A rating's noise averages out, unless the scale or a habit acts on it.
     is_linear = rated and STICKINESS not in candidate.free
     is_linear &= Scale.of(candidate.spec.values).is_plain and not candidate.fixed.get(STICKINESS)
-    repeats = 1 if is_linear and not likelihood.noisy.any() else REPEATS
-    each = {name: column.repeat(repeats) for name, column in values.items()}
+    repeats = 1 if is_linear and not likelihood.is_noisy.any() else REPEATS
+    repeated_values = {name: column.repeat(repeats) for name, column in values.items()}
     if is_linear:
-        each[NOISE] = np.zeros(len(who) * repeats)
-    answers, frames = [], [pl.DataFrame(schema=SCHEMA)]
-    for number, cases, episodes in likelihood.pieces(who.repeat(repeats)):
-        batch, own = likelihood.batches[number], {name: each[name][cases] for name in each}
-        subjects = _addresses(histories, batch)[episodes] * repeats + cases % repeats
+        repeated_values[NOISE] = np.zeros(len(participants) * repeats)
+    answers = []
+    frames = [pl.DataFrame(schema=SCHEMA)]
+    for block in likelihood.blocks(participants.repeat(repeats)):
+        batch = likelihood.batches[block.batch_number]
+        block_values = take_cases(repeated_values, block.cases)
+        subjects = _addresses(histories, batch)[block.episodes] * repeats + block.cases % repeats
+        draws = Draws(subjects, "check")
         with np.errstate(all="ignore"):
-            replay = Replay(candidate, batch, episodes, own, Draws(subjects, "check"))
-            said, moves = _on_its_own(replay)
-        answers += said
+            replay = Replay(candidate, batch, block.episodes, block_values, draws)
+            block_answers, moves = _simulate(replay)
+        answers += block_answers
         if candidate.target != "judgements":
             frames.append(moves.with_columns(pl.col(SUMS) / repeats))
     if candidate.target != "interventions" and answers:
-        said_by_place = pl.concat(answers).group_by("place", maintain_order=True).mean()
-        rows = histories.judgements.join(said_by_place, "place", maintain_order="left")
-        frames += _answers(rows, histories.events)
+        mean_answers = pl.concat(answers).group_by("place", maintain_order=True).mean()
+        rows = histories.judgements.join(mean_answers, "place", maintain_order="left")
+        frames += _answer_sums(rows, histories.events)
     return summed(pl.concat(frames, how="diagonal_relaxed"))
 
 
@@ -63,54 +69,60 @@ def means(sums: pl.DataFrame) -> pl.DataFrame:
     is_stretch = pl.col("kind") == "stretch"
     mean = pl.col("observed") - pl.col("simulated") * is_stretch
     variance = (pl.col("squares") - mean**2).clip(0) / (pl.col("n") - 1)
-    known = ((pl.col("kind") == "curve") | is_stretch) & (pl.col("n") > 1)
-    return table.with_columns(error=pl.when(known).then(variance.sqrt())).drop("squares")
+    has_error = ((pl.col("kind") == "curve") | is_stretch) & (pl.col("n") > 1)
+    return table.with_columns(error=pl.when(has_error).then(variance.sqrt())).drop("squares")
 
 
 def _addresses(histories: Histories, batch: Batch) -> Ints:
     """A number for each episode, which does not depend on who is fitted with it."""
-    who = histories.first + batch.episodes["who"].to_numpy().astype(int)
-    return np.asarray(who * histories.most_problems + batch.episodes["order"].to_numpy() - 1)
+    participants = histories.first + batch.episodes["who"].to_numpy().astype(int)
+    return np.asarray(
+        participants * histories.most_problems + batch.episodes["order"].to_numpy() - 1
+    )
 
 
-def _on_its_own(replay: Replay) -> tuple[list[pl.DataFrame], pl.DataFrame]:
+def _simulate(replay: Replay) -> tuple[list[pl.DataFrame], pl.DataFrame]:
     """The model's responses by their `place` in the judgements, and the sums for its choices."""
-    batch, episodes, response = replay.batch, replay.episodes, replay.session.response
-    problems, which = np.unique(batch.episodes["problem"].to_numpy()[episodes], return_inverse=True)
-    moves = np.zeros((3, len(problems), len(batch.rules.interventions)))
-    places, said, right = [], [], []
+    batch = replay.batch
+    episodes = replay.episodes
+    response = replay.session.response
+    episode_problems = batch.episodes["problem"].to_numpy()[episodes]
+    problems, problem_numbers = np.unique(episode_problems, return_inverse=True)
+    shape = len(problems), len(batch.rules.interventions)
+    moves = {name: np.zeros(shape) for name in ("n", "observed", "simulated")}
+    columns: dict[str, list[Array]] = {"place": [], "simulated": [], "right": []}
     for moment in replay.moments(scoring=False):
         trial = replay.session.trial
         if trial and moment is batch.moments[trial][0] and replay.chances is not None:
             chosen = batch.choices[trial - 1, episodes]
             chose = chosen >= 0
-            np.add.at(moves[0], which[chose], 1)
-            np.add.at(moves[1], (which[chose], chosen[chose]), 1)
-            np.add.at(moves[2], which[chose], replay.chances[chose])
-        for own, given in replay.responses_at(moment):
-            asked = own.item[episodes] >= 0
-            places.append((own.row[episodes][asked, None] + np.arange(given.shape[1])).ravel())
-            said.append(given[asked].ravel())
-            scored = isinstance(response, Discrete) and response.score(given, own.truth[episodes])
-            right.append(np.broadcast_to(scored, given.shape)[asked].ravel())
-    problem, item = np.nonzero(moves[0])
-    table = pl.DataFrame(
-        dict(zip(["n", "observed", "simulated"], moves[:, problem, item], strict=True))
-    )
+            np.add.at(moves["n"], problem_numbers[chose], 1)
+            np.add.at(moves["observed"], (problem_numbers[chose], chosen[chose]), 1)
+            np.add.at(moves["simulated"], problem_numbers[chose], replay.chances[chose])
+        for observed, simulated in replay.responses_at(moment):
+            asked = observed.item[episodes] >= 0
+            places = observed.row[episodes][asked, None] + np.arange(simulated.shape[1])
+            right = isinstance(response, Discrete) and response.score(
+                simulated, observed.truth[episodes]
+            )
+            columns["place"].append(places.ravel())
+            columns["simulated"].append(simulated[asked].ravel())
+            columns["right"].append(np.broadcast_to(right, simulated.shape)[asked].ravel())
+    problem, item = np.nonzero(moves["n"])
+    table = pl.DataFrame({name: sums[problem, item] for name, sums in moves.items()})
     table = table.with_columns(
         kind=pl.lit("intervention"),
         problem=pl.Series(problems.tolist()).gather(problem),
         item=pl.Series(batch.rules.interventions).gather(item),
         squares=0.0,
     )
-    if not places:
+    if not columns["place"]:
         return [], table
-    columns = {"place": places, "simulated": said, "right": right}
-    answers = pl.DataFrame({name: np.concatenate(own) for name, own in columns.items()})
+    answers = pl.DataFrame({name: np.concatenate(parts) for name, parts in columns.items()})
     return [answers.cast({"place": pl.UInt32, "simulated": float, "right": float})], table
 
 
-def _answers(rows: pl.DataFrame, events: pl.DataFrame) -> Iterator[pl.DataFrame]:
+def _answer_sums(rows: pl.DataFrame, events: pl.DataFrame) -> Iterator[pl.DataFrame]:
     def sums(kind: str, rows: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
         totals = {"n": pl.len(), "squares": (pl.col("observed") ** 2).sum()}
         table = rows.group_by("problem", *keys, maintain_order=True)
@@ -154,7 +166,8 @@ def _stretches(rows: pl.DataFrame) -> pl.DataFrame:
 def _numbered(answers: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
     """With each answer's `phase` and `time_asked`, which counts trials whose rating was skipped."""
     phase = pl.col("phase_name") if "phase_name" in answers else pl.lit(None, pl.String)
-    rows, keys = answers.with_columns(phase=phase), ["who", "problem", "phase"]
+    rows = answers.with_columns(phase=phase)
+    keys = ["who", "problem", "phase"]
     if {"cues", "row"} <= {*events.columns}:
         line = ["who", "file", "row"]
         trials = events.with_columns(phase=phase).select(*keys, "file", "row", "cues", "trial")

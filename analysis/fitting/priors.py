@@ -1,23 +1,22 @@
-"""What some plausible populations say of each participant's probits."""
+"""The prior that some draws of the population give each participant's probits."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from ...environments import Floats
-from .importance import WeightedDraws, log_sum
+from .importance import ImportanceSample, log_sum_exp
 from .population import Populations
-from .sites import Sites
+from .sites import NEGLIGIBLE, Sites
 
-NEGLIGIBLE = 10  # A log weight this far below the highest.
-POINTS_AT_ONCE = 512
+POPULATIONS_AT_ONCE = 512
 
 
-class MemberPriors:
-    """Each population gives each participant a normal prior, and these are mixed equally.
+class ParticipantPriors:
+    """For each participant, an equal mixture of the normal priors that some populations give.
 
-    Where people differ by less than the mean is uncertain, those priors are spikes that no draw
-    would hit. So there they are moved together and widened, in a way that keeps the mixture's mean
+    Where people differ by less than the mean is uncertain, the components are spikes that no draw
+    would hit. So there they are shrunk together and widened, in a way that keeps the mixture's mean
     and variance (Liu & West, 2001).
     """
 
@@ -25,65 +24,90 @@ class MemberPriors:
         self._design = design
         self._variances = populations.sds**2
         mean_coefficients = populations.coefficients.mean(0)
-        self._deviations = populations.coefficients - mean_coefficients
-        products = np.einsum("pak,pbk->abk", self._deviations, self._deviations) / len(populations)
-        self._mean_variances = np.einsum("ia,abk,ib->ik", design, products, design)
-        # Of the mixture, as (participants, parameters).
+        self._coefficient_deviations = deviations = populations.coefficients - mean_coefficients
+        covariances = np.einsum("pak,pbk->abk", deviations, deviations) / len(populations)
+        self._variances_of_means = np.einsum("ia,abk,ib->ik", design, covariances, design)
+        # The mixtures' moments, as (participants, parameters).
         self.means: Floats = design @ mean_coefficients
-        self.sds: Floats = np.sqrt(self._variances.mean(0) + self._mean_variances)
+        self.sds: Floats = np.sqrt(self._variances.mean(0) + self._variances_of_means)
 
     @property
-    def uncertainty(self) -> Floats:
-        """For each parameter, the standard deviation of a typical participant's mean."""
-        return np.asarray(np.sqrt(self._mean_variances.mean(0)))
+    def sds_of_means(self) -> Floats:
+        """For each parameter, how much a typical participant's mean varies among populations."""
+        return np.asarray(np.sqrt(self._variances_of_means.mean(0)))
 
-    def log_density(self, member: int, sample: WeightedDraws) -> Floats:
-        """At a participant's draws, given everyone else. It is scaled by their evidence.
+    def leave_one_out_log_density(self, participant: int, sample: ImportanceSample) -> Floats:
+        """The log prior at a participant's draws, given only the others' data, less a constant.
 
-        Each population is divided by that participant's evidence, so their data count only once.
+        The populations were drawn given everyone. So each component is divided by the evidence
+        that it gives to this participant, whose data then count only once.
         """
-        logs = self._factors(member) @ _powers(sample.z - self.means[member])
-        logs -= log_sum(logs + sample.logs)[:, None]
-        return log_sum(logs.T)
+        statistics = _sufficient_statistics(sample.probits - self.means[participant])
+        log_densities = self._natural_parameters(participant) @ statistics
+        log_evidences = log_sum_exp(log_densities + sample.log_weights)
+        log_densities -= log_evidences[:, None]
+        return log_sum_exp(log_densities.T)
 
-    def log_corrections(self, samples: Sequence[WeightedDraws], sites: Sites) -> Floats:
-        """For each population: its log evidence by the likelihoods, less that by the sites.
+    def log_evidence_ratios(self, samples: Sequence[ImportanceSample], sites: Sites) -> Floats:
+        """For each population, its log evidence by the true likelihoods less that by the sites.
 
-        Both come from the same draws, so gaps among the draws cancel.
+        Up to a constant, these are the log importance weights that correct the sites' posterior.
+        Both evidences come from the same draws, so gaps among the draws cancel.
         """
-        corrections = np.zeros(len(self._variances))
-        for member, sample in enumerate(samples):
-            by_site = sample.logs - sample.folds.sum(1) + sites.log_likelihood(member, sample.z)
-            both = np.array([sample.logs, by_site])
-            nearby = both + log_normal(sample.z, self.means[member], 1.5 * self.sds[member])
-            highest = nearby.max(1, keepdims=True)
-            counts = (nearby > highest - NEGLIGIBLE).any(0)
-            both = (both - highest)[:, counts]
-            larger = both.max(0)
-            weights = np.exp(np.maximum(both - larger, -30)).T.astype(np.float32)
-            powers = _powers(sample.z[counts] - self.means[member])
-            powers = np.vstack([powers, larger - larger.max()]).astype(np.float32)
-            factors = np.pad(self._factors(member), [(0, 0), (0, 1)], constant_values=1)
-            for start in range(0, len(factors), POINTS_AT_ONCE):
-                some = slice(start, start + POINTS_AT_ONCE)
-                logs = factors[some].astype(np.float32) @ powers
-                logs -= logs.max(1, keepdims=True)
-                sums = np.exp(np.maximum(logs, -30, out=logs), out=logs) @ weights
-                corrections[some] += np.log(sums[:, 0] / sums[:, 1])
-        return corrections
+        log_ratios = np.zeros(len(self._variances))
+        for participant, sample in enumerate(samples):
+            log_sites = sites.log_likelihood(participant, sample.probits)
+            site_log_weights = sample.log_weights - sample.log_likelihoods + log_sites
+            log_weights = np.array([sample.log_weights, site_log_weights])
+            log_ratios += self._log_evidence_ratio(participant, sample.probits, log_weights)
+        return log_ratios
 
-    def _factors(self, member: int) -> Floats:
-        """(populations, powers): those of `_powers` in each one's log density, less a constant."""
-        uncertainty = self._mean_variances[member]
-        kept = np.minimum(1, self._variances.mean(0) / (2 * uncertainty + 1e-300))
-        centres = np.sqrt(kept) * (self._design[member] @ self._deviations)
-        variances = self._variances + (1 - kept) * uncertainty
+    def _log_evidence_ratio(self, participant: int, probits: Floats, log_weights: Floats) -> Floats:
+        """For each population, the log ratio of the evidences that two rows of weights give.
+
+        It is worked out in single precision, from the draws that matter under a widened prior.
+        """
+        mean = self.means[participant]
+        log_posteriors = log_weights + log_normal_prior(probits, mean, 1.5 * self.sds[participant])
+        highest = log_posteriors.max(1, keepdims=True)
+        matters = (log_posteriors > highest - NEGLIGIBLE).any(0)
+        log_weights = (log_weights - highest)[:, matters]
+
+        # Against underflow, each draw's larger weight is moved into its prior density, as a further
+        # statistic whose natural parameter is 1.
+        larger = log_weights.max(0)
+        weights = np.exp(np.maximum(log_weights - larger, -30)).T.astype(np.float32)
+        statistics = _sufficient_statistics(probits[matters] - mean)
+        statistics = np.vstack([statistics, larger - larger.max()]).astype(np.float32)
+        natural = np.pad(self._natural_parameters(participant), [(0, 0), (0, 1)], constant_values=1)
+
+        log_ratios = np.empty(len(natural))
+        for start in range(0, len(natural), POPULATIONS_AT_ONCE):
+            rows = slice(start, start + POPULATIONS_AT_ONCE)
+            log_densities = natural[rows].astype(np.float32) @ statistics
+            log_densities -= log_densities.max(1, keepdims=True)
+            np.maximum(log_densities, -30, out=log_densities)
+            evidences = np.exp(log_densities, out=log_densities) @ weights
+            log_ratios[rows] = np.log(evidences[:, 0] / evidences[:, 1])
+        return log_ratios
+
+    def _natural_parameters(self, participant: int) -> Floats:
+        """A row for each component, which gives its log density from `_sufficient_statistics`."""
+        variance_of_mean = self._variances_of_means[participant]
+        # The share of that variance which stays between the components. The rest goes within them.
+        share_between = np.minimum(1, self._variances.mean(0) / (2 * variance_of_mean + 1e-300))
+        deviations = self._design[participant] @ self._coefficient_deviations
+        centres = np.sqrt(share_between) * deviations
+        variances = self._variances + (1 - share_between) * variance_of_mean
         return np.hstack([centres / variances, -0.5 / variances])
 
 
-def log_normal(z: Floats, mean: Floats, sd: Floats) -> Floats:
-    return np.asarray(-(((z - mean) / sd) ** 2).sum(1) / 2 - np.log(sd * np.sqrt(2 * np.pi)).sum())
+def log_normal_prior(probits: Floats, mean: Floats, sd: Floats) -> Floats:
+    """The log density of each draw, if its parameters are independent and normal."""
+    log_constant = np.log(sd * np.sqrt(2 * np.pi)).sum()
+    return np.asarray(-(((probits - mean) / sd) ** 2).sum(1) / 2 - log_constant)
 
 
-def _powers(deviations: Floats) -> Floats:
+def _sufficient_statistics(deviations: Floats) -> Floats:
+    """A column for each draw, with its deviations from the mixture's mean and their squares."""
     return np.vstack([deviations.T, deviations.T**2])

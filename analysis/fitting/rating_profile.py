@@ -22,10 +22,10 @@ from .newton import maximise
 INTERCEPT = "response_intercept"
 SLOPE = "response_slope"
 NOISE = "response_noise"
-SOLVABLE = (INTERCEPT, SLOPE, TREND, NOISE, STICKINESS)  # In the order of a point's entries.
-AT_SLOPE = SOLVABLE.index(SLOPE)
-AT_NOISE = SOLVABLE.index(NOISE)  # A point holds its logarithm.
-AT_STICKINESS = SOLVABLE.index(STICKINESS)
+RATING_PARAMETERS = (INTERCEPT, SLOPE, TREND, NOISE, STICKINESS)  # As ordered in a point.
+AT_SLOPE = RATING_PARAMETERS.index(SLOPE)
+AT_NOISE = RATING_PARAMETERS.index(NOISE)  # A point holds its logarithm.
+AT_STICKINESS = RATING_PARAMETERS.index(STICKINESS)
 LINE = slice(0, AT_NOISE)
 
 NO_PRECEDENT = -1.0  # In `repeats`.
@@ -35,11 +35,11 @@ NO_PRECEDENT = -1.0  # In `repeats`.
 class RatingTable:
     """Some participants' ratings, one participant after another."""
 
-    starts: Ints  # Where each participant's begin, and where the last one's end.
+    offsets: Ints  # Where each participant's begin, and where the last one's end.
     ratings: Floats
-    lowest: Floats  # The limits of the opinions that would be given as each rating.
-    highest: Floats
-    log_numbers: Floats
+    lower_limits: Floats  # The limits of the opinions that would be given as each rating.
+    upper_limits: Floats
+    log_numbers: Floats  # ln(n), for a participant's nth rating.
     repeats: Floats  # 1 if a rating equals the last, and otherwise 0 or NO_PRECEDENT.
 
     @classmethod
@@ -56,58 +56,66 @@ class RatingTable:
         )
 
     @property
-    def most(self) -> int:
+    def most_ratings(self) -> int:
         """How many ratings the participant with the most gave."""
-        return int(np.diff(self.starts).max())
+        return int(np.diff(self.offsets).max())
 
 
 def best_response(
     table: RatingTable,
-    who: Ints,
+    participants: Ints,
     predictions: Floats,
     bounds: Mapping[str, tuple[Floats | float, Floats | float]],
 ) -> tuple[Floats, dict[str, Floats]]:
-    """Each case's highest log likelihood, and the values of the SOLVABLE parameters there.
+    """Each case's highest log likelihood, and the values of the RATING_PARAMETERS there.
 
     `predictions` is (cases, ratings). A parameter whose two bounds are equal is fixed. The slope is
     as near to 0 as it may be wherever it makes no difference.
     """
-    low, high = (_as_points(bounds, end, len(who)) for end in (0, 1))
-    sums = _sums(table.starts, table.ratings, table.log_numbers, table.repeats, who, predictions)
+    low = _bound_as_points(bounds, 0, len(participants))
+    high = _bound_as_points(bounds, 1, len(participants))
+    sums = _cross_products(
+        table.offsets, table.ratings, table.log_numbers, table.repeats, participants, predictions
+    )
     # Repeats may be left over from the last rating, so the start is taken from the others.
     is_sticky = high[:, AT_STICKINESS] > 0
-    fresh = np.where(is_sticky[:, None, None], sums[:, 0], sums.sum(1))
-    idle = _predictions_are_idle(sums.sum(1), low[:, 0] < high[:, 0])
-    low[idle, AT_SLOPE] = high[idle, AT_SLOPE] = np.clip(0, low, high)[idle, AT_SLOPE]
+    fresh_sums = np.where(is_sticky[:, None, None], sums[:, 0], sums.sum(1))
+    has_no_slope = _predictions_are_constant(sums.sum(1), low[:, 0] < high[:, 0])
+    flattest = np.clip(0, low, high)[has_no_slope, AT_SLOPE]
+    low[has_no_slope, AT_SLOPE] = high[has_no_slope, AT_SLOPE] = flattest
 
     start = np.empty_like(low)
-    start[:, LINE], squares = _least_squares(fresh, low[:, LINE], high[:, LINE])
-    start[:, AT_NOISE] = np.log(squares / fresh[:, 0, 0].clip(1)) / 2
-    has_precedent = np.append(0, np.cumsum(table.repeats != NO_PRECEDENT))
-    chances_to_repeat = np.diff(has_precedent[table.starts]).take(who)
+    start[:, LINE], residual_squares = _least_squares(fresh_sums, low[:, LINE], high[:, LINE])
+    start[:, AT_NOISE] = np.log(residual_squares / fresh_sums[:, 0, 0].clip(1)) / 2
+    precedents_so_far = np.append(0, np.cumsum(table.repeats != NO_PRECEDENT))
+    chances_to_repeat = np.diff(precedents_so_far[table.offsets]).take(participants)
     start[:, AT_STICKINESS] = sums[:, 1, 0, 0] / chances_to_repeat.clip(1)
 
     def derivatives(cases: Ints, points: Floats) -> tuple[Floats, Floats, Floats]:
-        columns = table.lowest, table.highest, table.log_numbers, table.repeats
-        return _derivatives(table.starts, *columns, who, predictions, cases, points)
+        columns = table.lower_limits, table.upper_limits, table.log_numbers, table.repeats
+        return _rating_derivatives(
+            table.offsets, *columns, participants, predictions, cases, points
+        )
 
-    points, logs = maximise(derivatives, start, low, high)
+    points, log_likelihoods = maximise(derivatives, start, low, high)
     points[:, AT_NOISE] = np.exp(points[:, AT_NOISE]).clip(*bounds[NOISE])
-    return np.where(np.isnan(logs), -inf, logs), dict(zip(SOLVABLE, points.T, strict=True))
+    best_values = dict(zip(RATING_PARAMETERS, points.T, strict=True))
+    return np.where(np.isnan(log_likelihoods), -inf, log_likelihoods), best_values
 
 
-def _as_points(
+def _bound_as_points(
     bounds: Mapping[str, tuple[Floats | float, Floats | float]], end: int, cases: int
 ) -> Floats:
-    points = np.empty((cases, len(SOLVABLE)))
-    for column, name in zip(points.T, SOLVABLE, strict=True):
+    """The lower (`end` 0) or upper (1) bounds, as (cases, parameters), with the noise's log."""
+    points = np.empty((cases, len(RATING_PARAMETERS)))
+    for column, name in zip(points.T, RATING_PARAMETERS, strict=True):
         column[:] = bounds[name][end]
     points[:, AT_NOISE] = np.log(points[:, AT_NOISE])
     return points
 
 
-def _predictions_are_idle(sums: Floats, has_intercept: Bools) -> Bools:
-    """Where they are all 0 or, if the intercept is free, all the same."""
+def _predictions_are_constant(sums: Floats, has_intercept: Bools) -> Bools:
+    """Whose predictions are all 0 or, if the intercept is free, all the same."""
     squares = sums[:, 1, 1]
     spread = squares - has_intercept * sums[:, 0, 1] ** 2 / sums[:, 0, 0].clip(1)
     return np.asarray(spread <= 1e-10 * squares + 1e-20)
@@ -145,96 +153,105 @@ def _quadratic(sums: Floats, cases: Ints, lines: Floats) -> tuple[Floats, Floats
 
 
 @kernel
-def _sums(
-    starts: Ints,
+def _cross_products(
+    offsets: Ints,
     ratings: Floats,
     log_numbers: Floats,
     repeats: Floats,
-    who: Ints,
+    participants: Ints,
     predictions: Floats,
 ) -> Floats:
-    """(cases, 2, 4, 4): products of 1, prediction, ln(n) and rating, for fresh ones and repeats."""
-    sums = np.zeros((len(who), 2, 4, 4))
-    for case in range(len(who)):
-        first = starts[who[case]]
-        for at in range(first, starts[who[case] + 1]):
-            terms = (1.0, predictions[case, at - first], log_numbers[at], ratings[at])
-            kind = int(repeats[at] == 1)
+    """Each case's sums of products of 1, the prediction, ln(n) and the rating.
+
+    The shape is (cases, 2, 4, 4): for ratings that differ from the last, and then for repeats.
+    """
+    sums = np.zeros((len(participants), 2, 4, 4))
+    for case in range(len(participants)):
+        first = offsets[participants[case]]
+        for rating in range(first, offsets[participants[case] + 1]):
+            terms = (1.0, predictions[case, rating - first], log_numbers[rating], ratings[rating])
+            is_repeat = int(repeats[rating] == 1)
             for i in range(4):
                 for j in range(4):
-                    sums[case, kind, i, j] += terms[i] * terms[j]
+                    sums[case, is_repeat, i, j] += terms[i] * terms[j]
     return sums
 
 
 @kernel
-def _derivatives(
-    starts: Ints,
-    lowest: Floats,
-    highest: Floats,
+def _rating_derivatives(
+    offsets: Ints,
+    lower_limits: Floats,
+    upper_limits: Floats,
     log_numbers: Floats,
     repeats: Floats,
-    who: Ints,
+    participants: Ints,
     predictions: Floats,
     cases: Ints,
     points: Floats,
 ) -> tuple[Floats, Floats, Floats]:
-    """The log likelihood of some cases' ratings, with its gradient and the Hessian's lower half."""
-    logs = np.zeros(len(cases))
+    """The log likelihood of some cases' ratings, with its gradient and the Hessian's lower half.
+
+    A name that starts with `d_` or `d2_` is a first or second derivative of a log chance. The noise
+    is on the log scale.
+    """
+    log_likelihoods = np.zeros(len(cases))
     gradients = np.zeros((len(cases), 5))
     hessians = np.zeros((len(cases), 5, 5))
     for row, case in enumerate(cases):
         intercept, slope, trend, log_noise, stickiness = points[row]
-        precision = exp(-log_noise)
-        log_fresh = log(1 - stickiness)
-        first = starts[who[case]]
-        for at in range(first, starts[who[case] + 1]):
-            terms = (1.0, predictions[case, at - first], log_numbers[at])
+        inverse_sd = exp(-log_noise)
+        log_not_stuck = log(1 - stickiness)
+        first = offsets[participants[case]]
+        for rating in range(first, offsets[participants[case] + 1]):
+            terms = (1.0, predictions[case, rating - first], log_numbers[rating])
             mean = intercept + slope * terms[1] + trend * terms[2]
-            is_density = lowest[at] == highest[at]
-            log_chance, m0, m1, m2, m3 = _moments(
-                (lowest[at] - mean) * precision, (highest[at] - mean) * precision
+            is_density = lower_limits[rating] == upper_limits[rating]
+            log_chance, m0, m1, m2, m3 = _truncated_normal_terms(
+                (lower_limits[rating] - mean) * inverse_sd,
+                (upper_limits[rating] - mean) * inverse_sd,
             )
             log_chance -= log_noise * is_density
 
-            # `weight` is the chance that the rating was made afresh, given what it is.
-            weight = 1.0
-            by_stickiness = 0.0
-            shared = 0.0  # The mixed derivative with stickiness, as a multiple of the gradient.
-            if repeats[at] == 1 and stickiness > 0:
-                chance = 0.0 if is_density else exp(log_chance)
-                total = stickiness + (1 - stickiness) * chance
-                log_chance = log(total)
-                weight = 1 - stickiness / total
-                by_stickiness = (1 - chance) / total
-                shared = -chance / total**2
-            elif repeats[at] != NO_PRECEDENT:
-                log_chance += log_fresh
-                by_stickiness = -1 / (1 - stickiness)
+            fresh_share = 1.0  # The posterior chance that the rating was not copied from the last.
+            d_stickiness = 0.0
+            mixed_factor = 0.0  # The mixed derivative with stickiness, over the fresh gradient.
+            if repeats[rating] == 1 and stickiness > 0:
+                fresh_chance = 0.0 if is_density else exp(log_chance)
+                chance = stickiness + (1 - stickiness) * fresh_chance
+                log_chance = log(chance)
+                fresh_share = 1 - stickiness / chance
+                d_stickiness = (1 - fresh_chance) / chance
+                mixed_factor = -fresh_chance / chance**2
+            elif repeats[rating] != NO_PRECEDENT:
+                log_chance += log_not_stuck
+                d_stickiness = -1 / (1 - stickiness)
 
-            by_mean = -m0 * precision
-            by_noise = -m1
-            mean_mean = weight * (-m1 * precision**2 - weight * by_mean**2)
-            mean_noise = weight * ((m0 - m2) * precision - weight * by_mean * by_noise)
-            logs[row] += log_chance
+            # Derivatives of the fresh rating's log chance, and then of the mixture's.
+            d_mean = -m0 * inverse_sd
+            d_noise = -m1
+            d2_mean = fresh_share * (-m1 * inverse_sd**2 - fresh_share * d_mean**2)
+            d2_mean_noise = fresh_share * ((m0 - m2) * inverse_sd - fresh_share * d_mean * d_noise)
+            log_likelihoods[row] += log_chance
             for i in range(3):
-                gradients[row, i] += weight * by_mean * terms[i]
+                gradients[row, i] += fresh_share * d_mean * terms[i]
                 for j in range(i + 1):
-                    hessians[row, i, j] += mean_mean * terms[i] * terms[j]
-                hessians[row, 3, i] += mean_noise * terms[i]
-                hessians[row, 4, i] += shared * by_mean * terms[i]
-            gradients[row, 3] += weight * by_noise
-            gradients[row, 4] += by_stickiness
-            hessians[row, 3, 3] += weight * (m1 - m3 - weight * by_noise**2)
-            hessians[row, 4, 3] += shared * by_noise
-            hessians[row, 4, 4] -= by_stickiness**2
-    return logs, gradients, hessians
+                    hessians[row, i, j] += d2_mean * terms[i] * terms[j]
+                hessians[row, 3, i] += d2_mean_noise * terms[i]
+                hessians[row, 4, i] += mixed_factor * d_mean * terms[i]
+            gradients[row, 3] += fresh_share * d_noise
+            gradients[row, 4] += d_stickiness
+            hessians[row, 3, 3] += fresh_share * (m1 - m3 - fresh_share * d_noise**2)
+            hessians[row, 4, 3] += mixed_factor * d_noise
+            hessians[row, 4, 4] -= d_stickiness**2
+    return log_likelihoods, gradients, hessians
 
 
 @kernel
-def _moments(low: float, high: float) -> tuple[float, float, float, float, float]:
-    """The log of the normal mass between two limits, and [zᵏφ(z)] over that mass, for k to 3.
+def _truncated_normal_terms(low: float, high: float) -> tuple[float, float, float, float, float]:
+    """The log of the standard normal mass between two limits, and m0 to m3.
 
-    If the limits are equal, it is the log density and the limits of those ratios.
+    Each mk is zᵏφ(z) at the upper limit less that at the lower, divided by the mass. If the limits
+    are equal, the result is the log density and the limits of those ratios.
     """
     log_mass = log_normal_density(low) if low == high else log_normal_mass(low, high)
     if is_narrow(low, high):

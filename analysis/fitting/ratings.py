@@ -19,7 +19,7 @@ from .rating_profile import INTERCEPT, NOISE, SLOPE
 
 Bounds = tuple[float, float]
 
-FEWEST_THINGS = 3  # A line through two points fits anything.
+FEWEST_FOR_A_LINE = 3  # A line through two points fits anything.
 FEWEST_FOR_A_CURVE = 6  # Ratings: one more than `trend` has parameters.
 MOST_STEPS = 10**6  # On a finer scale, ratings are taken to have no steps.
 FEWEST_IN_A_PILE = 3
@@ -37,7 +37,7 @@ class Ratings:
     can_be_sticky: bool  # Not so for a continuous measure that never repeats.
     can_drift: bool  # Whether anyone gave enough for a trend.
     show_a_curve: bool  # Whether anyone gave enough, on different trials, to fit `trend`.
-    exceed_predictions: bool  # They are in units of their own, and far from any model's values.
+    exceed_predictions: bool  # They are in raw units, and far from any model's values.
 
     @classmethod
     def of(cls, run: Run, conditions: Sequence[Histories]) -> Ratings:
@@ -49,22 +49,22 @@ class Ratings:
         ratings = rows["response"].to_numpy()
         repeats = ratings == rows["last"].to_numpy()
         scale = _scale_of(run, ratings, repeats)
-        things = pl.struct("problem", "question", "trial").n_unique().over("who").max()
+        distinct_questions = pl.struct("problem", "question", "trial").n_unique().over("who").max()
         on_different_trials = pl.n_unique("trial").over("who", "problem") > 1
         enough = pl.len().over("who") >= FEWEST_FOR_A_CURVE
         largest_value = max(map(_largest_value, conditions))
         varies = len(ratings) > 0 and ratings.min() < ratings.max()
-        in_own_units = run.scale is not None and not run.scale["stated"]
+        in_raw_units = run.scale is not None and not run.scale["stated"]
         return cls(
             mean=float(ratings.mean()) if len(ratings) else 0,
             sd=float(ratings.std()) if varies else 1,
             largest_value=largest_value,
             scale=scale,
-            show_a_line=(rows.select(things).item() or 0) >= FEWEST_THINGS,
+            show_a_line=(rows.select(distinct_questions).item() or 0) >= FEWEST_FOR_A_LINE,
             can_be_sticky=bool(scale.step or (repeats & scale.has_density(ratings)).any()),
             can_drift=any(condition.problems["drifts"].any() for condition in conditions),
             show_a_curve=rows.select((on_different_trials & enough).any()).item(),
-            exceed_predictions=in_own_units and bool((abs(ratings) > 2 * largest_value).any()),
+            exceed_predictions=in_raw_units and bool((abs(ratings) > 2 * largest_value).any()),
         )
 
     @property

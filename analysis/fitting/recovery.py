@@ -27,12 +27,14 @@ from ..report.page import write_page
 from ..report.tables import in_notebook
 from ..report.view import Section
 from .candidates import Candidate, Target
-from .comparison import TIE, compared
+from .comparison import SAME_SCORE, compared
 from .figures import confusion_matrices, recovered
 from .fit import checked_method, context_of, fit_candidates, freed_names, read_histories
 from .ratings import Bounds
-from .rivals import Context, Freed, Rival, candidates, free_by_default, setting_of, spec_of
+from .rivals import Context, Freed, Rival, candidates_for, free_by_default, setting_of, spec_of
+from .scheduling import Method
 from .sections import POPULATION
+from .store import Fits
 from .study_settings import SHARES
 
 
@@ -73,14 +75,7 @@ def recover(
     choice is drawn.
     """
     scenario = load(scenario)
-    if scenario.sweep:
-        raise InputError("sweep: recovery takes one cell at a time; choose it with --set")
-    if any(
-        cell.scenario.groups[name].params != group.params
-        for cell in cells(scenario)
-        for name, group in scenario.groups.items()
-    ):
-        raise InputError("arms: recovery needs each group to have the same parameters in every arm")
+    _check_recoverable(scenario)
     drawn = {name for group in scenario.groups.values() for name in _drawn(group)}
     to = to or ("both" if drawn & set(MixedChoice.settings()) else "judgements")
     method = dataclasses.replace(
@@ -89,23 +84,64 @@ def recover(
     context = Context(scenario.task, to, folders=[scenario.folder])
     specs = [_spec(name, scenario, context) for name in scenario.groups]
     logged = load(scenario, log=answers_logged(scenario, specs))
-    made = run(logged, out, workers=workers, scheduler=scheduler, replace=replace)
-    conditions = read_histories(made, to, method)
-    context = dataclasses.replace(context_of(made, to, conditions), folders=context.folders)
-    named = [_rival(name, scenario, context) for name in scenario.groups]
-    rivals = candidates(named, context, fix or {}, freed_names(free))
-    fitted = fit_candidates(made, rivals, conditions, method, workers, scheduler)
-    fitted.write(made)
-    estimates = fitted.estimates
-    who = _who(made)
-    # A model that cannot fit a subject at all has simply lost it.
-    failures = estimates["failure"].count()
-    estimates = compared(estimates).filter(pl.col("failure").is_null())
-    own = estimates.filter(pl.col("model") == pl.col("group"))
+    simulated_run = run(logged, out, workers=workers, scheduler=scheduler, replace=replace)
+    conditions = read_histories(simulated_run, to, method)
+    context = dataclasses.replace(
+        context_of(simulated_run, to, conditions), folders=context.folders
+    )
+    rivals = [_rival(name, scenario, context) for name in scenario.groups]
+    candidates = candidates_for(rivals, context, fix or {}, freed_names(free))
+    result = fit_candidates(simulated_run, candidates, conditions, method, workers, scheduler)
+    result.write(simulated_run)
+    return _compare_with_truth(simulated_run, list(scenario.groups), candidates, result, method)
 
-    points = _points(made, own, rivals)
+
+def _check_recoverable(scenario: Scenario) -> None:
+    if scenario.sweep:
+        raise InputError("sweep: recovery takes one cell at a time; choose it with --set")
+    if any(
+        cell.scenario.groups[name].params != group.params
+        for cell in cells(scenario)
+        for name, group in scenario.groups.items()
+    ):
+        raise InputError("arms: recovery needs each group to have the same parameters in every arm")
+
+
+def _compare_with_truth(
+    simulated_run: Run, groups: list[str], candidates: list[Candidate], result: Fits, method: Method
+) -> Recovery:
+    """Set a fit against the models and values that made the data, and write the page."""
+    failures = result.estimates["failure"].count()
+    # A model that cannot fit a subject at all has simply lost it.
+    estimates = compared(result.estimates).filter(pl.col("failure").is_null())
+    by_true_model = estimates.filter(pl.col("model") == pl.col("group"))
+    points = _points(simulated_run, by_true_model, candidates)
+    parameters = _accuracy(points)
+    correlations = _correlations(by_true_model, candidates[: len(groups)])
+    loss = "held_out_nll" if method.held_out else "bic"
+    names = [candidate.name for candidate in candidates]
+    models = _confusions(estimates, _subject_keys(simulated_run), groups, names, loss)
+    headline = _headline(parameters, models) + (f" {failures} fits failed." if failures else "")
+
+    sections = []
+    if len(candidates) > 1:
+        sections.append(Section("confusion", "", MATRICES, confusion_matrices(models), models))
+    if len(points):
+        sections.append(Section("recovery", "Parameters", POINTS, recovered(points), parameters))
+    if len(correlations):
+        heading = "Correlations among the estimates"
+        sections.append(Section("correlations", heading, "", table=correlations))
+    if method.pooled:
+        heading = "Each group as a population"
+        sections.append(Section("population", heading, POPULATION, table=result.population))
+    page = write_page(simulated_run, "recovery", headline, sections)
+    return Recovery(parameters, correlations, models, points, headline, page)
+
+
+def _accuracy(points: pl.DataFrame) -> pl.DataFrame:
+    """How well each parameter's estimates match its true values."""
     error = pl.col("fitted") - pl.col("true")
-    parameters = points.group_by("model", "parameter", maintain_order=True).agg(
+    return points.group_by("model", "parameter", maintain_order=True).agg(
         n=pl.count("fitted"),
         r=pl.corr("true", "fitted").fill_nan(None),
         bias=error.mean(),
@@ -113,32 +149,19 @@ def recover(
         on_bound=pl.mean("on_bound"),
         coverage=pl.mean("covered"),
     )
-    pairs = [
-        (rival.name, a, b, own.filter(model=rival.name).select(pl.corr(a, b).fill_nan(None)).item())
-        for rival in rivals[: len(scenario.groups)]
-        for a, b in combinations([name for name in rival.free if name in own], 2)
-    ]
+
+
+def _correlations(estimates: pl.DataFrame, candidates: list[Candidate]) -> pl.DataFrame:
+    """The correlation between the estimates of each pair of a model's parameters."""
+    rows = []
+    for candidate in candidates:
+        model_estimates = estimates.filter(model=candidate.name)
+        names = [name for name in candidate.free if name in estimates]
+        for name, other in combinations(names, 2):
+            correlation = model_estimates.select(pl.corr(name, other).fill_nan(None)).item()
+            rows.append((candidate.name, name, other, correlation))
     schema = {"model": pl.String, "parameter": pl.String, "other": pl.String, "r": pl.Float64}
-    correlations = pl.DataFrame(pairs, schema, orient="row")
-    loss = "held_out_nll" if held_out else "bic"
-    models = _confusions(estimates, who, list(scenario.groups), [r.name for r in rivals], loss)
-    headline = _headline(parameters, models) + (f" {failures} fits failed." if failures else "")
-    sections = [
-        Section("confusion", "", MATRICES, confusion_matrices(models), models)
-        if len(rivals) > 1
-        else None,
-        Section("recovery", "Parameters", POINTS, recovered(points), parameters)
-        if len(points)
-        else None,
-        Section("correlations", "Correlations among the estimates", "", table=correlations)
-        if pairs
-        else None,
-        Section("population", "Each group as a population", POPULATION, table=fitted.population)
-        if pooled
-        else None,
-    ]
-    page = write_page(made, "recovery", headline, filter(None, sections))
-    return Recovery(parameters, correlations, models, points, headline, page)
+    return pl.DataFrame(rows, schema, orient="row")
 
 
 MATRICES = (
@@ -160,8 +183,8 @@ def _spec(name: str, scenario: Scenario, context: Context) -> RoleSpec:
 def _rival(name: str, scenario: Scenario, context: Context) -> Rival:
     group = scenario.groups[name]
     spec = _spec(name, scenario, context)
-    # A fit finds these out for itself, and is told none of them.
-    found_out = {*free_by_default(spec, context), *HABITS, SHARES}
+    # A fit finds these out for itself, and is given none of them.
+    estimated = {*free_by_default(spec, context), *HABITS, SHARES}
     variants = [
         _by_entry(other.params, spec)
         for other in scenario.groups.values()
@@ -172,9 +195,9 @@ def _rival(name: str, scenario: Scenario, context: Context) -> Rival:
     for key, value in _by_entry(group.params, spec).items():
         setting = setting_of(spec, key)
         if isinstance(setting, Parameter) and isinstance(value, dict):
-            if key not in found_out or key in HABITS:
+            if key not in estimated or key in HABITS:
                 freed[key] = None if setting.fit or setting.bounds else _span(value)
-        elif key not in found_out or any(variant.get(key) != value for variant in variants):
+        elif key not in estimated or any(variant.get(key) != value for variant in variants):
             fixed[key] = value
     return Rival(name, Group(model=group.model, policy=group.policy), fixed, freed)
 
@@ -184,7 +207,7 @@ def _by_entry(params: Mapping[str, Any], spec: RoleSpec) -> dict[str, Any]:
     entries: dict[str, Any] = {}
     for name, value in params.items():
         if isinstance(spec.settings[name], ByName):
-            entries |= {f"{name}.{entry}": each for entry, each in value.items()}
+            entries |= {f"{name}.{entry}": entry_value for entry, entry_value in value.items()}
         else:
             entries[name] = value
     return entries
@@ -207,53 +230,67 @@ def answers_logged(scenario: Scenario, specs: Iterable[RoleSpec]) -> str:
     model needs it.
     """
     reports = scenario.log == "beliefs" or any(
-        provides(s.learner, ConditionsOnReport) for s in specs
+        provides(spec.learner, ConditionsOnReport) for spec in specs
     )
-    task, first = scenario.task, Draws(np.ones(1, int))
+    task = scenario.task
+    first = Draws(np.ones(1, int))
     if reports and not any(task.apparatus(problem, first).probes for problem in task.problems):
         return "beliefs"
     return "events"
 
 
-def best_fitting(estimates: pl.DataFrame, who: list[str], loss: str) -> pl.DataFrame:
+def best_fitting(estimates: pl.DataFrame, subject_keys: list[str], loss: str) -> pl.DataFrame:
     """The row of each subject's best model. Models that fit equally well each have a `share`."""
-    best = estimates.filter(pl.col(loss) < pl.min(loss).over(who) + TIE)
-    return best.with_columns(share=1 / pl.len().over(who))
+    best = estimates.filter(pl.col(loss) < pl.min(loss).over(subject_keys) + SAME_SCORE)
+    return best.with_columns(share=1 / pl.len().over(subject_keys))
 
 
-def _who(made: Run) -> list[str]:
-    return [*made.conditions[0].labels, "subject", "role"]
+def _subject_keys(simulated_run: Run) -> list[str]:
+    return [*simulated_run.conditions[0].labels, "subject", "role"]
 
 
-def _points(made: Run, own: pl.DataFrame, rivals: list[Candidate]) -> pl.DataFrame:
-    who, subjects = _who(made), made.subjects
+def _points(
+    simulated_run: Run, by_true_model: pl.DataFrame, candidates: list[Candidate]
+) -> pl.DataFrame:
+    """Each subject's true and estimated value of every free parameter that varies."""
+    subject_keys = _subject_keys(simulated_run)
+    subjects = simulated_run.subjects
     schema = {"model": pl.String, "parameter": pl.String, "subject": pl.Int64, "role": pl.String}
     numbers = {"true": pl.Float64, "fitted": pl.Float64}
     frames = [pl.DataFrame(schema=schema | numbers | {"on_bound": bool, "covered": bool})]
-    for rival in rivals:
-        theirs = subjects.filter(group=rival.name)
-        for name in rival.free:
-            if name not in theirs or name not in own or theirs[name].n_unique() == 1:
+    for candidate in candidates:
+        group_subjects = subjects.filter(group=candidate.name)
+        for name in candidate.free:
+            has_truth_and_estimate = name in group_subjects and name in by_true_model
+            if not has_truth_and_estimate or group_subjects[name].n_unique() == 1:
                 continue
-            both = own.join(theirs.select(*who, true=name), who, maintain_order="left")
-            if f"{name}_low" in own:
-                last = pl.col("true").is_between(f"{name}_low", f"{name}_high").alias("covered")
+            true_values = group_subjects.select(*subject_keys, true=name)
+            both = by_true_model.join(true_values, subject_keys, maintain_order="left")
+            if f"{name}_low" in by_true_model:
+                flag = pl.col("true").is_between(f"{name}_low", f"{name}_high").alias("covered")
             else:
-                last = pl.col("on_bound").str.split(" ").list.contains(name)
+                flag = pl.col("on_bound").str.split(" ").list.contains(name)
             columns = pl.lit(name).alias("parameter"), "subject", "role", "true"
-            frames.append(both.select("model", *columns, last, fitted=name))
+            frames.append(both.select("model", *columns, flag, fitted=name))
     return pl.concat(frames, how="diagonal")
 
 
 def _confusions(
-    estimates: pl.DataFrame, who: list[str], groups: list[str], models: list[str], loss: str
+    estimates: pl.DataFrame,
+    subject_keys: list[str],
+    groups: list[str],
+    models: list[str],
+    loss: str,
 ) -> pl.DataFrame:
-    won = best_fitting(estimates, who, loss).group_by(simulated="group", fitted="model")
+    winners = best_fitting(estimates, subject_keys, loss).group_by(
+        simulated="group", fitted="model"
+    )
     cells = pl.DataFrame(list(product(groups, models)), ["simulated", "fitted"], orient="row")
     table = cells.join(
-        won.agg(subjects=pl.sum("share")), cells.columns, "left", maintain_order="left"
+        winners.agg(subjects=pl.sum("share")), cells.columns, "left", maintain_order="left"
     )
-    count, confusion = pl.col("subjects").fill_null(0), pl.col("confusion")
+    count = pl.col("subjects").fill_null(0)
+    confusion = pl.col("confusion")
     table = table.with_columns(
         count, confusion=(count / count.sum().over("simulated")).fill_nan(None)
     )
@@ -270,14 +307,16 @@ def _headline(parameters: pl.DataFrame, models: pl.DataFrame) -> str:
             f"The generating model fitted best for {right['confusion'].to_numpy().mean():.0%} of "
             f"subjects{least if worst['confusion'] < 1 < len(right) else ''}."
         )
-    if len(known := parameters.drop_nulls("r").sort("r")):
-        weakest = known.row(0, named=True)
-        correlation = "weakest correlation" if len(known) > 1 else "correlation"
+    correlated = parameters.drop_nulls("r").sort("r")
+    if len(correlated):
+        weakest = correlated.row(0, named=True)
+        correlation = "weakest correlation" if len(correlated) > 1 else "correlation"
         sentences.append(
             f"The {correlation} of estimates with true values is "
             f"{weakest['r']:.2f}, for {weakest['parameter']} in “{weakest['model']}”."
         )
-    if len(covering := parameters.drop_nulls("coverage")):
+    covering = parameters.drop_nulls("coverage")
+    if len(covering):
         share = np.average(covering["coverage"], weights=covering["n"])
         sentences.append(f"The 95% intervals covered {share:.0%} of the true values.")
     return (

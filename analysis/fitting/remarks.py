@@ -7,7 +7,7 @@ import polars as pl
 from ...agents.trend import Trend
 from ..measures.intervals import t_margin
 from .candidates import Candidate
-from .comparison import level_with_the_best
+from .comparison import close_to_the_best
 from .histories import Histories
 
 CANNOT_TELL = (
@@ -17,7 +17,7 @@ TRY_POOLING = (
     "Yet people's answers clearly differ between the questions, so each person's data may be too "
     "few for a fit of their own: try a pooled fit (--pooled)."
 )
-PLAINLY = 0.05  # The chance of calling equal questions different.
+ALPHA = 0.05  # The chance of calling equal questions different.
 FEWEST_PEOPLE = 4
 
 
@@ -27,11 +27,11 @@ def with_remarks(
     """The table of models, with any remark as the `note` of the baselines."""
     remark = None
     has_trend = any(candidate.spec.learner is Trend for candidate in candidates)
-    no_winner = level_with_the_best(models)["baseline"].any() and not models["baseline"].all()
+    no_winner = close_to_the_best(models)["baseline"].any() and not models["baseline"].all()
     is_individual = "log_evidence" not in models and candidates[0].target != "interventions"
     if has_trend and all(map(_trials_are_all_alike, conditions)):
         remark = CANNOT_TELL
-    elif no_winner and is_individual and _questions_are_told_apart(conditions):
+    elif no_winner and is_individual and _answers_differ_by_question(conditions):
         remark = TRY_POOLING
     note = pl.when("baseline").then(pl.lit(remark, pl.String)).otherwise("note")
     return models.with_columns(note=note)
@@ -48,7 +48,7 @@ def _trials_are_all_alike(histories: Histories) -> bool:
     return bool(kinds == 1 and questions == 1)
 
 
-def _questions_are_told_apart(conditions: Sequence[Histories]) -> bool:
+def _answers_differ_by_question(conditions: Sequence[Histories]) -> bool:
     """Whether some question's mean answer lies clearly above or below a person's other ones."""
     if "truth" in conditions[0].judgements:
         return False
@@ -68,5 +68,5 @@ def _questions_are_told_apart(conditions: Sequence[Histories]) -> bool:
     questions = questions.filter(pl.col("people") >= FEWEST_PEOPLE, pl.col("error") > 0)
     if questions.is_empty():
         return False
-    margin = t_margin(questions["error"], questions["people"] - 1, PLAINLY / len(questions))
+    margin = t_margin(questions["error"], questions["people"] - 1, ALPHA / len(questions))
     return bool((abs(questions["mean"].to_numpy()) > margin).any())

@@ -15,11 +15,14 @@ from ...scenarios.spec.role_spec import with_true_rates
 from .batches import Batch, Moment, Reports, ResponseSet
 from .candidates import Candidate, Values, with_entries
 
-Asked = tuple[ResponseSet, Floats]  # Answers that were given, and the model's values for them.
+# Answers that were given, and the model's values for them.
+AnswersAndValues = tuple[ResponseSet, Floats]
 
 
 @dataclass(frozen=True)
 class GivenAnswers:
+    """Some of the participants' answers, a row for each, with the model's values for them."""
+
     places: Ints  # Among (response sets, subjects).
     rows: Ints  # The subject who gave each.
     values: Floats  # The model's.
@@ -28,31 +31,36 @@ class GivenAnswers:
 
 
 class Replay:
-    """One session, whose subjects are episodes of a batch, each with its own parameters."""
+    """One session that is shown what participants saw, and scores what they did.
+
+    Each of its subjects, or rows, is an episode of a batch with one set of parameter values.
+    """
 
     def __init__(
         self,
         candidate: Candidate,
         batch: Batch,
         episodes: Ints,
-        free: Values,
+        parameter_values: Values,
         draws: Draws | None = None,
     ) -> None:
-        self.candidate, self.batch = candidate, batch
-        self.episodes, self.rows = episodes, np.arange(len(episodes))
+        self.candidate = candidate
+        self.batch = batch
+        self.episodes = episodes
+        self.rows = np.arange(len(episodes))
         spec = candidate.spec
-        choices_tell = provides(spec.learner, DrawsQuestion) and batch.chose.any()
-        if candidate.target == "judgements" and not choices_tell:
+        moves_show_learning = provides(spec.learner, DrawsQuestion) and batch.chose.any()
+        if candidate.target == "judgements" and not moves_show_learning:
             spec = replace(spec, policies=())
         draws = draws or Draws(self.rows, "fit")
         true_rates = {name: rate[episodes] for name, rate in batch.true_rates.items()}
-        on_problems = candidate.on_problems(free, batch.episodes, episodes)
+        on_problems = candidate.on_problems(parameter_values, batch.episodes, episodes)
         params = with_true_rates(with_entries(spec.draw(draws), on_problems), true_rates)
         self.session = Session(spec, batch.rules, params, draws, len(batch.trials))
         self.session.learner.failed = np.zeros(len(episodes), bool)
         self.needs_reports = provides(spec.learner, ConditionsOnReport)
         self.chances: Floats | None = None  # Of each intervention on the present trial.
-        self.logs = np.zeros((len(batch.step_trials), len(episodes)))
+        self._log_likelihoods = np.zeros((len(batch.step_trials), len(episodes)))
         self._skipped = batch.skipped(candidate.scored(batch)) if self.needs_reports else None
 
     def moments(self, *, scoring: bool) -> Iterator[Moment]:
@@ -67,40 +75,43 @@ class Replay:
                 self.session.sync_clock(self._time_of(moment))
                 yield moment
 
-    def by_step(self, watch: Callable[[Moment], None] | None = None) -> Floats:
-        """(steps, subjects): the log likelihood of what was done, given all before it.
+    def step_log_likelihoods(self, watch: Callable[[Moment], None] | None = None) -> Floats:
+        """The log likelihood of each step given all before it, as (steps, subjects).
 
-        It is minus infinity for a candidate that breaks down, which therefore just loses.
+        It is minus infinity for a candidate that breaks down, which therefore just loses. `watch`
+        is called at each moment.
         """
         with np.errstate(all="ignore"):
-            for asked in self._answers(watch):
+            for asked in self._answers_to_score(watch):
                 self._score_answers(asked)
-        return self._finished()
+        return self._final_log_likelihoods()
 
     def fill_predictions(self, predictions: Floats, cases: Ints) -> Floats:
         """Put the value behind each rating into its case's row, at its place among the person's.
 
-        The last column takes whatever was not asked. Gives the log likelihood of any choices.
+        The last column takes whatever was not asked. Gives the log likelihood of any moves.
         """
         with np.errstate(all="ignore"):
-            for asked in self._answers(None):
-                sets, values = zip(*asked, strict=True)
-                places = np.array([answers.nth for answers in sets]).take(self.episodes, 1)
+            for asked in self._answers_to_score(None):
+                response_sets, values = zip(*asked, strict=True)
+                places = np.array([answers.nth for answers in response_sets]).take(self.episodes, 1)
                 predictions[cases, places] = np.array(values)[..., 0]
-        return np.asarray(self._finished().sum(0))
+        return np.asarray(self._final_log_likelihoods().sum(0))
 
     def answers(self) -> Iterator[GivenAnswers]:
         """Every answer that was given, some at a time."""
-        return map(self._given, self._answers(None))
+        return map(self._given_answers, self._answers_to_score(None))
 
-    def asked_at(self, moment: Moment) -> list[Asked]:
+    def asked_at(self, moment: Moment) -> list[AnswersAndValues]:
         """Each of a moment's response sets, with the model's values as (subjects, questions)."""
         if not moment.response_sets:
             return []
-        (questions, places), size = moment.asked, moment.response_sets[0].responses.shape[1]
+        questions, places = moment.asked
+        size = moment.response_sets[0].responses.shape[1]
         values = self.session.reported_values(questions).reshape(-1, size)
-        own = values.take(self.rows * (len(questions) // size) + places.take(self.episodes, 1), 0)
-        return list(zip(moment.response_sets, own, strict=True))
+        first_places = self.rows * (len(questions) // size)
+        by_set = values.take(first_places + places.take(self.episodes, 1), 0)
+        return list(zip(moment.response_sets, by_set, strict=True))
 
     def responses_at(self, moment: Moment) -> Iterator[tuple[ResponseSet, Array]]:
         """Each of a moment's response sets, with what the model says by itself."""
@@ -118,29 +129,32 @@ class Replay:
         response = self.session.response
         if response.spans_problems and response.has_habits:
             first = asked & (response.precedent.number == 1)
-            theirs = answers.precedent.take(self.episodes[first])
-            response.precedent.last[first] = theirs.last
-            response.precedent.number[first] = theirs.number
+            precedent = answers.precedent.take(self.episodes[first])
+            response.precedent.last[first] = precedent.last
+            response.precedent.number[first] = precedent.number
 
     def expected(self, values: Floats) -> Floats:
-        """A quantity for each of the episodes that were asked for, from one for each subject."""
+        """A quantity's expectation over any hidden state. With none, that is its value."""
         return values
 
     def bytes_per_subject(self) -> float:
         learner = self.session.learner
         size = 32 * np.max(learner.memory())
-        size += 32 * len(self.logs) + 64 * len(self.batch.rules.interventions)
+        size += 32 * len(self._log_likelihoods) + 64 * len(self.batch.rules.interventions)
         if self.needs_reports:
             size += cast(ConditionsOnReport, learner).bytes_per_report()
         return float(size)
 
     @property
     def _answers_at_once(self) -> int:
-        """Many response sets are scored together, since a step in Python costs more than one."""
+        """Many response sets are scored together, to spare calls in Python."""
         return max(1, 32768 // len(self.rows))
 
-    def _answers(self, watch: Callable[[Moment], None] | None) -> Iterator[list[Asked]]:
-        asked: list[Asked] = []
+    def _answers_to_score(
+        self, watch: Callable[[Moment], None] | None
+    ) -> Iterator[list[AnswersAndValues]]:
+        """Go through the log, and give the answers that were not scored as reports, in groups."""
+        asked: list[AnswersAndValues] = []
         for moment in self.moments(scoring=True):
             if watch:
                 watch(moment)
@@ -154,16 +168,19 @@ class Replay:
             yield asked
 
     def _take_trial(self, trial: int, scoring: bool) -> None:
-        session, shown = self.session, self.batch.trials[trial - 1].take(self.episodes)
-        said = self.batch.announced
-        session.begin_trial(None if said is None else said[trial - 1].take(self.episodes))
+        """Show a trial. If `scoring`, score the move that chose it and any report after it."""
+        session = self.session
+        shown = self.batch.trials[trial - 1].take(self.episodes)
+        announced = self.batch.announced
+        session.begin_trial(None if announced is None else announced[trial - 1].take(self.episodes))
         if session.choice:
             chosen = self.batch.choices[trial - 1].take(self.episodes)
             self.chances = session.chances_of(chosen)
             if scoring:
-                logs = np.where(chosen < 0, 0, np.log(self.chances[self.rows, chosen]))
-                self._record(trial, logs, scored=self.candidate.target != "judgements")
-        if (absent := session.inattentive()) is not None:
+                log_chances = np.where(chosen < 0, 0, np.log(self.chances[self.rows, chosen]))
+                self._record(trial, log_chances, scored=self.candidate.target != "judgements")
+        absent = session.inattentive()
+        if absent is not None:
             shown = shown.missed_by(absent)
         if not self.needs_reports:
             session.observe(shown)
@@ -182,41 +199,44 @@ class Replay:
     def _observe_with_reports(self, shown: Trial, reports: Reports) -> None:
         assert self._skipped is not None
         skipped = self._skipped[self.session.trial].take(self.episodes)
-        logs = self.session.observe_with_report(
+        log_chances = self.session.observe_with_report(
             shown, reports.responses, reports.precedent, reports.steps > 0, skipped
         )
-        self._record(reports.steps, logs, scored=self.candidate.target != "interventions")
+        self._record(reports.steps, log_chances, scored=self.candidate.target != "interventions")
 
-    def _given(self, asked: list[Asked]) -> GivenAnswers:
-        sets, values = zip(*asked, strict=True)
-        items = np.array([answers.item for answers in sets]).take(self.episodes, 1)
+    def _given_answers(self, asked: list[AnswersAndValues]) -> GivenAnswers:
+        response_sets, values = zip(*asked, strict=True)
+        items = np.array([answers.item for answers in response_sets]).take(self.episodes, 1)
         places = np.flatnonzero(items >= 0)
-        which_set, rows = np.divmod(places, len(self.rows))
-        logged = which_set * len(self.batch.lengths) + self.episodes.take(rows)
-        responses = np.concatenate([answers.responses for answers in sets]).take(logged, 0)
+        set_numbers, rows = np.divmod(places, len(self.rows))
+        logged = set_numbers * len(self.batch.lengths) + self.episodes.take(rows)
+        responses = np.concatenate([answers.responses for answers in response_sets]).take(logged, 0)
         precedent = None
         if self.session.response.has_habits:
-            precedent = Precedent.join([answers.precedent for answers in sets]).take(logged)
+            precedents = [answers.precedent for answers in response_sets]
+            precedent = Precedent.join(precedents).take(logged)
         return GivenAnswers(
             places, rows, np.concatenate(values).take(places, 0), responses, precedent
         )
 
-    def _score_answers(self, asked: list[Asked]) -> None:
-        given = self._given(asked)
+    def _score_answers(self, asked: list[AnswersAndValues]) -> None:
+        given = self._given_answers(asked)
         if not len(given.rows):
             return
         response = self.session.response.take(given.rows, given.precedent)
-        logs = np.zeros((len(asked), len(self.rows)))
-        logs.ravel()[given.places] = response.log_likelihood(given.values, given.responses)
-        for (answers, _), row in zip(asked, logs, strict=True):
+        log_chances = np.zeros((len(asked), len(self.rows)))
+        log_chances.ravel()[given.places] = response.log_likelihood(given.values, given.responses)
+        for (answers, _), row in zip(asked, log_chances, strict=True):
             self._record(answers.step, row, scored=True)
 
-    def _record(self, step: Ints | int, logs: Floats, *, scored: bool) -> None:
+    def _record(self, step: Ints | int, log_chances: Floats, *, scored: bool) -> None:
+        """Store each subject's log chance of an observation, if it is `scored`."""
         if scored and isinstance(step, np.ndarray):
-            self.logs[step, self.rows] += logs
+            self._log_likelihoods[step, self.rows] += log_chances
         elif scored:
-            self.logs[step] = logs
+            self._log_likelihoods[step] = log_chances
 
-    def _finished(self) -> Floats:
-        self.logs[:, self.session.learner.failed | np.isnan(self.logs.sum(0))] = -np.inf
-        return self.logs
+    def _final_log_likelihoods(self) -> Floats:
+        has_broken_down = self.session.learner.failed | np.isnan(self._log_likelihoods.sum(0))
+        self._log_likelihoods[:, has_broken_down] = -np.inf
+        return self._log_likelihoods

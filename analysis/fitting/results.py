@@ -1,4 +1,4 @@
-"""The tables that a fit gives for one model and some participants."""
+"""The tables that a fit gives for some models and participants, before the models are compared."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,16 +7,17 @@ import numpy as np
 import polars as pl
 
 from ...environments import Array
-from .candidates import Candidate, Values
+from .candidates import Candidate, Values, take_cases
 from .histories import Histories
 from .latents import latents
 from .likelihood import Likelihood
 from .predictive_check import simulated_beside_observed
 from .store import PARAMS, POPULATION
 
-# With these a participant is left out for every model. Any other failure counts against one.
+# With these two failures a participant is left out for every model.
 NO_DATA = "there is nothing to fit"
 TOO_FEW = "there are no more observations than parameters; a pooled fit (--pooled) needs no minimum"
+# Any other failure counts against one model.
 NO_CHANCE = "no parameters within the bounds give these responses any chance"
 TOO_NOISY = "no affordable particle filter gives a steady likelihood"
 SCORES = (
@@ -26,7 +27,9 @@ SCORES = (
 
 
 @dataclass(frozen=True)
-class Fitted:
+class FitTables:
+    """Part of the tables of `Fits`, in a form that can be joined to other parts."""
+
     estimates: pl.DataFrame
     latents: pl.LazyFrame = field(default_factory=pl.LazyFrame)
     check: pl.DataFrame = field(default_factory=pl.DataFrame)  # Sums, not yet means.
@@ -34,35 +37,44 @@ class Fitted:
     params: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=PARAMS))
 
 
-def joined(parts: Sequence[Fitted]) -> Fitted:
+def join_tables(parts: Sequence[FitTables]) -> FitTables:
     tables = zip(*(vars(part).values() for part in parts), strict=True)
-    return Fitted(*(pl.concat(frames, how="diagonal_relaxed") for frames in tables))
+    return FitTables(*(pl.concat(frames, how="diagonal_relaxed") for frames in tables))
 
 
-def failed(candidate: Candidate, histories: Histories, why: str | list[str]) -> Fitted:
-    failure = pl.Series([why] * len(histories) if isinstance(why, str) else why)
+def failure_tables(candidate: Candidate, histories: Histories, why: str | list[str]) -> FitTables:
+    """The tables if nobody could be fitted, with one reason for all or a reason for each."""
+    failures = pl.Series([why] * len(histories) if isinstance(why, str) else why)
     people = histories.participants.drop("who")
-    return Fitted(people.with_columns(model=pl.lit(candidate.name), failure=failure))
+    return FitTables(people.with_columns(model=pl.lit(candidate.name), failure=failures))
 
 
-def fitted(
+def fit_tables(
     likelihood: Likelihood,
     values: Values,
     columns: Mapping[str, Array],
-    failure: Array,
-    copies: int,
-) -> Fitted:
-    """`columns` are those of the estimates, and `failure` is empty for whoever has some."""
+    failures: Array,
+    particles: int,
+) -> FitTables:
+    """The estimates' `columns` as a table, with the latent values and the check at `values`.
+
+    `failures` says why each participant has no estimates, or is an empty text.
+    """
     model = pl.lit(likelihood.candidate.name).alias("model")
-    people, sound = likelihood.histories.participants, pl.Series(failure == "")
-    shown = (pl.when(sound).then(c).alias(c.name) for c in pl.DataFrame(columns, nan_to_null=True))
-    why = pl.when(~sound).then(pl.Series(failure.tolist()))
-    estimates = people.drop("who").with_columns(model, *shown, failure=why)
-    if not len(who := np.flatnonzero(sound)):
-        return Fitted(estimates)
-    own = {name: column[who] for name, column in values.items()}
-    rows = people.with_columns(model).join(
-        latents(likelihood, who, own, copies), "who", maintain_order="left_right"
+    people = likelihood.histories.participants
+    succeeded = pl.Series(failures == "")
+    null_if_failed = [
+        pl.when(succeeded).then(column).alias(column.name)
+        for column in pl.DataFrame(columns, nan_to_null=True)
+    ]
+    failure = pl.when(~succeeded).then(pl.Series(failures.tolist()))
+    estimates = people.drop("who").with_columns(model, *null_if_failed, failure=failure)
+    participants = np.flatnonzero(succeeded)
+    if not len(participants):
+        return FitTables(estimates)
+    values = take_cases(values, participants)
+    latent_rows = people.with_columns(model).join(
+        latents(likelihood, participants, values, particles), "who", maintain_order="left_right"
     )
-    check = simulated_beside_observed(likelihood, who, own).select(model, pl.all())
-    return Fitted(estimates, rows.drop("who").lazy(), check)
+    check = simulated_beside_observed(likelihood, participants, values).select(model, pl.all())
+    return FitTables(estimates, latent_rows.drop("who").lazy(), check)

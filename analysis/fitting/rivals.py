@@ -19,7 +19,7 @@ from ...environments.support.protocols import provides
 from ...scenarios.spec.role_spec import RoleSpec, role_specs
 from ...scenarios.spec.scenario import Group
 from .candidates import START, Candidate, Target, with_entries
-from .rating_profile import INTERCEPT, SLOPE, SOLVABLE
+from .rating_profile import INTERCEPT, RATING_PARAMETERS, SLOPE
 from .ratings import Bounds, Ratings
 
 Freed = Mapping[str, Bounds | None]  # Names, each with its bounds if the user gave any.
@@ -68,29 +68,29 @@ def named_bounds(text: str) -> tuple[str, Bounds | None]:
     return name.strip(), (low, high) if equals else None
 
 
-def candidates(
+def candidates_for(
     rivals: Sequence[Rival], context: Context, fix: Mapping[str, Any], free: Freed
 ) -> list[Candidate]:
     """A candidate for each rival, and then for each baseline that is not among them.
 
     A key is a parameter's name, perhaps after that of a model or a label and a dot.
     """
-    both = set(fix) & set(free)
-    if both:
-        raise InputError(f"{min(both)} cannot be both fixed and free")
+    fixed_and_free = set(fix) & set(free)
+    if fixed_and_free:
+        raise InputError(f"{min(fixed_and_free)} cannot be both fixed and free")
     names = [rival.name for rival in rivals]
     if len(set(names)) < len(names) or not names:
         raise InputError("models: name each model to fit, once")
     keys = _Keys(context, fix, free)
-    found = [_candidate(keys.applied_to(rival), context) for rival in rivals]
+    candidates = [_candidate(keys.applied_to(rival), context) for rival in rivals]
     for learner in _baselines(context):
-        if any(other.is_baseline and other.spec.learner is learner for other in found):
+        if any(other.is_baseline and other.spec.learner is learner for other in candidates):
             continue
         if label(learner) in names:
             raise InputError(f"models: {label(learner)} is a baseline's name; choose another label")
-        found.append(_candidate(keys.applied_to(parsed_rival(label(learner))), context))
+        candidates.append(_candidate(keys.applied_to(parsed_rival(label(learner))), context))
     keys.refuse_unused()
-    return found
+    return candidates
 
 
 def spec_of(name: str, group: Group, context: Context) -> RoleSpec:
@@ -128,7 +128,7 @@ class _Keys:
     def applied_to(self, rival: Rival) -> Rival:
         spec = spec_of(rival.name, rival.group, self.context)
         # A key meant for the learners must not cripple a baseline.
-        spared = (INTERCEPT, SLOPE, *spec.learner.fixed) if spec.learner.learns_nothing else ()
+        exempt = (INTERCEPT, SLOPE, *spec.learner.fixed) if spec.learner.learns_nothing else ()
         fixed = dict(rival.fixed)
         freed = dict(rival.freed)
         for prefix in ("", f"{label(rival.group.model)}.", f"{rival.name}."):  # The last one wins.
@@ -140,7 +140,7 @@ class _Keys:
                 # A habit may be switched off even in a task that does not have it.
                 if setting_of(spec, name) or (name == TREND and self.fix.get(key) == 0):
                     self.known[key] = None
-                if not setting_of(spec, name) or (not prefix and name in spared):
+                if not setting_of(spec, name) or (not prefix and name in exempt):
                     continue
                 fixed.pop(name, None)
                 freed.pop(name, None)
@@ -151,17 +151,17 @@ class _Keys:
         return Rival(rival.name, rival.group, fixed, freed)
 
     def refuse_unused(self) -> None:
-        strays = {*self.fix, *self.free} - set(self.known)
-        if strays:
-            raise unknown("parameter", min(strays), self.known)
+        unused = {*self.fix, *self.free} - set(self.known)
+        if unused:
+            raise unknown("parameter", min(unused), self.known)
 
 
 def _candidate(rival: Rival, context: Context) -> Candidate:
     """Parameters are free if they are named, or are so by default and are not fixed."""
     ratings = context.ratings
     scale = ratings.scale_settings if ratings else {}
-    settled = {name: value for name, value in scale.items() if name not in rival.fixed}
-    params = with_entries(settled, rival.fixed)
+    study_settings = {name: value for name, value in scale.items() if name not in rival.fixed}
+    params = with_entries(study_settings, rival.fixed)
     spec = spec_of(rival.name, rival.group.model_copy(update={"params": params}), context)
     for name, value in rival.fixed.items():
         if isinstance(setting_of(spec, name), Parameter) and isinstance(value, dict):
@@ -170,10 +170,10 @@ def _candidate(rival: Rival, context: Context) -> Candidate:
         raise InputError(f"{rival.name}.speed: a fit takes the times as they were logged")
 
     named = {*rival.fixed, *rival.freed}
-    usual = [name for name in free_by_default(spec, context) if name not in rival.fixed]
+    by_default = [name for name in free_by_default(spec, context) if name not in rival.fixed]
     note = None
     if ratings and not ratings.show_a_line and not spec.learner.learns_nothing:
-        usual = [name for name in usual if name not in (INTERCEPT, SLOPE, START)]
+        by_default = [name for name in by_default if name not in (INTERCEPT, SLOPE, START)]
         if not {INTERCEPT, SLOPE} <= named:
             note = RESTS_ON_THE_SCALE
     if note and ratings and ratings.exceed_predictions:
@@ -181,7 +181,7 @@ def _candidate(rival: Rival, context: Context) -> Candidate:
             "too few things were asked to fit a line from the models' values to these ratings; "
             "give the map a `scale`, and import them again"
         )
-    wanted = dict.fromkeys(usual) | dict(rival.freed)
+    wanted = dict.fromkeys(by_default) | dict(rival.freed)
     standard = _standard_bounds(spec, ratings, wanted)
     free = {}
     for name, bounds in wanted.items():
@@ -194,15 +194,17 @@ def _candidate(rival: Rival, context: Context) -> Candidate:
         free,
         context.target,
         rival.fixed,
-        settled=settled,
-        solved=tuple(name for name in SOLVABLE if name in free and ratings and is_usual_rating),
-        by_default=frozenset(name for name in usual if name not in rival.freed),
+        study_settings=study_settings,
+        profiled=tuple(
+            name for name in RATING_PARAMETERS if name in free and ratings and is_usual_rating
+        ),
+        by_default=frozenset(name for name in by_default if name not in rival.freed),
         note=note,
     )
 
 
 def _standard_bounds(spec: RoleSpec, ratings: Ratings | None, wanted: Freed) -> dict[str, Bounds]:
-    """Those that follow the ratings' units, if the line that sets those units is free."""
+    """Bounds that follow the ratings' units, if the line that sets those units is free."""
     if not ratings or not (INTERCEPT in wanted or SLOPE in wanted):
         return {}
     bounds = ratings.bounds
@@ -213,39 +215,39 @@ def _standard_bounds(spec: RoleSpec, ratings: Ratings | None, wanted: Freed) -> 
 
 def free_by_default(spec: RoleSpec, context: Context) -> list[str]:
     task = context.task
-    idle = _idle_parameters(spec, context)
+    uninformed = _uninformed_parameters(spec, context)
     names: dict[str, None] = {}
     for name, setting in spec.settings.items():
-        if isinstance(setting, Parameter) and setting.fit and name not in idle:
+        if isinstance(setting, Parameter) and setting.fit and name not in uninformed:
             names[name] = None
-        elif isinstance(setting, ByName) and name not in idle:
+        elif isinstance(setting, ByName) and name not in uninformed:
             for problem in task.problems:
                 entries = setting.fitted(task.rules_of(problem))
                 names |= dict.fromkeys(f"{name}.{entry}" for entry in entries)
     return list(names)
 
 
-def _idle_parameters(spec: RoleSpec, context: Context) -> set[str]:
-    """Those that the data to be scored could say nothing about."""
+def _uninformed_parameters(spec: RoleSpec, context: Context) -> set[str]:
+    """The parameters that the data to be scored could say nothing about."""
     task = context.task
     ratings = context.ratings
-    idle = {*spec.learner.fixed, *context.switched_off}
+    uninformed = {*spec.learner.fixed, *context.switched_off}
     # The move that such a learner chose is evidence of what it then learnt.
     if context.target == "judgements" and not provides(spec.learner, DrawsQuestion):
         learning = {*spec.learner.settings(), *task.response.settings(), *task.rules_type.rates}
-        idle |= set(spec.settings) - learning - set(subject_settings(task))
+        uninformed |= set(spec.settings) - learning - set(subject_settings(task))
     if context.target == "interventions":
-        idle |= set(task.response.settings())
+        uninformed |= set(task.response.settings())
     if all(policy.indifferent for policy in spec.policies):
-        idle |= set(spec.settings) if context.target == "interventions" else {"choice_gain"}
+        uninformed |= set(spec.settings) if context.target == "interventions" else {"choice_gain"}
     if not ratings:
-        idle.add(START)
+        uninformed.add(START)
     if not (ratings and ratings.can_drift):
-        idle.add(TREND)
+        uninformed.add(TREND)
     can_be_sticky = ratings.can_be_sticky if ratings else task.response.is_usually_sticky
     if not (can_be_sticky and context.answers_repeatedly):
-        idle.add(STICKINESS)
-    return idle
+        uninformed.add(STICKINESS)
+    return uninformed
 
 
 def _bounds(setting: Any, given: Bounds | None) -> Bounds:

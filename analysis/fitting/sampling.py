@@ -1,175 +1,266 @@
-"""Draws from each participant's posterior, in probits of the parameters' places in their bounds."""
+"""An importance sample from each participant's posterior, on the probit scale."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from ...environments import Floats
-from .importance import Student, WeightedDraws, draws_from, effective_draws, log_sum, shares
+from ...environments import Floats, Ints
+from .importance import (
+    LOG_LIKELIHOOD_FLOOR,
+    ImportanceSample,
+    MultivariateT,
+    draws_from,
+    effective_sample_size,
+    log_sum_exp,
+    normalised_weights,
+)
 from .likelihood import Likelihood
-from .search import curvature, local_minima
+from .search import gradient_and_hessian, two_local_minima
 
-DRAWS = 256  # For one participant in one round.
-WIDE = 1.5  # The standard deviation of the first proposal, and of the prior on a population's mean.
-FIRST_SHIFT = 0.3  # The standard deviation of the first proposal for a shift, in probits.
-FIRST_COPIES, REPEATS = 16, 12
-LARGEST_ERROR = 1.0  # The standard deviation of a filter's log likelihood.
+DRAWS_PER_ROUND = 256  # For one participant.
+PRIOR_SD = 1.5  # Of a population's coefficients. It is also the scale of the first, wide proposal.
+FIRST_SHIFT_SD = 0.3  # Of the first draws of a covariate's effect within a person, in probits.
+FIRST_PARTICLES = 16
+FILTER_REPEATS = 12  # Runs of a filter, from which its standard deviation is estimated.
+LARGEST_FILTER_SD = 1.0  # Of its log likelihood.
 
+# Calls a function on each tuple of arguments, perhaps in parallel, and gives the results in order.
 Mapper = Callable[[Callable[..., Any], list[tuple[Any, ...]]], Iterable[Any]]
 
 
-def in_turn(function: Callable[..., Any], jobs: list[tuple[Any, ...]]) -> Iterable[Any]:
+def map_serially(function: Callable[..., Any], jobs: list[tuple[Any, ...]]) -> Iterable[Any]:
     return [function(*job) for job in jobs]
 
 
-class Sampler:
-    """Keeps draws for each participant of some pieces, as `Likelihood.split` gives them."""
+class ImportanceSampler:
+    """Keeps an importance sample for each participant, and adds rounds of draws to it.
+
+    The participants are those of some likelihoods, as `Likelihood.split` gives them, and are
+    numbered through all of these from 0. Each has two proposals that are adapted in every round.
+    """
 
     def __init__(
-        self, pieces: Sequence[Likelihood], starts: int | None, mapper: Mapper = in_turn
+        self, likelihoods: Sequence[Likelihood], starts: int | None, mapper: Mapper = map_serially
     ) -> None:
-        self.pieces, self._mapper, self._round = pieces, mapper, 0
-        candidate = pieces[0].candidate
-        self.size = len(candidate.sampled)
-        self.solved = np.resize([name in candidate.solved for name in candidate.free], self.size)
-        self.numbers = [p.histories.first + who for p in pieces for who in range(len(p))]
-        self.noisy = np.concatenate([piece.noisy for piece in pieces])
-        self.samples = [WeightedDraws(self.size) for _ in self.numbers]
-        self.copies = [FIRST_COPIES] * len(pieces)
-        found = mapper(first_proposals, [(piece, starts) for piece in pieces])
-        self.proposals: list[list[Student]] = [own for piece in found for own in piece]
-        self.peaks = np.array([[own.centre for own in two] for two in self.proposals])
-        wide = Student.of(np.zeros(self.size), WIDE**2 * np.eye(self.size))
-        self._add({who: [wide, *own] for who, own in enumerate(self.proposals)})
+        self._likelihoods = likelihoods
+        self._mapper = mapper
+        self._round = 0
+        self.particles = [FIRST_PARTICLES] * len(likelihoods)  # For each one's filter, if any.
+        candidate = likelihoods[0].candidate
+        self.dimensions = len(candidate.sampled)
+        is_profiled = [name in candidate.profiled for name in candidate.free]
+        self.is_profiled = np.resize(is_profiled, self.dimensions)  # A shift is like its parameter.
 
-    def add_round(self, logs: Mapping[int, Floats], further: Mapping[int, list[Student]]) -> None:
-        """Draw near where some participants' log weights are high, and from further proposals."""
-        for who, log_weights in logs.items():
-            self.proposals[who] = self.samples[who].adapted(self.proposals[who], log_weights)
-        self._add({who: self.proposals[who] + further.get(who, []) for who in logs}, logs)
+        # A participant's number in the whole run, so that no draw depends on how work is shared.
+        self.seeds = [
+            likelihood.histories.first + participant
+            for likelihood in likelihoods
+            for participant in range(len(likelihood))
+        ]
+        self.is_noisy = np.concatenate([likelihood.is_noisy for likelihood in likelihoods])
+        self.samples = [ImportanceSample(self.dimensions) for _ in self.seeds]
+        self.proposals: list[list[MultivariateT]] = []
+        for pairs in mapper(_first_proposals, [(likelihood, starts) for likelihood in likelihoods]):
+            self.proposals += pairs
+        self.likelihood_peaks = np.array(
+            [[proposal.centre for proposal in pair] for pair in self.proposals]
+        )
+        wide = MultivariateT.from_scale_matrix(
+            np.zeros(self.dimensions), PRIOR_SD**2 * np.eye(self.dimensions)
+        )
+        mixtures = {participant: [wide, *pair] for participant, pair in enumerate(self.proposals)}
+        self._add_draws(mixtures, {})
 
-    def fresh_log_likelihoods(self, z: Mapping[int, Floats]) -> dict[int, Floats]:
-        """Of some participants' draws, which are not kept."""
+    def add_round(
+        self, log_weights: Mapping[int, Floats], extra_proposals: Mapping[int, list[MultivariateT]]
+    ) -> None:
+        """Adapt some participants' proposals to their weighted draws, and draw again.
+
+        Both mappings are by participant. Extra proposals are used in this round only.
+        """
+        mixtures = {}
+        for participant in log_weights:
+            self.proposals[participant] = self.samples[participant].adapted_proposals(
+                self.proposals[participant], log_weights[participant]
+            )
+            extra = extra_proposals.get(participant, [])
+            mixtures[participant] = self.proposals[participant] + extra
+        self._add_draws(mixtures, log_weights)
+
+    def fresh_log_likelihoods(self, probits: Mapping[int, Floats]) -> dict[int, Floats]:
+        """The log likelihoods at some participants' draws, which are not added to their samples."""
         self._round += 1
-        return {who: folds.sum(1) for who, folds in self._score(z, {}).items()}
+        by_fold = self._evaluate(probits, {})
+        return {participant: by_fold[participant].sum(1) for participant in by_fold}
 
-    def _add(
-        self, proposals: Mapping[int, list[Student]], logs: Mapping[int, Floats] | None = None
+    def _add_draws(
+        self, mixtures: Mapping[int, list[MultivariateT]], log_weights: Mapping[int, Floats]
     ) -> None:
         self._round += 1
-        z = {
-            who: draws_from(mixture, DRAWS, self.numbers[who], self._round)
-            for who, mixture in proposals.items()
+        probits = {
+            participant: draws_from(mixture, DRAWS_PER_ROUND, self.seeds[participant], self._round)
+            for participant, mixture in mixtures.items()
         }
-        for who, folds in self._score(z, logs or {}).items():
-            self.samples[who].add(proposals[who], z[who], folds)
+        for participant, by_fold in self._evaluate(probits, log_weights).items():
+            self.samples[participant].add(mixtures[participant], probits[participant], by_fold)
 
-    def _score(self, z: Mapping[int, Floats], logs: Mapping[int, Floats]) -> dict[int, Floats]:
-        """Each draw's log likelihood, fold by fold. `logs` say where a filter must be steady."""
-        firsts = np.cumsum([0, *map(len, self.pieces)]).tolist()
+    def _evaluate(
+        self, probits: Mapping[int, Floats], log_weights: Mapping[int, Floats]
+    ) -> dict[int, Floats]:
+        """The log likelihoods of some participants' new draws, as (draws, folds).
+
+        The `log_weights` of earlier draws give the mean at which a filter's particles are chosen.
+        """
+        firsts = np.cumsum([0, *map(len, self._likelihoods)]).tolist()
         jobs = {}
-        for number, piece in enumerate(self.pieces):
-            first = firsts[number]
-            draws = {who - first: z[who] for who in range(first, firsts[number + 1]) if who in z}
-            if draws:
-                typical = shares(logs[first]) @ self.samples[first].z if first in logs else None
-                jobs[number] = piece, draws, self._round, self.copies[number], typical
-        scored: dict[int, Floats] = {}
-        for number, (folds, copies) in zip(
-            jobs, self._mapper(_scored, [*jobs.values()]), strict=True
-        ):
-            self.copies[number] = copies
-            scored |= {firsts[number] + who: theirs for who, theirs in folds.items()}
-        return scored
+        for index, likelihood in enumerate(self._likelihoods):
+            first = firsts[index]
+            draws = {
+                participant - first: probits[participant]
+                for participant in range(first, firsts[index + 1])
+                if participant in probits
+            }
+            if not draws:
+                continue
+            mean = None
+            if first in log_weights:  # A likelihood with a filter has no other participant.
+                mean = normalised_weights(log_weights[first]) @ self.samples[first].probits
+            jobs[index] = likelihood, draws, self._round, self.particles[index], mean
+        results = self._mapper(_evaluate_draws, list(jobs.values()))
+        log_likelihoods: dict[int, Floats] = {}
+        for index, (by_participant, particles) in zip(jobs, results, strict=True):
+            self.particles[index] = particles
+            for participant, by_fold in by_participant.items():
+                log_likelihoods[firsts[index] + participant] = by_fold
+        return log_likelihoods
 
 
-def targets(sample: WeightedDraws, prior: Floats) -> Floats:
-    """Log weights for the posterior given everything and then, if there are folds, all but each."""
-    logs = sample.logs + prior
-    return np.vstack([logs, logs - sample.folds.T]) if sample.folds.shape[1] > 1 else logs[None]
+def posterior_log_weights(sample: ImportanceSample, log_prior: Floats) -> Floats:
+    """Log weights for a participant's posteriors, as (posteriors, draws).
+
+    Row 0 is given all their data. If there are folds, row 1 + k is given all but fold k.
+    """
+    log_weights = sample.log_weights + log_prior
+    if sample.fold_log_likelihoods.shape[1] == 1:
+        return log_weights[None]
+    return np.vstack([log_weights, log_weights - sample.fold_log_likelihoods.T])
 
 
-def blended(logs: Floats) -> Floats:
-    """Log weights that cover several targets equally."""
-    return log_sum((logs - log_sum(logs)[:, None]).T)
+def mixture_log_weights(log_weights: Floats) -> Floats:
+    """Log weights for an equal mixture of several posteriors, which have a row each."""
+    normalised = log_weights - log_sum_exp(log_weights)[:, None]
+    return log_sum_exp(normalised.T)
 
 
-def held_out_nll(logs: Floats) -> float:
-    """From `targets`: each fold under the posterior predictive that the other folds give."""
-    evidence = log_sum(logs)
-    return float((evidence[1:] - evidence[0]).sum())
+def held_out_nll(log_weights: Floats) -> float:
+    """−Σ log p(fold | the other folds), from the rows that `posterior_log_weights` gives.
+
+    Each of those probabilities is the evidence of all the data over that of the other folds.
+    """
+    log_evidences = log_sum_exp(log_weights)
+    return float((log_evidences[1:] - log_evidences[0]).sum())
 
 
-def uniform_prior(sample: WeightedDraws) -> Floats:
-    """A standard normal probit is uniform between the bounds."""
-    return np.asarray(-(sample.z**2).sum(1) / 2)
+def uniform_log_prior(sample: ImportanceSample) -> Floats:
+    """The standard normal log density, less a constant, which is uniform between the bounds."""
+    return np.asarray(-(sample.probits**2).sum(1) / 2)
 
 
-def sampled_alone(likelihood: Likelihood, starts: int | None, enough: int, most: int) -> Sampler:
-    """Under a uniform prior, with up to `most` rounds, until `enough` draws count."""
-    sampler = Sampler([likelihood], starts)
-    for done in range(most):
-        each = [targets(sample, uniform_prior(sample)) for sample in sampler.samples]
-        wanting = {
-            who: blended(logs)
-            for who, logs in enumerate(each)
-            if done < 2 or effective_draws(logs).min() < enough
-        }
-        if wanting:
-            sampler.add_round(wanting, {})
+def sample_under_uniform_prior(
+    likelihood: Likelihood, starts: int | None, *, effective_size: int, most_rounds: int
+) -> ImportanceSampler:
+    """Add two rounds of draws or more, until every posterior has an effective sample size."""
+    sampler = ImportanceSampler([likelihood], starts)
+    for rounds_done in range(most_rounds):
+        unfinished = {}
+        for participant, sample in enumerate(sampler.samples):
+            log_weights = posterior_log_weights(sample, uniform_log_prior(sample))
+            if rounds_done < 2 or effective_sample_size(log_weights).min() < effective_size:
+                unfinished[participant] = mixture_log_weights(log_weights)
+        if unfinished:
+            sampler.add_round(unfinished, {})
     return sampler
 
 
-def first_proposals(likelihood: Likelihood, starts: int | None) -> list[list[Student]]:
-    """For each participant, two: at the best peak of the likelihood, and at the next if any."""
-    candidate, size = likelihood.candidate, len(likelihood.candidate.searched)
-    if likelihood.noisy.any():
-        cube = np.random.default_rng(0).random((DRAWS, size))
-        logs, values = likelihood.with_best_response(
-            np.zeros(DRAWS, int), candidate.in_cube(cube), copies=FIRST_COPIES
-        )
-        z = candidate.probits(values)
-        shifts = z[:, len(candidate.free) :]
-        shifts += np.random.default_rng(1).normal(0, FIRST_SHIFT, shifts.shape)
-        best = Student.around(z, logs.clip(-1e12))
-        return [
-            [Student(best.centre, best.axes, np.hypot(best.widths, blur)) for blur in (0.02, 0.2)]
-        ]
+def enough_particles(likelihood: Likelihood, probits: Floats, particles: int, seed: int) -> int:
+    """Double a filter's particles until one participant's log likelihood is steady at a point.
 
-    def penalised(who: Any, z: Floats) -> Floats:
-        return np.asarray((z**2).sum(1) / 2 / WIDE**2 - likelihood(who, candidate.from_probits(z)))
-
-    who = np.arange(len(likelihood)).repeat(2)
-    peaks = local_minima(likelihood.nll, len(likelihood), size, starts).reshape(len(who), size)
-    # On a bound a probit is infinite, so the peaks are moved inside.
-    z = candidate.probits(
-        likelihood.with_best_response(who, candidate.in_cube(peaks.clip(0.01, 0.99)))[1]
-    )
-    precisions, axes = np.linalg.eigh(curvature(penalised, who, z)[1])
-    found = list(map(Student, z, axes, abs(precisions).clip(1 / WIDE**2) ** -0.5, strict=True))
-    return [found[start : start + 2] for start in range(0, len(found), 2)]
-
-
-def enough_copies(likelihood: Likelihood, z: Floats, copies: int, seed: int) -> tuple[int, float]:
-    """Copies at which one participant's filter is steady at a point, and its standard deviation."""
-    values = likelihood.candidate.from_probits(np.tile(z, (REPEATS, 1)))
+    It stops short of that if twice as many would be more than are allowed.
+    """
+    values = likelihood.candidate.from_probits(np.tile(probits, (FILTER_REPEATS, 1)))
     while True:
-        logs = likelihood(np.zeros(REPEATS, int), values, -seed, copies)
-        error = float(logs.std(ddof=1)) if np.isfinite(logs).all() else np.inf
-        if error < LARGEST_ERROR or 2 * copies > likelihood.most_copies:
-            return copies, error
-        copies *= 2
+        repeats = likelihood(np.zeros(FILTER_REPEATS, int), values, -seed, particles)
+        sd = float(repeats.std(ddof=1)) if np.isfinite(repeats).all() else np.inf
+        if sd < LARGEST_FILTER_SD or 2 * particles > likelihood.most_particles:
+            return particles
+        particles *= 2
 
 
-def _scored(
-    likelihood: Likelihood, z: dict[int, Floats], seed: int, copies: int, typical: Floats | None
+def _first_proposals(likelihood: Likelihood, starts: int | None) -> list[list[MultivariateT]]:
+    """Two proposals for each participant. A noisy likelihood has only one participant."""
+    if likelihood.is_noisy.any():
+        return [_pilot_proposals(likelihood)]
+    return _laplace_proposals(likelihood, starts)
+
+
+def _pilot_proposals(likelihood: Likelihood) -> list[MultivariateT]:
+    """A proposal fitted to random points weighted by their likelihood, widened by two amounts."""
+    candidate = likelihood.candidate
+    points = np.random.default_rng(0).random((DRAWS_PER_ROUND, len(candidate.searched)))
+    log_likelihoods, values = likelihood.with_best_response(
+        np.zeros(DRAWS_PER_ROUND, int), candidate.from_unit_cube(points), particles=FIRST_PARTICLES
+    )
+    probits = candidate.to_probits(values)
+    shifts = probits[:, len(candidate.free) :]
+    shifts += np.random.default_rng(1).normal(0, FIRST_SHIFT_SD, shifts.shape)
+    pilot = MultivariateT.from_draws(probits, log_likelihoods.clip(LOG_LIKELIHOOD_FLOOR))
+    return [
+        MultivariateT(pilot.centre, pilot.axes, np.hypot(pilot.scales, extra_scale))
+        for extra_scale in (0.02, 0.2)
+    ]
+
+
+def _laplace_proposals(likelihood: Likelihood, starts: int | None) -> list[list[MultivariateT]]:
+    """Proposals at each participant's two best peaks of the likelihood.
+
+    Their scales come from the curvature there of the log posterior, under a wide normal prior.
+    """
+    candidate = likelihood.candidate
+    dimensions = len(candidate.searched)
+
+    def negative_log_posterior(participants: Ints, probits: Floats) -> Floats:
+        penalty = (probits**2).sum(1) / 2 / PRIOR_SD**2
+        return np.asarray(penalty - likelihood(participants, candidate.from_probits(probits)))
+
+    participants = np.arange(len(likelihood)).repeat(2)
+    peaks = two_local_minima(likelihood.nll, len(likelihood), dimensions, starts)
+    # On a bound a probit is infinite, so the peaks are moved inside.
+    peaks = peaks.reshape(len(participants), dimensions).clip(0.01, 0.99)
+    _, values = likelihood.with_best_response(participants, candidate.from_unit_cube(peaks))
+    centres = candidate.to_probits(values)
+    _, hessians = gradient_and_hessian(negative_log_posterior, participants, centres)
+    precisions, axes = np.linalg.eigh(hessians)
+    scales = abs(precisions).clip(1 / PRIOR_SD**2) ** -0.5
+    proposals = list(map(MultivariateT, centres, axes, scales, strict=True))
+    return [proposals[start : start + 2] for start in range(0, len(proposals), 2)]
+
+
+def _evaluate_draws(
+    likelihood: Likelihood,
+    probits: dict[int, Floats],
+    seed: int,
+    particles: int,
+    posterior_mean: Floats | None,
 ) -> tuple[dict[int, Floats], int]:
-    if likelihood.filtered.any() and typical is not None:
-        copies = min(enough_copies(likelihood, typical, copies, seed)[0], 4 * copies)
-    counts = [len(own) for own in z.values()]
-    values = likelihood.candidate.from_probits(np.vstack(list(z.values())))
-    # Draws that only approximate an integral stay the same from round to round.
-    seed = seed if likelihood.filtered.any() else 0
-    folds = likelihood.by_fold(np.repeat(list(z), counts), values, seed, copies)
-    return dict(zip(z, np.split(folds, np.cumsum(counts)[:-1]), strict=True)), copies
+    """Each participant's log likelihoods as (draws, folds), and the number of particles used."""
+    if not likelihood.needs_filter.any():
+        seed = 0  # Random numbers that only approximate an integral are the same in every round.
+    elif posterior_mean is not None:
+        enough = enough_particles(likelihood, posterior_mean, particles, seed)
+        particles = min(enough, 4 * particles)
+    counts = [len(draws) for draws in probits.values()]
+    values = likelihood.candidate.from_probits(np.vstack(list(probits.values())))
+    by_fold = likelihood.by_fold(np.repeat(list(probits), counts), values, seed, particles)
+    by_participant = np.split(by_fold, np.cumsum(counts)[:-1])
+    return dict(zip(probits, by_participant, strict=True)), particles

@@ -28,7 +28,7 @@ from .histories import Histories
 from .individual import fit_participants
 from .likelihood import Likelihood
 from .pooled import fit_population
-from .results import Fitted, joined
+from .results import FitTables, join_tables
 
 CHUNK = 64  # The most participants in a job.
 LONGEST_JOB = 20  # Seconds.
@@ -36,6 +36,8 @@ LONGEST_JOB = 20  # Seconds.
 
 @dataclass(frozen=True)
 class Method:
+    """The options of a fit that are the same for every model."""
+
     pooled: bool = False
     covariates: tuple[str, ...] = ()
     held_out: bool = False
@@ -43,32 +45,35 @@ class Method:
     by_group: bool = False  # Each group is a population of its own.
 
     def populations(self, conditions: Sequence[Histories]) -> Sequence[Sequence[Histories]]:
-        return [[own] for own in conditions] if self.by_group else [conditions]
+        return [[histories] for histories in conditions] if self.by_group else [conditions]
 
 
-class Parts:
+class SavedParts:
     """One model's finished work, as files named after the participants whom they cover."""
 
     def __init__(
-        self, run: Run, rival: Candidate, conditions: Sequence[Histories], method: Method
+        self, run: Run, candidate: Candidate, conditions: Sequence[Histories], method: Method
     ) -> None:
-        self.run, self.done = run, dict[range, Fitted]()
+        self.run = run
+        self.done: dict[range, FitTables] = {}
         if run.in_memory:
             return
         # Whatever could change the results changes their names.
         fitting = (path.read_text("utf-8") for path in sorted(Path(__file__).parent.glob("*.py")))
-        code = [our_code(), *fitting, *map(fingerprint, [type(run.task), *rival.spec.own_code])]
+        code = [our_code(), *fitting, *map(fingerprint, [type(run.task), *candidate.spec.own_code])]
         described = [
-            rival.name,
-            rival.spec.describe(),
-            rival.free,
-            rival.solved,
-            sorted(rival.by_default),
-            rival.shift_terms,
-            rival.target,
+            candidate.name,
+            candidate.spec.describe(),
+            candidate.free,
+            candidate.profiled,
+            sorted(candidate.by_default),
+            candidate.shift_terms,
+            candidate.target,
             method,
         ]
-        answers = (own.judgements["place"].to_numpy().tobytes().hex() for own in conditions)
+        answers = (
+            histories.judgements["place"].to_numpy().tobytes().hex() for histories in conditions
+        )
         self.name = f"fits/parts/{digest([*code, repr(described), run.identity, *answers])}"
         for path in sorted(output_folder(run).glob(f"{self.name}-*-*.estimates")):
             with suppress(ValueError, OSError, pl.exceptions.PolarsError):
@@ -79,127 +84,187 @@ class Parts:
     def has(self, participant: int) -> bool:
         return any(participant in span for span in self.done)
 
-    def add(self, span: range, fitted: Fitted) -> None:
-        self.done[span] = fitted
+    def add(self, span: range, tables: FitTables) -> None:
+        self.done[span] = tables
         if not self.run.in_memory:
             name = f"{self.name}-{span.start}-{span.stop}"
             with Outputs(self.run) as outputs:
-                for table, rows in reversed(vars(fitted).items()):
+                for table, rows in reversed(vars(tables).items()):
                     rows.lazy().sink_parquet(outputs.draft(f"{name}.{table}", FIT_PARTS))
             self.done[span] = self._read(outputs.folder / name)
 
-    def whole(self) -> Fitted:
-        return joined([self.done[span] for span in sorted(self.done, key=min)])
+    def whole(self) -> FitTables:
+        return join_tables([self.done[span] for span in sorted(self.done, key=min)])
 
     @staticmethod
-    def _read(path: Path) -> Fitted:
+    def _read(path: Path) -> FitTables:
         """Every table is read once, in case it is damaged, but the largest stays on the disk."""
-        paths = {table.name: path.with_suffix(f".{table.name}") for table in fields(Fitted)}
+        paths = {table.name: path.with_suffix(f".{table.name}") for table in fields(FitTables)}
         tables: dict[str, Any] = {
-            name: pl.read_parquet(p.read_bytes()) for name, p in paths.items()
+            name: pl.read_parquet(file.read_bytes()) for name, file in paths.items()
         }
         tables["latents"] = pl.scan_parquet(paths["latents"], glob=False)
-        return Fitted(**tables)
+        return FitTables(**tables)
+
+
+@dataclass(frozen=True)
+class _Workers:
+    """Runs jobs here, on other processes or on a cluster."""
+
+    count: int | None
+    scheduler: str | None
+    classes: set[type]  # The user's, which a worker must load.
+    progress: Progress
+
+    def as_completed(
+        self, function: Callable[..., Any], jobs: list[Any], seconds: list[float]
+    ) -> Iterator[tuple[int, Any]]:
+        """Each job's number and result, as it ends."""
+        with report_model_errors(list(self.classes)):
+            yield from parallel_map(
+                function,
+                jobs,
+                seconds,
+                self.count,
+                self.classes,
+                self.scheduler,
+                progress=self.progress,
+            )
+
+    def in_order(self, function: Callable[..., Any], jobs: list[Any]) -> list[Any]:
+        results = dict(self.as_completed(function, jobs, [0] * len(jobs)))
+        return [results[number] for number in range(len(jobs))]
+
+
+@dataclass(frozen=True)
+class _ModelWork:
+    candidate: Candidate
+    parts: SavedParts
+    participants_left: int
+    seconds_each: float
+
+
+@dataclass(frozen=True)
+class _Job:
+    """Some participants who are to be fitted separately by one model."""
+
+    work: _ModelWork
+    chunk: Histories
 
 
 def fit_all(
     run: Run,
-    rivals: Sequence[Candidate],
+    candidates: Sequence[Candidate],
     conditions: Sequence[Histories],
     method: Method,
     workers: int | None,
     scheduler: str | None,
-) -> Fitted:
-    """Each model's fit to everyone."""
-    kept = [Parts(run, rival, conditions, method) for rival in rivals]
+) -> FitTables:
+    """Each model's fit to everyone. What an interrupted fit had finished is not done again."""
+    classes = users_classes(run, candidates)
     people = sum(map(len, conditions))
-    left = [people - sum(map(len, parts.done)) for parts in kept]
-    own_code = users_classes(run, rivals)
-    each = [
-        _seconds(r, conditions[0], method, own_code) if n else 0
-        for r, n in zip(rivals, left, strict=True)
-    ]
-    seconds, shared = float(np.dot(each, left)), 1 if workers == 1 else cores(workers)
-    if seconds / shared > WORTH_SAYING and not scheduler:
-        print(f"This needs roughly {time_on_cores(seconds, shared)}.", file=sys.stderr)
+    all_work = []
+    for candidate in candidates:
+        parts = SavedParts(run, candidate, conditions, method)
+        left = people - sum(map(len, parts.done))
+        seconds_each = _seconds(candidate, conditions[0], method, classes) if left else 0
+        all_work.append(_ModelWork(candidate, parts, left, seconds_each))
+    seconds = float(sum(work.seconds_each * work.participants_left for work in all_work))
+    core_count = 1 if workers == 1 else cores(workers)
+    if seconds / core_count > WORTH_SAYING and not scheduler:
+        print(f"This needs roughly {time_on_cores(seconds, core_count)}.", file=sys.stderr)
     if workers is None and not scheduler:
-        workers = shared if seconds > WORTH_SHARING else None
+        workers = core_count if seconds > WORTH_SHARING else None
 
     progress = Progress(seconds, "Fitting")
-
-    def results(function: Callable[..., Any], jobs: list[Any], costs: list[float]) -> Iterator[Any]:
-        with report_model_errors(list(own_code)):
-            yield from parallel_map(
-                function, jobs, costs, workers, own_code, scheduler, progress=progress
-            )
-
-    def in_order(function: Callable[..., Any], jobs: list[Any]) -> list[Any]:
-        ended = dict(results(function, jobs, [0] * len(jobs)))
-        return [ended[number] for number in range(len(jobs))]
-
-    def pool(rival: Candidate, chunks: list[Histories]) -> Fitted:
-        options = method.covariates, method.starts, method.held_out
-        with report_model_errors(list(own_code)), at(rival.name):
-            fitted = fit_population(rival, chunks, *options, in_order)
-        if not method.by_group:
-            return fitted
-        first = chunks[0].participants.row(0, named=True)
-        labels = {key: first[key] for key in run.conditions[0].labels}
-        return replace(fitted, population=labelled(fitted.population, labels))
-
-    slowest_first = sorted(zip(rivals, kept, each, strict=True), key=lambda own: -own[2])
-    jobs, owners, costs = list[Any](), list[Parts](), list[float]()
+    pool = _Workers(workers, scheduler, classes, progress)
+    jobs: list[_Job] = []
     with progress:
-        for rival, parts, cost in slowest_first:
-            sharing = shared if cost * people > WORTH_SHARING / 2 else 1
-            most = min(CHUNK, ceil(people / sharing))
-            size = int(np.clip(LONGEST_JOB // max(cost, 1e-3), 1, most))
+        for work in sorted(all_work, key=lambda work: -work.seconds_each):
+            size = _chunk_size(work.seconds_each, people, core_count)
             for population in method.populations(conditions):
-                chunks = [chunk for own in population for chunk in _unfinished(own, parts, size)]
+                chunks: list[Histories] = []
+                for histories in population:
+                    chunks += _unfinished(histories, work.parts, size)
                 if chunks and method.pooled:
-                    parts.add(_span(*chunks), pool(rival, chunks))
-                    progress.advance(cost * sum(map(len, chunks)))
+                    tables = _fit_pooled(run, work.candidate, chunks, method, pool)
+                    work.parts.add(_span(*chunks), tables)
+                    progress.advance(work.seconds_each * sum(map(len, chunks)))
                 else:
-                    jobs += [(rival, chunk, method.starts, method.held_out) for chunk in chunks]
-                    owners += [parts] * len(chunks)
-                    costs += [cost * len(chunk) for chunk in chunks]
-        for number, fitted in results(fit_participants, jobs, costs):
-            owners[number].add(_span(jobs[number][1]), fitted)
-    return joined([parts.whole() for parts in kept])
+                    jobs += [_Job(work, chunk) for chunk in chunks]
+        _fit_separately(jobs, method, pool)
+    return join_tables([work.parts.whole() for work in all_work])
 
 
-def users_classes(run: Run, rivals: Sequence[Candidate]) -> set[type]:
+def _chunk_size(seconds_each: float, people: int, core_count: int) -> int:
+    """How many participants go into one job: few enough to be short, and to keep each core busy."""
+    cores_used = core_count if seconds_each * people > WORTH_SHARING / 2 else 1
+    most = min(CHUNK, ceil(people / cores_used))
+    return int(np.clip(LONGEST_JOB // max(seconds_each, 1e-3), 1, most))
+
+
+def _fit_separately(jobs: list[_Job], method: Method, pool: _Workers) -> None:
+    """Run some jobs, and save each one's tables as it ends."""
+    arguments = [(job.work.candidate, job.chunk, method.starts, method.held_out) for job in jobs]
+    seconds = [job.work.seconds_each * len(job.chunk) for job in jobs]
+    for number, tables in pool.as_completed(fit_participants, arguments, seconds):
+        job = jobs[number]
+        job.work.parts.add(_span(job.chunk), tables)
+
+
+def _fit_pooled(
+    run: Run, candidate: Candidate, chunks: list[Histories], method: Method, pool: _Workers
+) -> FitTables:
+    """Fit one population. If it is one group, its table is given that group's labels."""
+    with report_model_errors(list(pool.classes)), at(candidate.name):
+        tables = fit_population(
+            candidate, chunks, method.covariates, method.starts, method.held_out, pool.in_order
+        )
+    if not method.by_group:
+        return tables
+    first = chunks[0].participants.row(0, named=True)
+    labels = {key: first[key] for key in run.conditions[0].labels}
+    return replace(tables, population=labelled(tables.population, labels))
+
+
+def users_classes(run: Run, candidates: Sequence[Candidate]) -> set[type]:
     """The models, policies and task that do not come with Epicycle."""
-    return {model for rival in rivals for model in rival.spec.own_code} | run.own_task
+    return {model for candidate in candidates for model in candidate.spec.own_code} | run.own_task
 
 
 def _span(*chunks: Histories) -> range:
     return range(chunks[0].first, chunks[-1].first + len(chunks[-1]))
 
 
-def _unfinished(histories: Histories, parts: Parts, size: int) -> Iterator[Histories]:
+def _unfinished(histories: Histories, parts: SavedParts, size: int) -> Iterator[Histories]:
     """Runs of participants who are yet to be fitted, of nearly equal lengths up to `size`."""
-    left = np.array([not parts.has(histories.first + who) for who in range(len(histories))])
+    left = np.array([not parts.has(histories.first + number) for number in range(len(histories))])
     edges = np.flatnonzero(np.diff(left, prepend=False, append=False)).reshape(-1, 2)
     for start, stop in edges:
-        for own in np.array_split(np.arange(start, stop), ceil((stop - start) / size)):
-            yield histories.between(int(own[0]), int(own[-1]) + 1)
+        for participants in np.array_split(np.arange(start, stop), ceil((stop - start) / size)):
+            yield histories.between(int(participants[0]), int(participants[-1]) + 1)
 
 
-def _seconds(rival: Candidate, histories: Histories, method: Method, own_code: set[type]) -> float:
+def _seconds(
+    candidate: Candidate, histories: Histories, method: Method, classes: set[type]
+) -> float:
     """Roughly how long one participant takes, from the time of some evaluations for the first."""
-    size = len(rival.searched)
-    with suppress(InputError), report_model_errors(list(own_code)):
-        likelihood = Likelihood(rival, histories.between(0, 1))
+    size = len(candidate.searched)
+    with suppress(InputError), report_model_errors(list(classes)):
+        likelihood = Likelihood(candidate, histories.between(0, 1))
 
         def evaluate(cases: int) -> None:
-            values = rival.middle(cases) | rival.in_cube(np.full((cases, size), 0.4))
+            values = candidate.midpoints(cases) | candidate.from_unit_cube(
+                np.full((cases, size), 0.4)
+            )
             likelihood(np.zeros(cases, int), values)
 
-        each, _ = seconds_per_item(evaluate, 4096, overheads=3)
-        if likelihood.filtered.any():
-            return each * (200_000 if method.pooled else 60_000 if size else 5000)
+        seconds_each, _ = seconds_per_item(evaluate, 4096, overheads=3)
+        if likelihood.needs_filter.any():
+            if method.pooled:
+                return seconds_each * 200_000
+            return seconds_each * (60_000 if size else 5000)
         search = 20 + size * (24 + (method.starts or 5) * 8 * (size + 6))
-        sampling = 1000 * len(rival.free) if method.pooled or method.held_out else 0
-        return each * (search + sampling) + (0.02 if sampling else 0)
+        sampling = 1000 * len(candidate.free) if method.pooled or method.held_out else 0
+        return seconds_each * (search + sampling) + (0.02 if sampling else 0)
     return 1

@@ -21,8 +21,8 @@ SAID_IN_HEADLINE = ("tied", "baseline", "left_out", "note")
 MOST_MODELS = 3  # Whose estimates are drawn.
 
 
-def fit_headline(fits: Fits) -> str:
-    return headline(fits)
+def fit_headline(result: Fits) -> str:
+    return headline(result)
 
 
 def narrow_tables(models: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -32,24 +32,25 @@ def narrow_tables(models: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     return scores if models["failed"].sum() else scores.drop("failed"), settings
 
 
-def failed(fits: Fits) -> pl.DataFrame:
+def failed(result: Fits) -> pl.DataFrame:
     """Who could not be fitted by which model, and why."""
-    who = fits.estimates.columns[: fits.estimates.columns.index("model") + 1]
-    return fits.estimates.drop_nulls("failure").select(pl.selectors.by_name(*who, "failure"))
+    who = result.estimates.columns[: result.estimates.columns.index("model") + 1]
+    return result.estimates.drop_nulls("failure").select(pl.selectors.by_name(*who, "failure"))
 
 
-def fit_sections(fits: Fits) -> Iterator[Section]:
-    scores, settings = narrow_tables(fits.models)
-    figure = figures.comparison(fits.models) if len(fits.models) > 1 else None
+def fit_sections(result: Fits) -> Iterator[Section]:
+    scores, settings = narrow_tables(result.models)
+    figure = figures.comparison(result.models) if len(result.models) > 1 else None
     pooled = "log_evidence" in scores
     yield Section("fits", "", POOLED_BIC if pooled else BIC, figure, scores)
     yield Section("settings", "", "", table=settings)
-    if len(failures := failed(fits)):
+    failures = failed(result)
+    if len(failures):
         yield Section("failures", "Fits that failed", FAILURES, table=failures)
-    yield from _checks(fits)
-    if len(fits.population):
-        yield Section("population", "The population", POPULATION, table=fits.population)
-    yield from _estimates(fits)
+    yield from _checks(result)
+    if len(result.population):
+        yield Section("population", "The population", POPULATION, table=result.population)
+    yield from _estimates(result)
 
 
 BIC = (
@@ -83,8 +84,9 @@ BY_ITSELF = (
 )
 
 
-def _checks(fits: Fits) -> Iterator[Section]:
-    check, names = fits.check, fits.models["model"].to_list()
+def _checks(result: Fits) -> Iterator[Section]:
+    check = result.check
+    names = result.models["model"].to_list()
     if "model" not in check:  # Version 0.1.0 checked only the best.
         check = check.with_columns(model=pl.lit(names[0]))
     heading = "The models against the data"
@@ -108,18 +110,20 @@ def _checks(fits: Fits) -> Iterator[Section]:
     )
 
 
-def _estimates(fits: Fits) -> Iterator[Section]:
-    estimates = fits.estimates
+def _estimates(result: Fits) -> Iterator[Section]:
+    estimates = result.estimates
     free = [
-        (m, n) for m, names in fits.models.select("model", "free").rows() for n in names.split()
+        (model, name)
+        for model, names in result.models.select("model", "free").rows()
+        for name in names.split()
+        if name in estimates and estimates.filter(model=model)[name].count()
     ]
-    free = [(m, n) for m, n in free if n in estimates and estimates.filter(model=m)[n].count()]
     if not free:
         return
     pooled = "log_evidence" in estimates
     table = None if pooled else pl.concat(_by_group(estimates, *pair) for pair in free)
     # A baseline's estimates are of interest only if it is the best.
-    models = fits.models.with_row_index("rank")
+    models = result.models.with_row_index("rank")
     if "baseline" in models:
         models = models.filter(~pl.col("baseline") | (pl.col("rank") == 0))
     best = models["model"][:MOST_MODELS].to_list()
@@ -127,32 +131,32 @@ def _estimates(fits: Fits) -> Iterator[Section]:
     text = POOLED_ESTIMATES if pooled else ESTIMATES
     if len(drawn) < len(free):
         text += f" The figure has only {listed(best)}."
-    figure = estimates_by(fits, drawn, "group") if drawn else None
+    figure = estimates_by(result, drawn, "group") if drawn else None
     yield Section("estimates", "Estimates", text, figure, table)
-    for number, (text, figure) in enumerate(_by_covariates(fits, drawn) if drawn else (), 1):
+    for number, (text, figure) in enumerate(_by_covariates(result, drawn) if drawn else (), 1):
         yield Section(f"estimates_{number}", "", text, figure)
 
 
-def _by_covariates(fits: Fits, drawn: list[Panel]) -> Iterator[tuple[str, Plot]]:
+def _by_covariates(result: Fits, drawn: list[Panel]) -> Iterator[tuple[str, Plot]]:
     """A figure for each thing in which participants or their problems differ, with its caption."""
-    estimates = fits.estimates
+    estimates = result.estimates
     keys = estimates.columns[: estimates.columns.index("model")]
     covariates = [key for key in keys[keys.index("role") :] if key != "participant"]
     covariates += [ARM] if ARM in keys else []
-    fitted = covariates_of(fits.population)
+    modelled_covariates = covariates_of(result.population)
     for name in covariates:
         if estimates[name].n_unique() < 2:
             continue
         text = f"The estimates by {name}."
-        if name in fitted:
+        if name in modelled_covariates:
             text += " The line is the typical value in the fitted population."
         elif estimates[name].dtype.is_numeric() and "log_evidence" not in estimates:
             text += " The line is fitted to them by least squares."
-        yield text, estimates_by(fits, drawn, name)
-    for term in effects_of(fits.population)["term"].unique(maintain_order=True):
+        yield text, estimates_by(result, drawn, name)
+    for term in effects_of(result.population)["term"].unique(maintain_order=True):
         if shift_name(drawn[0][1], term) in estimates:
             text = f"Each participant's effect of {term}. The solid line is the population's."
-            yield text, shifts_by(fits, drawn, term)
+            yield text, shifts_by(result, drawn, term)
 
 
 def _by_group(estimates: pl.DataFrame, model: str, name: str) -> pl.DataFrame:
@@ -167,6 +171,7 @@ def _by_group(estimates: pl.DataFrame, model: str, name: str) -> pl.DataFrame:
         on_bound=bounded,
     )
     margin = pl.Series(margin_of_mean(table["sd"], table["n"]))
-    low, high = pl.col("mean") - margin, pl.col("mean") + margin
+    low = pl.col("mean") - margin
+    high = pl.col("mean") + margin
     columns = "model", "parameter", "group", "n", "median", "mean"
     return table.select(*columns, low=low, high=high, on_bound="on_bound").fill_nan(None)

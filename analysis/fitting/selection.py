@@ -1,4 +1,7 @@
-"""Which model describes the group: random-effects selection (Rigoux et al., 2014)."""
+"""Which model describes the group: random-effects Bayesian model selection (Rigoux et al., 2014).
+
+Each participant follows one model. The models' frequencies have a uniform Dirichlet prior.
+"""
 
 import numpy as np
 from scipy.integrate import quad
@@ -7,34 +10,50 @@ from scipy.special import digamma, entr, expit, gammainc, gammaincinv, gammaln, 
 from ...environments import Floats
 
 
-def protected_exceedance(evidence: Floats) -> Floats:
-    """The chance that each model is the commonest, from log evidence (participants, models).
+def protected_exceedance(log_evidence: Floats) -> Floats:
+    """The chance that each model is the commonest, from log evidence as (participants, models).
 
-    It is pulled towards 1/K by the chance that all the models are equally common.
+    It is pulled towards 1 / models by the Bayesian omnibus risk, which is the posterior probability
+    that all the models are equally common.
     """
-    models = evidence.shape[1]
-    counts = np.ones(models)
-    for _ in range(100_000):
-        shares = softmax(evidence + digamma(counts) - digamma(counts.sum()), axis=1)
-        counts, before = 1 + shares.sum(0), counts
-        if abs(counts - before).max() < 1e-9:
-            break
-    # At the fixed point, the terms in the expected log frequencies cancel.
-    free_energy = (shares * evidence + entr(shares)).sum() + gammaln(models)
-    free_energy += gammaln(counts).sum() - gammaln(counts.sum())
-    equal = (logsumexp(evidence, axis=1) - np.log(models)).sum()
-    risk = expit(equal - free_energy)
-    return np.asarray((1 - risk) * exceedance(counts) + risk / models)
+    model_count = log_evidence.shape[1]
+    concentrations, responsibilities = _variational_posterior(log_evidence)
+    # The free energy is a lower bound on the log evidence that the frequencies differ. At the fixed
+    # point, its terms in the expected log frequencies cancel.
+    free_energy = (responsibilities * log_evidence + entr(responsibilities)).sum()
+    free_energy += gammaln(model_count)
+    free_energy += gammaln(concentrations).sum() - gammaln(concentrations.sum())
+    null_log_evidence = (logsumexp(log_evidence, axis=1) - np.log(model_count)).sum()
+    omnibus_risk = expit(null_log_evidence - free_energy)
+    return np.asarray((1 - omnibus_risk) * exceedance(concentrations) + omnibus_risk / model_count)
 
 
-def exceedance(counts: Floats) -> Floats:
-    """The chance that each share of a Dirichlet is the largest, through its gamma variables."""
+def exceedance(concentrations: Floats) -> Floats:
+    """The chance that each component of a Dirichlet variable is the largest.
 
-    def beats_the_rest(quantile: float, k: int) -> float:
-        return float(gammainc(np.delete(counts, k), gammaincinv(counts[k], quantile)).prod())
+    The components are in proportion to independent gamma variables, so each chance is an integral
+    over the quantiles of one of those.
+    """
+
+    def chance_others_are_lower(quantile: float, model: int) -> float:
+        value = gammaincinv(concentrations[model], quantile)
+        return float(gammainc(np.delete(concentrations, model), value).prod())
 
     chances = [
-        quad(beats_the_rest, 0, 1, (k,), epsabs=1e-7, full_output=True)[0]
-        for k in range(len(counts))
+        quad(chance_others_are_lower, 0, 1, (model,), epsabs=1e-7, full_output=True)[0]
+        for model in range(len(concentrations))
     ]
     return np.asarray(np.array(chances) / sum(chances))
+
+
+def _variational_posterior(log_evidence: Floats) -> tuple[Floats, Floats]:
+    """The frequencies' Dirichlet concentrations, and each participant's chance of each model."""
+    concentrations = np.ones(log_evidence.shape[1])
+    for _ in range(100_000):
+        log_odds = log_evidence + digamma(concentrations) - digamma(concentrations.sum())
+        responsibilities = softmax(log_odds, axis=1)
+        previous = concentrations
+        concentrations = 1 + responsibilities.sum(0)
+        if abs(concentrations - previous).max() < 1e-9:
+            break
+    return concentrations, responsibilities

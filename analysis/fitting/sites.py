@@ -1,8 +1,11 @@
-"""Gaussian stand-ins for participants' likelihoods, as in expectation propagation (Minka, 2001).
+"""Gaussian approximations of participants' likelihoods, by expectation propagation (Minka, 2001).
 
-A participant's site is the Gaussian that has the same effect as their likelihood on what is known
-of them from everyone else: it gives the same posterior mean and covariance. Draws alone cannot say
-how the evidence changes where people hardly differ, since none falls close enough. Sites can.
+A participant's *cavity* is the normal prior that everyone else's data give them, and their *tilted*
+distribution is the cavity times their likelihood. Their *site* is the Gaussian factor that, times
+the cavity, has the tilted mean and covariance. Those moments come from an importance sample.
+
+Draws alone cannot say how the evidence changes where people hardly differ, since none falls close
+enough to the population's mean. Sites can.
 """
 
 from collections.abc import Sequence
@@ -12,128 +15,170 @@ from typing import Self
 import numpy as np
 
 from ...environments import Floats
-from .importance import WeightedDraws, effective_draws, flattened, shares
+from .importance import (
+    ImportanceSample,
+    effective_sample_size,
+    normalised_weights,
+    tempered_weights,
+    weighted_moments,
+)
 
-DRAWS_A_TERM = 2  # That must count in the regression, for each of its terms.
-DRAWS_A_MOMENT = 4  # That must count before moments are trusted, for each parameter.
-LARGEST_GAIN = 10  # In log likelihood, that a site may promise beyond the draws in any direction.
+# The effective sample sizes that are needed.
+DRAWS_PER_TERM = 2  # By the quadratic regression.
+DRAWS_PER_DIMENSION = 4  # By the weighted moments.
+
+LARGEST_RISE = 10  # Of a site's log, from the tilted mean to its peak, along any axis.
 NEGLIGIBLE = 10  # A log weight this far below the highest.
 
 
 @dataclass(frozen=True)
 class Sites:
-    """Participant i's log likelihood is taken as z·shifts[i] − z·precisions[i]·z / 2."""
+    """Each participant's site, in natural parameters.
+
+    At the probits z, participant i's log likelihood is taken to be a constant plus
+    z·precision_means[i] − z·precisions[i]·z / 2.
+    """
 
     precisions: Floats  # (participants, parameters, parameters)
-    shifts: Floats
+    precision_means: Floats  # (participants, parameters): the precision times the mean.
 
     @classmethod
-    def fitted(cls, samples: Sequence[WeightedDraws], means: Floats, sds: Floats) -> Self:
-        """Given a normal prior for each participant, with a row of `means` and one of `sds`."""
-        precisions, shifts = zip(*map(_site, samples, means, sds, strict=True), strict=True)
-        return cls(np.array(precisions), np.array(shifts))
+    def by_moment_matching(
+        cls, samples: Sequence[ImportanceSample], cavity_means: Floats, cavity_sds: Floats
+    ) -> Self:
+        """A site for each sample. The cavities' arrays are (participants, parameters)."""
+        sites = map(_matched_site, samples, cavity_means, cavity_sds, strict=True)
+        precisions, precision_means = zip(*sites, strict=True)
+        return cls(np.array(precisions), np.array(precision_means))
 
-    def toward(self, other: Self, share: float) -> Self:
-        precisions = self.precisions + share * (other.precisions - self.precisions)
-        return type(self)(precisions, self.shifts + share * (other.shifts - self.shifts))
+    def moved_toward(self, other: Self, step_size: float) -> Self:
+        """A damped update, which goes all the way to `other` if `step_size` is 1."""
+        precision_change = other.precisions - self.precisions
+        precision_mean_change = other.precision_means - self.precision_means
+        return type(self)(
+            self.precisions + step_size * precision_change,
+            self.precision_means + step_size * precision_mean_change,
+        )
 
-    def log_likelihood(self, who: int, z: Floats) -> Floats:
-        return _log_site(self.precisions[who], self.shifts[who], z)
+    def log_likelihood(self, participant: int, probits: Floats) -> Floats:
+        """The log of one participant's site at some draws, less a constant."""
+        return _log_site(self.precisions[participant], self.precision_means[participant], probits)
 
-    def slopes(self, z: Floats) -> Floats:
-        """The gradient of each participant's site, at (..., participants, parameters)."""
-        return self.shifts - times(self.precisions, z)
+    def gradients(self, probits: Floats) -> Floats:
+        """The gradient of each log site, at probits of shape (..., participants, parameters)."""
+        return self.precision_means - matvec(self.precisions, probits)
 
-    def standard_covariances(self, sds: Floats) -> Floats:
-        """Each one's posterior covariance under a normal prior, in units of that prior's `sds`."""
-        scaled = self.precisions * sds[..., :, None] * sds[..., None, :]
-        return np.asarray(np.linalg.inv(scaled + np.eye(sds.shape[-1])))
+    def standardised_covariances(self, prior_sds: Floats) -> Floats:
+        """Each participant's posterior covariance under a normal prior, in units of its sds."""
+        scaled = self.precisions * prior_sds[..., :, None] * prior_sds[..., None, :]
+        return np.asarray(np.linalg.inv(scaled + np.eye(prior_sds.shape[-1])))
 
-    def posteriors(self, means: Floats, sds: Floats) -> tuple[Floats, Floats]:
+    def posterior_moments(self, prior_means: Floats, prior_sds: Floats) -> tuple[Floats, Floats]:
         """Each participant's posterior mean and covariance under a normal prior."""
-        covariances = self.standard_covariances(sds) * sds[..., :, None] * sds[..., None, :]
-        return means + times(covariances, self.slopes(means)), covariances
+        standardised = self.standardised_covariances(prior_sds)
+        covariances = standardised * prior_sds[..., :, None] * prior_sds[..., None, :]
+        return prior_means + matvec(covariances, self.gradients(prior_means)), covariances
 
 
-def times(matrices: Floats, vectors: Floats) -> Floats:
-    """Each of some matrices times its own vector."""
+def matvec(matrices: Floats, vectors: Floats) -> Floats:
+    """Each of some matrices times the corresponding vector."""
     return np.asarray(np.einsum("...ij,...j->...i", matrices, vectors))
 
 
-def _site(sample: WeightedDraws, mean: Floats, sd: Floats) -> tuple[Floats, Floats]:
-    """One participant's precision and shift. The work is done where the prior is standard."""
-    z = (sample.z - mean) / sd
-    log_likelihoods = sample.folds.sum(1)
-    log_weights = sample.logs - (z**2).sum(1) / 2
-    centre, covariance = _by_regression(z, log_likelihoods, log_weights)
-    precision, shift = _site_that_gives(centre, covariance)
-
-    enough = DRAWS_A_MOMENT * len(mean) + 10
-    if effective_draws(log_weights) >= enough:
-        # The same draws estimate the regression's known moments, which shows their error.
-        control_weights = log_weights - log_likelihoods + _log_site(precision, shift, z)
-        known_covariance = np.linalg.inv(precision + np.eye(len(mean)))
-        centre, covariance = _moments(z, shares(log_weights))
-        if effective_draws(control_weights) >= enough:
-            control_centre, control_covariance = _moments(z, shares(control_weights))
-            correction = _root(known_covariance) @ np.linalg.inv(_root(control_covariance))
-            centre = centre + known_covariance @ shift - control_centre
-            covariance = correction @ covariance @ correction.T
-        precision, shift = _site_that_gives(centre, covariance)
-    precision = precision / np.outer(sd, sd)
-    return precision, shift / sd + precision @ mean
-
-
-def _by_regression(
-    z: Floats, log_likelihoods: Floats, log_weights: Floats
+def _matched_site(
+    sample: ImportanceSample, cavity_mean: Floats, cavity_sd: Floats
 ) -> tuple[Floats, Floats]:
-    """The posterior's mean and covariance, if the log likelihood is its best-fitting quadratic."""
-    size = z.shape[1]
-    first, second = np.triu_indices(size)
-    terms = 1 + size + len(first)
-    enough = DRAWS_A_TERM * terms + 10
-    lowest = np.sort(log_weights)[-3 * enough :][0]
-    counts = log_weights >= min(lowest, log_weights.max() - NEGLIGIBLE)
-    z = z[counts]
-    weights = flattened(log_weights[counts], enough)
-    centre, covariance = _moments(z, weights)
-    whitening = np.linalg.inv(_root(covariance))
-    x = (z - centre) @ whitening
-    features = np.column_stack([np.ones(len(x)), x, x[:, first] * x[:, second]])
-    weighted = features.T * weights
-    heights = log_likelihoods[counts] - weights @ log_likelihoods[counts]
-    coefficients = np.linalg.solve(weighted @ features + 1e-9 * np.eye(terms), weighted @ heights)
+    """One participant's site: its precision, and that times its mean.
 
-    half = np.zeros((size, size))
-    half[first, second] = coefficients[1 + size :]
-    curvatures, axes = np.linalg.eigh(-whitening @ (half + half.T) @ whitening)
-    posterior = (axes / (1 + curvatures.clip(0))) @ axes.T
-    gradient = whitening @ coefficients[1 : 1 + size] - centre
-    step = posterior @ gradient
+    The work is done in coordinates in which the cavity is a standard normal. The tilted moments
+    come from a quadratic regression, or from the weighted draws if there are enough of them.
+    """
+    draws = (sample.probits - cavity_mean) / cavity_sd
+    log_likelihoods = sample.log_likelihoods
+    tilted_log_weights = sample.log_weights - (draws**2).sum(1) / 2
+    mean, covariance = _moments_by_regression(draws, log_likelihoods, tilted_log_weights)
+    precision, precision_mean = _divide_by_cavity(mean, covariance)
+
+    enough = DRAWS_PER_DIMENSION * len(cavity_mean) + 10
+    if effective_sample_size(tilted_log_weights) >= enough:
+        mean, covariance = weighted_moments(draws, normalised_weights(tilted_log_weights))
+        # The regression's site is a control variate. Its posterior moments are known exactly, so
+        # estimating them from the same draws shows those draws' error, which is then removed.
+        log_site = _log_site(precision, precision_mean, draws)
+        control_log_weights = tilted_log_weights - log_likelihoods + log_site
+        exact_covariance = np.linalg.inv(precision + np.eye(len(cavity_mean)))
+        if effective_sample_size(control_log_weights) >= enough:
+            control_weights = normalised_weights(control_log_weights)
+            control_mean, control_covariance = weighted_moments(draws, control_weights)
+            whitening = np.linalg.inv(_square_root(control_covariance))
+            correction = _square_root(exact_covariance) @ whitening
+            mean = mean + exact_covariance @ precision_mean - control_mean
+            covariance = correction @ covariance @ correction.T
+        precision, precision_mean = _divide_by_cavity(mean, covariance)
+
+    probit_precision = precision / np.outer(cavity_sd, cavity_sd)
+    return probit_precision, precision_mean / cavity_sd + probit_precision @ cavity_mean
+
+
+def _moments_by_regression(
+    draws: Floats, log_likelihoods: Floats, log_weights: Floats
+) -> tuple[Floats, Floats]:
+    """The tilted mean and covariance, if the log likelihood were its best-fitting quadratic.
+
+    The cavity is a standard normal. Any upward curvature of the quadratic is taken as 0.
+    """
+    dimensions = draws.shape[1]
+    terms = (dimensions + 1) * (dimensions + 2) // 2
+    enough = DRAWS_PER_TERM * terms + 10
+    lowest_needed = np.sort(log_weights)[-3 * enough :][0]
+    is_used = log_weights >= min(lowest_needed, log_weights.max() - NEGLIGIBLE)
+    draws = draws[is_used]
+    weights = tempered_weights(log_weights[is_used], enough)
+    centre, spread = weighted_moments(draws, weights)
+    whitening = np.linalg.inv(_square_root(spread))
+    whitened = (draws - centre) @ whitening
+    gradient, hessian = _quadratic_regression(whitened, log_likelihoods[is_used], weights)
+
+    curvatures, axes = np.linalg.eigh(-whitening @ hessian @ whitening)
+    covariance = (axes / (1 + curvatures.clip(0))) @ axes.T
+    tilted_gradient = whitening @ gradient - centre
+    newton_step = covariance @ tilted_gradient
     # The quadratic says nothing of what lies far beyond the draws.
-    distance = np.linalg.norm(whitening @ step) / np.sqrt(size)
-    return centre + step / max(1, float(distance) / 2), posterior
+    distance = np.linalg.norm(whitening @ newton_step) / np.sqrt(dimensions)
+    return centre + newton_step / max(1, float(distance) / 2), covariance
 
 
-def _site_that_gives(centre: Floats, covariance: Floats) -> tuple[Floats, Floats]:
-    """With a standard normal prior. If no site gives so wide a posterior, the mean is kept."""
+def _quadratic_regression(x: Floats, y: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """The gradient at 0 and the Hessian of a quadratic in x, by weighted least squares."""
+    dimensions = x.shape[1]
+    rows, columns = np.triu_indices(dimensions)
+    features = np.column_stack([np.ones(len(x)), x, x[:, rows] * x[:, columns]])
+    weighted = features.T * weights
+    ridge = 1e-9 * np.eye(features.shape[1])
+    coefficients = np.linalg.solve(weighted @ features + ridge, weighted @ (y - weights @ y))
+    upper = np.zeros((dimensions, dimensions))
+    upper[rows, columns] = coefficients[1 + dimensions :]
+    return coefficients[1 : 1 + dimensions], upper + upper.T
+
+
+def _divide_by_cavity(mean: Floats, covariance: Floats) -> tuple[Floats, Floats]:
+    """The site that turns a standard normal into the normal with these moments.
+
+    Its precision is raised where it would be negative, or so small that the site's peak lay far
+    away. The mean is still matched then, but the variance is not.
+    """
     variances, axes = np.linalg.eigh(covariance)
-    offsets = centre @ axes
-    precisions = np.maximum(1 / variances.clip(1e-14) - 1, offsets**2 / (2 * LARGEST_GAIN))
-    return (axes * precisions) @ axes.T, axes @ ((1 + precisions) * offsets)
+    mean_on_axes = mean @ axes
+    least_precisions = mean_on_axes**2 / (2 * LARGEST_RISE)
+    precisions = np.maximum(1 / variances.clip(1e-14) - 1, least_precisions)
+    return (axes * precisions) @ axes.T, axes @ ((1 + precisions) * mean_on_axes)
 
 
-def _log_site(precision: Floats, shift: Floats, z: Floats) -> Floats:
-    return np.asarray(((shift - z @ precision / 2) * z).sum(1))
+def _log_site(precision: Floats, precision_mean: Floats, points: Floats) -> Floats:
+    return np.asarray(((precision_mean - points @ precision / 2) * points).sum(1))
 
 
-def _moments(z: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    centre = weights @ z
-    deviations = z - centre
-    return centre, deviations.T * weights @ deviations
-
-
-def _root(covariance: Floats) -> Floats:
-    """The symmetric square root."""
+def _square_root(covariance: Floats) -> Floats:
+    """The symmetric square root of a matrix."""
     variances, axes = np.linalg.eigh(covariance)
     return np.asarray((axes * np.sqrt(variances.clip(1e-14))) @ axes.T)

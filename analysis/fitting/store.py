@@ -65,7 +65,8 @@ def fits(run: str | PathLike[str], name: str | None = None) -> Fits:
     It has the tables `models`, `estimates`, `population`, `latents` (which is lazy) and `check`.
     """
     opened = open_run(run)
-    if (found := stored_fits(opened, name)) is None:
+    result = stored_fits(opened, name)
+    if result is None:
         named = ", ".join(filter(None, fit_names(opened)))
         which = f"has no fit named {name!r}" if name else "has no fit without a name"
         raise InputError(
@@ -73,7 +74,7 @@ def fits(run: str | PathLike[str], name: str | None = None) -> Fits:
             if named
             else f"{run} has not been fitted; see `epicycle fit`"
         )
-    return found
+    return result
 
 
 def fit_names(run: Run) -> list[str | None]:
@@ -81,8 +82,9 @@ def fit_names(run: Run) -> list[str | None]:
     if run.in_memory:
         return list(_IN_MEMORY.get(run, ()))
     folders = {run.folder, output_folder(run)}
-    found = {path.parent.name for own in folders for path in own.glob("fits/*/models.parquet")}
-    return [None, *sorted(name for name in found if re.fullmatch(FIT_NAME, name))]
+    paths = (path for folder in folders for path in folder.glob("fits/*/models.parquet"))
+    names = {path.parent.name for path in paths}
+    return [None, *sorted(name for name in names if re.fullmatch(FIT_NAME, name))]
 
 
 def stored_fits(run: Run, name: str | None = None) -> Fits | None:
@@ -96,8 +98,9 @@ def stored_fits(run: Run, name: str | None = None) -> Fits | None:
         "params": pl.DataFrame(schema=PARAMS),
     }
     try:
-        for table in (own.name for own in fields(Fits)):
-            if (path := folder / fit_path(name, table)).exists() or table not in tables:
+        for table in (field.name for field in fields(Fits)):
+            path = folder / fit_path(name, table)
+            if path.exists() or table not in tables:
                 rows = pl.scan_parquet(path, glob=False)
                 tables[table] = rows if table == "latents" else rows.collect()
     except OSError, pl.exceptions.PolarsError:

@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
-lazy from scipy.stats import qmc
 
 from ...environments import InputError
 from ...scenarios.engine.model_errors import report_model_errors
@@ -13,6 +12,7 @@ from .candidates import Candidate
 from .histories import Histories
 from .likelihood import Likelihood
 from .rating_profile import SLOPE
+from .search import halton_sequence
 
 SHARES = "shares"
 PILOT_PEOPLE = 64  # Of each condition.
@@ -45,20 +45,19 @@ def ways_of_valuing(candidates: Sequence[Candidate]) -> list[list[Candidate]]:
 
     There is only one way if no move is valued, or if the user has chosen.
     """
-    valuing = [candidate.name for candidate in candidates if _values_moves(candidate)]
+    valuing = [candidate for candidate in candidates if _values_moves(candidate)]
     if not valuing:
         return [list(candidates)]
-    chosen = {c.fixed[SHARES] for c in candidates if c.name in valuing and SHARES in c.fixed}
-    usual = any(len(candidate.spec.policies) > 1 for candidate in candidates)
-    return [
-        [
-            candidate.with_settled(shares=candidate.fixed.get(SHARES, shares))
-            if candidate.name in valuing
-            else candidate
-            for candidate in candidates
-        ]
-        for shares in ([min(chosen)] if chosen else [usual, not usual])
-    ]
+    fixed_settings = {candidate.fixed[SHARES] for candidate in valuing if SHARES in candidate.fixed}
+    has_mixture = any(len(candidate.spec.policies) > 1 for candidate in candidates)
+    settings = [min(fixed_settings)] if fixed_settings else [has_mixture, not has_mixture]
+    return [[_with_shares(candidate, shares) for candidate in candidates] for shares in settings]
+
+
+def _with_shares(candidate: Candidate, shares: bool) -> Candidate:
+    if not _values_moves(candidate):
+        return candidate
+    return candidate.with_study_settings(shares=candidate.fixed.get(SHARES, shares))
 
 
 def _values_moves(candidate: Candidate) -> bool:
@@ -67,7 +66,7 @@ def _values_moves(candidate: Candidate) -> bool:
 
 
 def _takes_the_studys_sign(candidate: Candidate) -> bool:
-    is_open = SLOPE in candidate.by_default and SLOPE in candidate.solved
+    is_open = SLOPE in candidate.by_default and SLOPE in candidate.profiled
     return is_open and not candidate.spec.learner.learns_nothing
 
 
@@ -77,17 +76,17 @@ def _falling(candidate: Candidate) -> Candidate:
 
 
 def _rough_log_likelihood(candidate: Candidate, pilots: Sequence[Histories]) -> float:
-    """Summed over the participants, each at the best of a few points."""
-    size = len(candidate.searched)
-    cube = np.empty((1, 0))
-    if size:
-        cube = qmc.Halton(size, scramble=False).fast_forward(1).random(PILOT_POINTS)
+    """The log likelihood of some participants, each at the best of a few points."""
+    dimensions = len(candidate.searched)
+    halton_points = np.empty((1, 0))
+    if dimensions:
+        halton_points = halton_sequence(dimensions).random(PILOT_POINTS)
     total = 0.0
     with suppress(InputError), report_model_errors(candidate.spec.own_code):
         for histories in pilots:
-            who = np.arange(len(histories)).repeat(len(cube))
-            points = np.tile(cube, (len(histories), 1))
-            logs = -Likelihood(candidate, histories).nll(who, points)
-            total += float(logs.reshape(len(histories), -1).max(1).sum())
+            participants = np.arange(len(histories)).repeat(len(halton_points))
+            points = np.tile(halton_points, (len(histories), 1))
+            log_likelihoods = -Likelihood(candidate, histories).nll(participants, points)
+            total += float(log_likelihoods.reshape(len(histories), -1).max(1).sum())
         return total
     return -np.inf  # The fit itself will say why this model fails.

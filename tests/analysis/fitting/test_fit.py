@@ -15,7 +15,7 @@ from epicycle.analysis import export, figures, fit, fits, import_data, recover
 from epicycle.analysis.fitting import scheduling, search
 from epicycle.analysis.fitting.histories import Histories
 from epicycle.analysis.fitting.replay import Replay
-from epicycle.analysis.fitting.rivals import Context, candidates, parsed_rival
+from epicycle.analysis.fitting.rivals import Context, candidates_for, parsed_rival
 from epicycle.analysis.fitting.search import minimise
 from epicycle.analysis.fitting.selection import exceedance, protected_exceedance
 from epicycle.environments import InputError
@@ -124,17 +124,20 @@ def test_simulated_frequencies_agree_with_the_likelihood(simulate, task, model, 
     (batch,) = Histories.read(run.conditions[0]).batches
     to = "interventions" if policy else "judgements"
     fixed = {f"{learner}.{n}": v for n, v in (params | _defaults(learner, params)).items()}
-    rival = candidates([parsed_rival(model)], Context(run.task, to), fixed, {})[0]
+    rival = candidates_for([parsed_rival(model)], Context(run.task, to), fixed, {})[0]
     assert not rival.free
     logs = np.zeros((len(batch.moments), 6000))
-    np.add.at(logs, batch.step_trials, Replay(rival, batch, np.arange(6000), {}).by_step())
+    np.add.at(
+        logs, batch.step_trials, Replay(rival, batch, np.arange(6000), {}).step_log_likelihoods()
+    )
 
-    history, tested = np.zeros((6000, 0)), 0
+    history = np.zeros((6000, 0))
+    tested = 0
     for trial, log in enumerate(logs):
         shown = [batch.choices[trial - 1], *vars(batch.trials[trial - 1]).values()] if trial else []
         if task["kind"] == "aliens" and trial:
             shown[1:] = [batch.rules.trial_type(batch.trials[trial - 1])]
-        said = [own.responses for own in batch.response_sets(trial)]
+        said = [answers.responses for answers in batch.response_sets(trial)]
         before = history if policy else np.column_stack([history, *shown])
         after = np.column_stack([before, *(shown[:1] if policy else said)])
         contexts, cases = (
@@ -145,7 +148,8 @@ def test_simulated_frequencies_agree_with_the_likelihood(simulate, task, model, 
             )
         )
         _, first, seen = np.unique(cases, return_index=True, return_counts=True)
-        met, chance = np.bincount(contexts)[contexts[first]], np.exp(log[first])
+        met = np.bincount(contexts)[contexts[first]]
+        chance = np.exp(log[first])
         common = (met * chance >= 10) & (chance < 1)
         error = np.sqrt(met * chance * (1 - chance))
         within(5, seen[common], (met * chance)[common], error[common])
@@ -157,8 +161,10 @@ def test_simulated_frequencies_agree_with_the_likelihood(simulate, task, model, 
 
 
 def _defaults(learner, params):
-    own = learners()[learner].settings()
-    return {n: s.default for n, s in own.items() if getattr(s, "fit", None) and n not in params}
+    settings = learners()[learner].settings()
+    return {
+        n: s.default for n, s in settings.items() if getattr(s, "fit", None) and n not in params
+    }
 
 
 def test_the_search_finds_known_minima():
@@ -215,10 +221,13 @@ def test_a_line_is_fitted_by_least_squares(simulate):
     params = {"response_intercept": 20, "response_slope": 60, "response_noise": 5}
     run = simulate(population(CONTINGENCY, 3, "events", model="delta_p", params=params))
     row = fit(run, "delta_p", fix=NO_HABITS, workers=1).row(0, named=True)
-    lines, nll = [], 0
-    for own in run.judgements.sort("subject").partition_by("subject"):
-        line = stats.linregress(own["value"], own["response"])
-        residuals = (own["response"] - line.intercept - line.slope * own["value"]).to_numpy()
+    lines = []
+    nll = 0
+    for judgements in run.judgements.sort("subject").partition_by("subject"):
+        line = stats.linregress(judgements["value"], judgements["response"])
+        residuals = (
+            judgements["response"] - line.intercept - line.slope * judgements["value"]
+        ).to_numpy()
         lines.append((line.intercept, line.slope, residuals.std()))
         nll -= stats.norm.logpdf(residuals, 0, residuals.std()).sum()
     scores = [nll, 2 * nll + 18, 2 * nll + 9 * np.log(20)]
@@ -273,9 +282,9 @@ def test_a_parameter_that_makes_no_difference_gets_no_estimate(simulate):
     task = ONE | {"pushes": 0}  # With no push, there is nothing to endorse.
     run = simulate(population(task, 3, model="simple_endorser", params={"lapse": 0.3}))
     fit(run, "simple_endorser", workers=1)
-    own = fits(run).estimates.filter(model="simple_endorser")
-    assert own.select("endorsement", "lapse").null_count().row(0) == (3, 0)
-    assert own["parameters"].to_list() == [1, 1, 1]
+    people = fits(run).estimates.filter(model="simple_endorser")
+    assert people.select("endorsement", "lapse").null_count().row(0) == (3, 0)
+    assert people["parameters"].to_list() == [1, 1, 1]
     assert "estimates" in figures(run)
 
 
@@ -295,7 +304,8 @@ def test_a_design_of_probes_alone_can_be_fitted(simulate):
 
 def test_a_fit_resumes(ratings, monkeypatch):
     monkeypatch.setattr(scheduling, "CHUNK", 2)
-    done, whole = [], scheduling.fit_participants
+    done = []
+    whole = scheduling.fit_participants
 
     def counted(*job):
         if len(done) == 2:

@@ -38,8 +38,9 @@ class Distracted(ConditioningLearner):
         self.weights += 0.5 * attends * (r[..., None] - self.weights)
 
 
-def test_so_are_the_draws_of_a_users_own_model(tmp_path):
-    fit(run := ratings(tmp_path, THREE), [Distracted], fix=KNOWN, workers=1)
+def test_so_are_the_draws_of_a_users_model(tmp_path):
+    run = ratings(tmp_path, THREE)
+    fit(run, [Distracted], fix=KNOWN, workers=1)
     row = fits(run).estimates.row(0, named=True)
     within(4, -row["nll"], 2.301657, row["nll_error"])
 
@@ -51,12 +52,11 @@ def test_the_search_of_a_filter_comes_near_the_true_maximum(tmp_path):
 
     def weights(rate, attended):
         weight = np.zeros(len(attended))
-        return np.array(
-            [
-                weight := weight + rate * a * (o - weight)
-                for a, o in zip(attended.T, outcomes, strict=True)
-            ]
-        ).T
+        by_trial = []
+        for attention, outcome in zip(attended.T, outcomes, strict=True):
+            weight = weight + rate * attention * (outcome - weight)
+            by_trial.append(weight)
+        return np.array(by_trial).T
 
     said = random.normal(weights(0.5, attended[[0b1011101101]])[0], 0.05)
     rows = [
@@ -181,7 +181,8 @@ def test_the_particle_filter_model_has_a_likelihood():
         return run.events.join(said, "subject").sort("subject").select("lit", "response")
 
     many, few = (in_memory(source | {"subjects": count}) for count in (20_000, 3))
-    found, seen = estimates(few, "particle_filter", fix=params), histories(many)
+    found = estimates(few, "particle_filter", fix=params)
+    seen = histories(many)
     for (lit, said), row in zip(histories(few).rows(), found.iter_rows(named=True), strict=True):
         same = (seen.filter(lit=lit)["response"] == said).to_numpy()
         error = np.hypot(row["nll_error"], (same.sum()) ** -0.5)
@@ -189,7 +190,7 @@ def test_the_particle_filter_model_has_a_likelihood():
 
 
 def test_a_filter_that_cannot_be_made_steady_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(likelihood, "MOST_COPIES", 2)
+    monkeypatch.setattr(likelihood, "MOST_PARTICLES", 2)
     fixed = KNOWN | {"rate": 0.5, "inattention": 0.5, "response_noise": 0.01}
     with pytest.raises(InputError, match="no affordable particle filter"):
         fit(ratings(tmp_path, THREE), "rescorla_wagner", fix=fixed, workers=1)

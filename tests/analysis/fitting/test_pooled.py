@@ -12,9 +12,14 @@ from scipy import special, stats
 
 from epicycle.analysis import figures, fit, fits, import_data, recover
 from epicycle.analysis.fitting import pooled, scheduling
-from epicycle.analysis.fitting.importance import Student, WeightedDraws, draws_from
-from epicycle.analysis.fitting.inference import Mode, _allowing_for_sets
-from epicycle.analysis.fitting.population import Populations, gibbs_sweep, likeliest, log_evidence
+from epicycle.analysis.fitting.importance import ImportanceSample, MultivariateT, draws_from
+from epicycle.analysis.fitting.inference import Mode, _cluster_robust_draws
+from epicycle.analysis.fitting.population import (
+    Populations,
+    gibbs_sweep,
+    log_evidence,
+    maximise_evidence,
+)
 from epicycle.analysis.fitting.sites import Sites
 from epicycle.scenarios import simulate as in_memory
 
@@ -25,15 +30,18 @@ PLAIN |= {f"{baseline}.response_noise": 0.4 for baseline in ("constant", "trend"
 
 
 def test_normal_means_have_a_closed_form():
-    proposal, samples = Student.of(np.zeros(1), np.eye(1) * 2), [WeightedDraws(1) for _ in range(5)]
+    proposal = MultivariateT.from_scale_matrix(np.zeros(1), np.eye(1) * 2)
+    samples = [ImportanceSample(1) for _ in range(5)]
     for mean, sample in enumerate(samples, -2):
         z = draws_from([proposal], 2**14, 0)
         sample.add([proposal], z, stats.norm.logpdf(z, mean))
-    sites = Sites.fitted(samples, np.ones((5, 1)), np.full((5, 1), 1.7))
+    sites = Sites.by_moment_matching(samples, np.ones((5, 1)), np.full((5, 1), 1.7))
     design = np.ones((5, 1))
-    best = likeliest(sites, design, Populations(np.full((1, 1, 1), 0.2), np.full((1, 1), 1.7)))
+    best = maximise_evidence(
+        sites, design, Populations(np.full((1, 1, 1), 0.2), np.full((1, 1), 1.7))
+    )
     assert [best.coefficients.item(), best.sds.item()] == pytest.approx([0, 1], abs=0.003)
-    means, variances = sites.posteriors(best.means(design)[0], best.sds)
+    means, variances = sites.posterior_moments(best.means(design)[0], best.sds)
     assert means.ravel() == pytest.approx([-1, -0.5, 0, 0.5, 1], abs=0.003)
     assert variances == pytest.approx(0.5, abs=0.003)
     at_zero = stats.norm.logpdf(0, np.arange(-2, 3))
@@ -42,7 +50,8 @@ def test_normal_means_have_a_closed_form():
 
 
 def test_five_people_with_one_rating_each(tmp_path, monkeypatch):
-    inferred, infer = [], pooled.infer
+    inferred = []
+    infer = pooled.infer
     monkeypatch.setattr(
         pooled, "infer", lambda *given: inferred.append(infer(*given)) or inferred[-1]
     )
@@ -57,11 +66,14 @@ def test_five_people_with_one_rating_each(tmp_path, monkeypatch):
     assert people["log_evidence"].sum() == pytest.approx(-0.421653, abs=0.02)
 
     # The posterior, on a grid.
-    z, mu, tau = np.linspace(-7, 7, 701), np.linspace(-4, 4, 161), np.linspace(0.02, 4, 200)
+    z = np.linspace(-7, 7, 701)
+    mu = np.linspace(-4, 4, 161)
+    tau = np.linspace(0.02, 4, 200)
     density = stats.norm.pdf(z, mu[:, None, None], tau[:, None])
     each = density @ stats.norm.pdf(special.ndtr(z)[:, None], said, 0.15)
     joint = each.prod(-1) * stats.norm.pdf(tau) * stats.norm.pdf(mu, 0, 1.5)[:, None]
-    levels, columns = np.array([0.025, 0.5, 0.975]), ("low", "estimate", "high")
+    levels = np.array([0.025, 0.5, 0.975])
+    columns = ("low", "estimate", "high")
     for found, grid, posterior in [
         (special.ndtri([mean[name] for name in columns]), mu, joint.sum(1)),
         ([sd[name] for name in columns], tau, joint.sum(0)),
@@ -78,9 +90,11 @@ def reversals(seed, folder, people=40, spread=0.5):
     random = np.random.default_rng(seed)
     grid = np.linspace(-4, 3, 701)
     posteriors = np.tile(stats.norm.logpdf(grid, -0.6, max(spread, 0.01)), (people, 1))
-    rates, rows = special.ndtr(random.normal(-0.6, spread, people)), []
+    rates = special.ndtr(random.normal(-0.6, spread, people))
+    rows = []
     for person, rate in enumerate(rates):
-        weight, weights = 0, np.zeros_like(grid)
+        weight = 0
+        weights = np.zeros_like(grid)
         for trial in range(12):
             outcome = random.random() < (0.2 if trial // 6 % 2 else 0.8)
             rows.append((person, "A", "US" if outcome else "none", random.normal(weight, 0.3)))
@@ -99,7 +113,7 @@ def test_pooling_lowers_the_error_and_its_intervals_cover(tmp_path, spread):
         alone = estimates(run, "rescorla_wagner", fix=PLAIN)["rate"].to_numpy()
         together = estimates(run, "rescorla_wagner", fix=PLAIN, pooled=True)
         rate, low, high = together["rate", "rate_low", "rate_high"].to_numpy().T
-        errors = (((own - rates) ** 2).mean() ** 0.5 for own in (alone, rate, ideal))
+        errors = (((estimate - rates) ** 2).mean() ** 0.5 for estimate in (alone, rate, ideal))
         found.append([*errors, ((low < rates) & (rates < high)).mean()])
     alone, together, ideal, covered = np.transpose(found)
     assert (alone - together).mean() > 4 * (alone - together).std(ddof=1) / 8**0.5
@@ -120,7 +134,8 @@ def test_a_likelihood_with_two_modes(tmp_path):
     row = estimates(alone, "rescorla_wagner", fix={"response_noise": 0.01}, pooled=True).row(
         0, named=True
     )
-    rate = special.ndtr(z := np.linspace(-6, 6, 20001))
+    z = np.linspace(-6, 6, 20001)
+    rate = special.ndtr(z)
     joint = stats.norm.pdf(said[0], rate * (1 - rate), 0.01) * stats.norm.pdf(z, 0, 3.25**0.5)
     within(
         4, row["log_evidence"], np.log(joint.sum() * (z[1] - z[0])), row["effective_draws"] ** -0.5
@@ -135,7 +150,8 @@ def test_a_likelihood_with_two_modes(tmp_path):
 @pytest.mark.slow
 def test_a_mix_that_rises_with_age(epicycle, shared):
     """On the 40 problems of Nussenbaum et al. (2020), with their own values of each push."""
-    random, rows = np.random.default_rng(0), []
+    random = np.random.default_rng(0)
+    rows = []
     table = pl.read_csv(shared / "reference/nussenbaum2020_policy_values.csv")
     ages = random.uniform(7, 25, 60)
     mixes = special.ndtr(0.6 * stats.zscore(ages, ddof=1) + random.normal(0, 0.3, 60))
@@ -201,13 +217,14 @@ def test_how_the_work_is_shared_changes_no_result(monkeypatch, pooled):
     task = {"kind": "lights", "lights": 3, "trials": 12, "structures": {"s": "A>B", "t": "B>C"}}
     params = {"choice_gain": 5, "lapse": 0.2}
     groups = {"g": {"model": "win_stay", "roles": ["autonomous", "observer"], "params": params}}
-    run, found = in_memory({"subjects": 3, "log": "beliefs", "task": task, "groups": groups}), []
+    run = in_memory({"subjects": 3, "log": "beliefs", "task": task, "groups": groups})
+    found = []
     for chunk, workers in [(64, 1), (2, 2)]:
         monkeypatch.setattr(scheduling, "CHUNK", chunk)
         fit(run, "win_stay", to="both", pooled=pooled, workers=workers)
         found.append(fits(run))
     assert_frame_equal(found[0].estimates, found[1].estimates)
-    assert_frame_equal(*(own.check.sort("model", "kind", "problem", "item") for own in found))
+    assert_frame_equal(*(result.check.sort("model", "kind", "problem", "item") for result in found))
 
 
 def test_the_test_of_role_is_paired():
@@ -216,17 +233,17 @@ def test_the_test_of_role_is_paired():
     probits = random.normal(0, 0.6, (30, 1)) + random.normal([0, 0.2], 0.15, (30, 2))
     samples = []
     for probit in probits.ravel():
-        proposal = Student.of(np.array([probit]), np.eye(1) * 0.02**2)
+        proposal = MultivariateT.from_scale_matrix(np.array([probit]), np.eye(1) * 0.02**2)
         z = draws_from([proposal], 512, 0)
-        samples.append(WeightedDraws(1))
+        samples.append(ImportanceSample(1))
         samples[-1].add([proposal], z, stats.norm.logpdf(z, probit, 0.01))
-    sites = Sites.fitted(samples, np.zeros((60, 1)), np.ones((60, 1)))
+    sites = Sites.by_moment_matching(samples, np.zeros((60, 1)), np.ones((60, 1)))
     design = np.column_stack([np.ones(60), np.tile([-0.5, 0.5], 30)])
-    chains = Populations.vague(2, 1).take(np.zeros(4000, int))
+    chains = Populations.prior_predictive(2, 1).take(np.zeros(4000, int))
     for _ in range(12):
         chains = gibbs_sweep(sites, design, chains, random)
     mode = Mode(sites, chains, np.full(4000, 1 / 4000))
-    paired = _allowing_for_sets(mode, design, np.arange(60) // 2)
+    paired = _cluster_robust_draws(mode, design, np.arange(60) // 2)
     for points, test in [(chains, stats.ttest_ind), (paired, stats.ttest_rel)]:
         expected = test(probits[:, 1], probits[:, 0]).confidence_interval()
         low, high = np.quantile(points.coefficients[:, 1, 0], [0.025, 0.975])

@@ -7,8 +7,8 @@ from conditioning_helpers import scenario
 
 from epicycle.analysis.fitting.fit import context_of, read_histories
 from epicycle.analysis.fitting.likelihood import Likelihood
-from epicycle.analysis.fitting.profile import Profile
-from epicycle.analysis.fitting.rivals import candidates, parsed_rival
+from epicycle.analysis.fitting.profile import ProfileLikelihood
+from epicycle.analysis.fitting.rivals import candidates_for, parsed_rival
 from epicycle.analysis.fitting.scheduling import Method
 from epicycle.scenarios import simulate
 
@@ -22,26 +22,29 @@ def likelihood_of(run, fix):
     (histories,) = read_histories(run, "judgements", Method())
     context = context_of(run, "judgements", [histories])
     rival = parsed_rival(run.subjects["model"][0])
-    return Likelihood(candidates([rival], context, fix, {})[0], histories)
+    return Likelihood(candidates_for([rival], context, fix, {})[0], histories)
 
 
-def assert_none_is_better(likelihood, logs, values, solved):
+def assert_none_is_better(likelihood, log_likelihoods, values, profiled):
     """A random search, with steps from a millionth of the bounds' range up to all of it."""
     random = np.random.default_rng(0)
-    who = np.arange(8).repeat(600)
-    tried = {name: column[who] for name, column in values.items()}
-    sizes = 10 ** random.uniform(-6, 0, len(who))
-    for name in solved:
+    participants = np.arange(8).repeat(600)
+    tried = {name: column[participants] for name, column in values.items()}
+    sizes = 10 ** random.uniform(-6, 0, len(participants))
+    for name in profiled:
         low, high = likelihood.candidate.free[name]
         steps = (
-            sizes * (high - low) * random.normal(size=len(who)) * random.integers(0, 2, len(who))
+            sizes
+            * (high - low)
+            * random.normal(size=len(participants))
+            * random.integers(0, 2, len(participants))
         )
         tried[name] = (tried[name] + steps).clip(low, high)
-    assert (likelihood(who, tried) <= logs[who] + 1e-6).all()
+    assert (likelihood(participants, tried) <= log_likelihoods[participants] + 1e-6).all()
 
 
 @pytest.mark.parametrize(
-    ("source", "fix", "solved"),
+    ("source", "fix", "profiled"),
     [
         (scenario("!15A>(R)/15AB>(S)", "kalman", NOISY, **CHOICES), {}, ["response_gain", "lapse"]),
         (
@@ -60,14 +63,16 @@ def assert_none_is_better(likelihood, logs, values, solved):
         (lights(8, {"trials": 6}, "events", model="win_stay"), {}, []),  # Reports were skipped.
     ],
 )
-def test_no_search_finds_better(source, fix, solved):
+def test_no_search_finds_better(source, fix, profiled):
     likelihood = likelihood_of(simulate(source), fix)
-    profile = Profile(likelihood)
-    who = np.arange(8)
-    assert profile.solved == solved
-    logs, values = profile.at(who, np.full((8, len(profile.candidate.searched)), 0.4))
-    assert logs == pytest.approx(likelihood(who, values), abs=1e-9)
-    assert_none_is_better(likelihood, logs, values, solved)
+    profile = ProfileLikelihood(likelihood)
+    participants = np.arange(8)
+    assert profile.profiled == profiled
+    log_likelihoods, values = profile.at(
+        participants, np.full((8, len(profile.candidate.searched)), 0.4)
+    )
+    assert log_likelihoods == pytest.approx(likelihood(participants, values), abs=1e-9)
+    assert_none_is_better(likelihood, log_likelihoods, values, profiled)
 
 
 ENDS = {"response_floor": 0, "response_ceiling": 1}
@@ -89,8 +94,8 @@ def test_no_search_finds_a_better_rating(scale, fix):
     source = scenario(design, "rescorla_wagner", params | scale, respond="every_trial", subjects=8)
     likelihood = likelihood_of(simulate(source | {"log": "events"}), fix)
     candidate = likelihood.candidate
-    who = np.arange(8)
+    participants = np.arange(8)
     searched = {"rate": np.full(8, 0.3), "initial_weight": np.zeros(8)}
-    logs, values = likelihood.with_best_response(who, searched)
-    assert logs == pytest.approx(likelihood(who, values), abs=1e-7)
-    assert_none_is_better(likelihood, logs, values, candidate.solved)
+    log_likelihoods, values = likelihood.with_best_response(participants, searched)
+    assert log_likelihoods == pytest.approx(likelihood(participants, values), abs=1e-7)
+    assert_none_is_better(likelihood, log_likelihoods, values, candidate.profiled)
