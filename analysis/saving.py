@@ -16,7 +16,7 @@ from polars.exceptions import PolarsError
 from ..environments import InputError
 from ..environments.support.atomic import draft_in
 from ..scenarios.storage.manifest import identity, read_manifest
-from ..scenarios.storage.outputs import Entries, OwnFiles, fingerprint, locked
+from ..scenarios.storage.outputs import Entries, OutputRecord, fingerprint, locked
 from ..scenarios.storage.run import Run
 
 COMMAND_ID = "[0-9a-f]" * 32  # A glob for the id that begins the names of a command's drafts.
@@ -117,7 +117,7 @@ class Outputs:
         }
         with locked(self.folder):
             self._refuse_if_stale()
-            files = OwnFiles(self.folder)
+            files = OutputRecord(self.folder)
             for name, draft in self._drafts.items():
                 if not draft.optional:
                     files.refuse_if_in_the_way(name)

@@ -48,9 +48,9 @@ class Analysis:
 
     def importer(self) -> type[Importer]:
         """What reads people's data. By default, the task's own columns are read by name."""
-        from .data.own_columns import OwnColumnsImporter
+        from .data.default_importer import DefaultImporter
 
-        return OwnColumnsImporter
+        return DefaultImporter
 
     def view(self, run: Run) -> View | None:
         """The headline, the tables and the figures of a report, if they are not the usual ones."""

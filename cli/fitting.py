@@ -74,7 +74,7 @@ def fit(
     """
     from .. import analysis
     from ..analysis.fitting.rivals import named_bounds
-    from ..analysis.fitting.sections import failed, fit_headline, narrow_tables
+    from ..analysis.fitting.sections import failed_fits, fit_headline, narrow_tables
     from ..analysis.saving import output_folder
     from ..scenarios.storage.outputs import fit_path
 
@@ -103,7 +103,7 @@ def fit(
         for part in filter(len, [*narrow_tables(table), fits.population]):
             print()
             show(part, json)
-    _tell_of_failures(failed(fits))
+    _tell_of_failures(failed_fits(fits))
     if no_report:
         tell(f"\nEstimates: {(output_folder(log) / fit_path(name)).parent}")
     else:

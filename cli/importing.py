@@ -18,11 +18,11 @@ def import_(*files: Path, out: Path, map: str | None = None, replace: Replace = 
             it, the files must come from `epicycle serve` or `epicycle export`.
     """
     from .. import analysis
-    from ..analysis.report.views import view
+    from ..analysis.report.views import view_of
 
     run = analysis.import_data(files, out, map=map, replace=replace)
     tell(f"Read {'; '.join(run.manifest['imported'])}.\n")
-    run_view = view(run)
+    run_view = view_of(run)
     say(f"The task, as it was understood: {run_view.task_in_words()}")
     print()
     show_view(run_view, json=False)

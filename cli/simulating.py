@@ -43,7 +43,7 @@ def run(
         replace: Delete the run that is in the folder already.
     """
     from .. import analysis, scenarios
-    from ..analysis.report.views import view
+    from ..analysis.report.views import view_of
 
     loaded = scenarios.load(scenario, overrides(changes, seed=seed, subjects=subjects))
     folder = out or Path("runs", Path(scenario).stem)
@@ -55,7 +55,7 @@ def run(
         if json:
             print("[]")
         return
-    show_view(view(log), json)
+    show_view(view_of(log), json)
     tell(f"\nRun: {folder}" if no_report else f"\nReport: {analysis.report(log)}")
 
 

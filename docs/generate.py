@@ -12,8 +12,8 @@ from epicycle.agents import learners
 from epicycle.agents.capabilities import UsesRates
 from epicycle.agents.catalogue import policies
 from epicycle.agents.policy import MixedChoice
+from epicycle.analysis.data.default_importer import DefaultImporter
 from epicycle.analysis.data.map import Map
-from epicycle.analysis.data.own_columns import OwnColumnsImporter
 from epicycle.analysis.data.people import COLUMNS
 from epicycle.analysis.task_analysis import task_analysis
 from epicycle.cli.app import app, main
@@ -145,7 +145,7 @@ def importable_columns():
     columns_by_task = {"Every task": COLUMNS}
     for kind, task in tasks().items():
         columns_by_task[kind.capitalize()] = task_analysis(task).importer().columns
-    columns_by_task["Your own task"] = OwnColumnsImporter.columns
+    columns_by_task["Your own task"] = DefaultImporter.columns
     rows = []
     for task_name, columns in columns_by_task.items():
         rows += [(task_name, code(name), meaning) for name, meaning in columns.items()]

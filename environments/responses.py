@@ -358,7 +358,7 @@ class Rating(Response):
         return np.asarray(squared_errors / (-2 * variance) - log_normaliser)
 
     @classmethod
-    def is_scored_as_usual(cls) -> bool:
+    def has_standard_likelihood(cls) -> bool:
         """False for a subclass with another likelihood, to which no short cut applies."""
         scoring = ("expected", "fresh_log_likelihood", "log_likelihood")
         return all(getattr(cls, method) is getattr(Rating, method) for method in scoring)

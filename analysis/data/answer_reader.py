@@ -10,7 +10,7 @@ import polars as pl
 from ...environments import Array, Bools, InputError, Ints, OneOfSeveral, Rating, Rules, Task
 from ...environments.responses import Discrete, NoResponse
 from .coded import Coded, coded, combined
-from .importer import Importer, named
+from .importer import Importer, known_name
 from .names import NOTHING, split_cells
 
 YES = ("true", "yes", "y", "t", "1", "1.0")
@@ -72,7 +72,7 @@ class AnswerReader:
         questions = list(rules.questions)
 
         def question_number(text: str) -> int:
-            return questions.index(named(text, questions, "question"))
+            return questions.index(known_name(text, questions, "question"))
 
         return self._read_cells(self.questions, "question", row_indices, question_number)
 
@@ -128,4 +128,4 @@ class AnswerReader:
 def _yes_flags(questions: Sequence[str], names: Sequence[str]) -> Bools:
     """A yes to each question that is named."""
     chosen_names = [name for name in names if name in questions or name.casefold() != NOTHING]
-    return np.isin(questions, [named(name, questions, "answer") for name in chosen_names])
+    return np.isin(questions, [known_name(name, questions, "answer") for name in chosen_names])

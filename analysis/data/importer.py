@@ -13,7 +13,7 @@ from ...environments.support.errors import unknown
 from .coded import Coded
 from .ordering import Episodes
 from .rows import MappedRows
-from .values import matches
+from .values import match_spellings
 
 
 @dataclass
@@ -91,17 +91,17 @@ class Importer(ABC):
             return Coded(split([text or "" for text in texts.values], separator), texts.codes)
 
 
-def named(text: str, names: Sequence[str], what: str) -> str:
+def known_name(text: str, names: Sequence[str], what: str) -> str:
     """A known name, whatever the case or the form of number in which it was typed."""
     if text in names:
         return text
-    candidates = [name for name in names if matches([name], [text])]
+    candidates = [name for name in names if match_spellings([name], [text])]
     if len(candidates) != 1:
         raise InputError(f"{unknown(what, text, names)}; the map's [codes] can translate it")
     return candidates[0]
 
 
-def long(at: Ints, questions: Sequence[str], **columns: Array) -> pl.DataFrame:
+def judgement_rows(at: Ints, questions: Sequence[str], **columns: Array) -> pl.DataFrame:
     """Judgements from arrays of shape (rows, questions)."""
     labels = pl.Series(questions, dtype=pl.String).gather(
         np.tile(np.arange(len(questions)), len(at))

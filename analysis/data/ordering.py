@@ -13,7 +13,7 @@ from ...environments.support.text import composed
 from ..report.wording import counted
 from .coded import Coded, coded, combined, constant
 from .rows import MappedRows
-from .values import matches
+from .values import match_spellings
 
 FASTEST_TRIAL = 0.005  # Seconds. If most are quicker, the clock is in some larger unit.
 SLOWEST_TRIAL = 600  # Seconds. If most trials take longer, the clock is likely in milliseconds.
@@ -132,7 +132,7 @@ def _phase_ranks(rows: MappedRows, phase: Coded[str]) -> Floats | None:
     """Each row's place among the phases, if the map lists them or their names are numbered."""
     listed_phases: list[Any] = rows.map.phases
     if listed_phases:
-        listed_as = matches(listed_phases, phase.values)
+        listed_as = match_spellings(listed_phases, phase.values)
         unlisted = phase.array(lambda name: name not in listed_as)
         rows.refuse(unlisted, "phase", "is not among the map's phases")
         return phase.array(lambda name: listed_phases.index(listed_as[name]), np.float32)

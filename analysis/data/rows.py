@@ -28,7 +28,7 @@ from .clock import TIME_OF_DAY, seconds_of
 from .coded import Coded, coded, constant, values_to_read
 from .map import Map
 from .selection import RowSelector
-from .values import matches, same_case, value_key
+from .values import match_spellings, same_case, value_key
 
 # The columns in which the map's `missing` codes mean no value. A trial may well be number 99.
 MEASURED_COLUMNS = ("judgement", "prediction", "strength", "support", "cause", "rt", "covariates")
@@ -215,7 +215,7 @@ class MappedRows:
     def decoded(self, name: str, texts: Sequence[str]) -> dict[str, str]:
         """The meanings that the map's codes for `name` give to some texts."""
         codes = self.map.codes.get(name, {})
-        code_of_text = matches(codes, texts)
+        code_of_text = match_spellings(codes, texts)
         self._unused_codes.get(name, set()).difference_update(code_of_text.values())
         return {text: str(codes[str(code)]) for text, code in code_of_text.items()}
 

@@ -10,7 +10,7 @@ from ...environments.support.errors import at
 from ...environments.support.numbers import MISSING
 from .coded import coded
 from .map import Map, Values
-from .values import matches, texts_meaning
+from .values import match_spellings, texts_meaning
 
 
 class RowSelector:
@@ -69,7 +69,7 @@ class RowSelector:
         if isinstance(map_values, bool):
             value_of_text = dict.fromkeys(texts_meaning(map_values, texts), map_values)
         else:
-            value_of_text = matches(values, texts)
+            value_of_text = match_spellings(values, texts)
         for value in values:
             if value not in value_of_text.values():
                 self._notes.append(f"nothing that matches {value!r} in {key}")

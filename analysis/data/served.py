@@ -16,7 +16,7 @@ from ...scenarios.storage.schema import Tables, merged_columns
 from ...scenarios.study.database import FILE, Database, scalar, select, snapshot
 from ...scenarios.study.description import stored_description
 from ...scenarios.study.places import Progress, played_roles, progress
-from ...scenarios.study.players import Status, one_of
+from ...scenarios.study.players import Status, status_in
 from ...scenarios.study.tables import COLUMNS, COVARIATES, study_tables
 from .writing import Imported
 
@@ -95,7 +95,7 @@ def _left_out_note(reason: str, counts: Mapping[str, int]) -> str:
 
 
 def _notes_on_serving(database: Database, changes: Sequence[Mapping[str, Any]]) -> Iterator[str]:
-    never_played = one_of((Status.WAITED_IN_VAIN, Status.MISSED_CALL))
+    never_played = status_in((Status.WAITED_IN_VAIN, Status.MISSED_CALL))
     turned_away = scalar(database, f"SELECT count(*) FROM players WHERE {never_played}")
     if turned_away:
         yield f"{turned_away:,} who left the queue without playing"

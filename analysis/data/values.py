@@ -26,7 +26,7 @@ def value_key(value: object) -> str:
     return text
 
 
-def matches(map_values: Iterable[object], texts: Sequence[str]) -> dict[str, object]:
+def match_spellings(map_values: Iterable[object], texts: Sequence[str]) -> dict[str, object]:
     """The value of the map that each of a file's texts stands for, where there is one.
 
     A text that the map spells exactly goes to that spelling, so that `a` can differ from `A`.

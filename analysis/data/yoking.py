@@ -12,10 +12,10 @@ from ...environments.support.arrays import first_true
 from ...scenarios.spec.scenario import LEADERS, ROLES
 from ..report.wording import counted
 from .coded import Coded, coded, combined
-from .importer import Reading, named
+from .importer import Reading, known_name
 from .ordering import Episodes
 from .rows import MappedRows
-from .values import matches
+from .values import match_spellings
 
 MOST_NAMED = 5  # Rows that a note names.
 
@@ -76,7 +76,7 @@ def with_roles(rows: MappedRows, episodes: Episodes, offers_choice: bool) -> pl.
         "leader": leader.merged(),
     }
     for name, column in columns.items():
-        same_throughout(rows, episodes, column.codes, name)
+        check_constant_in_episode(rows, episodes, column.codes, name)
     first_rows = episodes.table["first"].to_numpy()
     table = episodes.table.with_columns(
         pl.Series(name, column.values, pl.String).gather(column.codes[first_rows])
@@ -95,20 +95,22 @@ def with_roles(rows: MappedRows, episodes: Episodes, offers_choice: bool) -> pl.
 def _read_roles(rows: MappedRows, possible_roles: Sequence[str]) -> Coded[str]:
     """Each row's role, which by default is the first that is possible."""
     texts = rows.text("role", possible_roles[0])
-    return rows.read_each(texts, "role", lambda text: named(text, possible_roles, "role"))
+    return rows.read_each(texts, "role", lambda text: known_name(text, possible_roles, "role"))
 
 
 def _leader_ids(rows: MappedRows, episodes: Episodes, leads: Bools) -> Coded[str]:
     """Each row's leader, spelt as that participant's id is. It is "" for one who `leads`."""
     texts = rows.optional("leader")
     participants = episodes.table["participant"].unique()
-    id_of_text = matches(participants, [text for text in texts.values if text])
+    id_of_text = match_spellings(participants, [text for text in texts.values if text])
     ids = texts.map(lambda text: str(id_of_text.get(text or "", text or "")))
     code_of_nobody = len(ids.values)
     return Coded([*ids.values, ""], np.where(leads, code_of_nobody, ids.codes))
 
 
-def same_throughout(rows: MappedRows, episodes: Episodes, values: Array, column: str) -> None:
+def check_constant_in_episode(
+    rows: MappedRows, episodes: Episodes, values: Array, column: str
+) -> None:
     """Refuse a column whose value changes within an episode."""
     message = "does not agree with the rest of this participant's problem"
     rows.refuse(values != episodes.at_start(values), column, message)

@@ -23,12 +23,12 @@ from ...scenarios.spec.plan import plan
 from ...scenarios.spec.role_spec import RoleSpec
 from ...scenarios.storage.folder import new_manifest
 from ...scenarios.storage.manifest import ARM, identity
-from ...scenarios.storage.outputs import PLANS, OwnFiles
-from ..fitting.comparison import compared
+from ...scenarios.storage.outputs import PLANS, OutputRecord
+from ..fitting.comparison import comparable_estimates
 from ..fitting.fit import fit
 from ..fitting.recovery import answers_logged, best_fitting
 from ..fitting.store import fits
-from ..measures.summaries import labelled
+from ..measures.summaries import with_labels
 from ..report.page import write_page
 from ..report.tables import in_notebook
 from ..saving import Outputs
@@ -37,7 +37,7 @@ from .design_tables import accuracy_table, pairwise_table
 from .discriminability import THOROUGH, Assessment, Effort, assess
 from .evidence import fit_target
 from .rivals import can_share_trials, check_rivals, is_yoked, rivals_of, simulate_rivals
-from .search import DesignScores, ranked_designs, search, with_changes
+from .search import DesignScores, changed_design, ranked_designs, search
 from .space import Space
 
 PAGE_NAME = "design"
@@ -82,7 +82,7 @@ def design(
     folder = Path(mkdtemp(prefix="epicycle-") if out is None else out)
     search_files = (BEST_FILE, SCORES_FILE) if space else ()
     for name in (f"{PAGE_NAME}.html", *search_files):
-        OwnFiles(folder).refuse_if_in_the_way(name)
+        OutputRecord(folder).refuse_if_in_the_way(name)
     conditions = plan(scenario)
     check_conditions(conditions)
     empty_run = Run.of_tables(new_manifest(scenario, conditions), [])  # Describes the scenario.
@@ -92,7 +92,7 @@ def design(
     scores = DesignScores()
     if space:
         scores = _search_and_save(scenario, space, Outputs(empty_run, folder), workers)
-        designs["best"] = with_changes(scenario, json.loads(ranked_designs(scores)[0]))
+        designs["best"] = changed_design(scenario, json.loads(ranked_designs(scores)[0]))
     # The winner's score is biased upwards by selection, so all are assessed with a new seed.
     new_seed = {"seed": (scenario.seed + 1) % 2**63}
     assessments = {
@@ -123,9 +123,9 @@ def _tables(
     tables = []
     pairwise_tables = []
     for name, assessment in assessments.items():
-        tables.append(labelled(accuracy_table(assessment), {"design": name}))
+        tables.append(with_labels(accuracy_table(assessment), {"design": name}))
         pairs = pairwise_table(designs[name], assessment)
-        pairwise_tables.append(labelled(pairs, {"design": name}))
+        pairwise_tables.append(with_labels(pairs, {"design": name}))
     table = pl.concat(tables, how="diagonal")
     pairs = pl.concat(pairwise_tables)
     if designs["given"].arms:
@@ -163,12 +163,12 @@ def _search_and_save(
         # The search hid each design's error, so the first design is run again to raise it.
         with at("search: no design could be run; in the first"):
             first_changes = json.loads(next(iter(scores)))
-            assess(with_changes(scenario, first_changes), THOROUGH)
+            assess(changed_design(scenario, first_changes), THOROUGH)
     return scores
 
 
 def _as_toml(scenario: Scenario, changes: dict[str, Any]) -> str:
-    best = with_changes(scenario, changes)
+    best = changed_design(scenario, changes)
     tables = best.model_dump(mode="json", exclude_unset=True, exclude_none=True, exclude={"title"})
     tables["task"] = {"kind": best.task.kind} | _without_empty_tables(tables["task"])
     title = " ".join(f"The best design found for: {scenario.title or 'a scenario'}".split())
@@ -203,14 +203,14 @@ def _recovery_rates(scenario: Scenario, effort: Effort, workers: int | None) -> 
     run = simulate_rivals(scenario, subject_count, answers_logged(scenario, rivals.values()))
     # A user's model is passed as a class, since its name may not be found from here.
     models = [
-        spec.learner if spec.own_code and not spec.policies else model_names[name]
+        spec.learner if spec.user_classes and not spec.policies else model_names[name]
         for name, spec in rivals.items()
     ]
     try:
         fit(run, models, to=fit_target(scenario), workers=workers)
     except InputError:  # There are too few answers for so many parameters.
         return []
-    winners = best_fitting(compared(fits(run).estimates), ["group", "subject"], "bic")
+    winners = best_fitting(comparable_estimates(fits(run).estimates), ["group", "subject"], "bic")
     correct = winners.filter(pl.col("model") == pl.col("group").replace_strict(model_names))
     return [float(correct.filter(group=name)["share"].sum()) / subject_count for name in rivals]
 

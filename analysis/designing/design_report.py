@@ -12,8 +12,8 @@ from ...scenarios.storage.manifest import ARM
 from ..measures.comparison import comparisons
 from ..report.plots.effects import effects
 from ..report.view import Section
-from ..report.views import view
-from ..report.wording import counted, first_of, listed
+from ..report.views import view_of
+from ..report.wording import counted, listed, truncation_note
 from ..task_analysis import measure_of
 from . import figures
 from .classification import confusion_matrix
@@ -189,7 +189,7 @@ def _prediction_sections(
         arm = cell.labels.get(ARM)
         run = assessment[arm].run or simulate_rivals(variant, 200, "judgements")
         in_arm = f", in the arm “{arm}”" if arm else ""
-        text = f"The {name} design{in_arm}. {view(run).task_in_words()}"
+        text = f"The {name} design{in_arm}. {view_of(run).task_in_words()}"
         if run.scored:
             accuracy = measure_of(run, "accuracy")
             figure = effects(comparisons(run.conditions, accuracy), accuracy)
@@ -197,8 +197,10 @@ def _prediction_sections(
             table = _prior_predictions(variant)
             figure = figures.prior_predictions(table)
             text += f" {PREDICTIONS_CAPTION}"
-            text += first_of(len(variant.task.problems), MOST_PROBLEMS, "problems")
-            text += first_of(table.n_unique(["problem", "question"]), figures.MOST_PANELS, "panels")
+            text += truncation_note(len(variant.task.problems), MOST_PROBLEMS, "problems")
+            text += truncation_note(
+                table.n_unique(["problem", "question"]), figures.MOST_PANELS, "panels"
+            )
         else:
             continue
         yield Section(f"design-{name}-{number + 1}", "" if number else heading, text, figure)

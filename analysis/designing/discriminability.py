@@ -163,7 +163,7 @@ def _assess_subjects(
     scenario: Scenario, effort: Effort, prior_seed: int
 ) -> tuple[ArmEvidence, StudySampler | None]:
     rivals = rivals_of(scenario)
-    user_classes = [user_class for spec in rivals.values() for user_class in spec.own_code]
+    user_classes = [user_class for spec in rivals.values() for user_class in spec.user_classes]
     with report_model_errors(user_classes):
         if can_share_trials(scenario, rivals):
             evidence = _converged_on_shared_trials(scenario, rivals, effort, prior_seed)

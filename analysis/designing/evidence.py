@@ -13,7 +13,7 @@ from ...scenarios.spec.plan import plan
 from ...scenarios.spec.scenario import Scenario
 from ..fitting.candidates import Candidate, Target
 from ..fitting.histories import Histories
-from ..fitting.importance import log_mean
+from ..fitting.importance import log_mean_exp
 from ..fitting.likelihood import Likelihood
 from ..fitting.recovery import answers_logged
 from .priors import sobol_points, uncertain_parameters, uncertain_values
@@ -67,7 +67,7 @@ def floored(log_likelihoods: Floats) -> Floats:
 
 def log_marginal_likelihood(log_likelihoods: Floats) -> Floats:
     """The log of the mean likelihood over the prior's points, which are the last axis."""
-    return log_mean(floored(log_likelihoods))
+    return log_mean_exp(floored(log_likelihoods))
 
 
 def bracketed_evidence(
@@ -118,7 +118,7 @@ def evidence_by_replay(
                 planned = plan(with_group_size(scenario, subject_count))[true_rival]
                 draws = planned.draws(subjects + 1, spec.role)
                 true_params = uncertain_values(spec, spec.draw(draws))
-                at_true_params[true_rival] = likelihood(subjects, true_params, copies=PARTICLES)
+                at_true_params[true_rival] = likelihood(subjects, true_params, particles=PARTICLES)
     identical = identical_rivals(scenario, rivals)
     evidence = bracketed_evidence(log_marginals, at_true_params, point_count, identical, subjects)
     return replace(evidence, log_likelihoods=log_likelihoods)
@@ -139,4 +139,4 @@ def _at_every_point(
     """Log likelihoods, as (subject, point)."""
     subjects = np.arange(subject_count).repeat(point_count)
     params = {name: np.tile(values, subject_count) for name, values in points.items()}
-    return likelihood(subjects, params, copies=PARTICLES).reshape(subject_count, point_count)
+    return likelihood(subjects, params, particles=PARTICLES).reshape(subject_count, point_count)

@@ -19,8 +19,8 @@ from ...scenarios.execution.workers import parallel_map
 from ...scenarios.spec.loading import Source
 from ...scenarios.spec.plan import Condition, manifest_of, plan
 from ...scenarios.spec.role_spec import RoleSpec
-from ..fitting.candidates import START
-from ..measures.summaries import labelled
+from ..fitting.candidates import INITIAL_WEIGHT
+from ..measures.summaries import with_labels
 from ..report.page import write_page
 from ..report.tables import in_notebook
 from ..report.view import Section
@@ -95,7 +95,7 @@ def effect_shares(
         raise InputError(f"points: should be from 2 to {2**20:,}, not {points}")
     starts = range(0, points, POINTS_PER_JOB)
     jobs = [(condition, points, start) for start in starts for condition in conditions]
-    user_classes = {user_class for condition in conditions for user_class in condition.own_code}
+    user_classes = {user_class for condition in conditions for user_class in condition.user_classes}
     sizes_by_job = dict(parallel_map(_effect_sizes, jobs, [1] * len(jobs), workers, user_classes))
     effect_tables = []
     model_rows = []
@@ -104,8 +104,8 @@ def effect_shares(
         sizes = np.hstack([sizes_by_job[job] for job in job_numbers])
         signs = np.sign(sizes) * (abs(sizes) >= threshold - 1e-12)
         labels = {**condition.cell, "group": condition.group}
-        effect_tables.append(labelled(_shares_by_effect(condition, signs), labels))
-        model_rows.append(labelled(_model_summary(condition, signs), labels))
+        effect_tables.append(with_labels(_shares_by_effect(condition, signs), labels))
+        model_rows.append(with_labels(_model_summary(condition, signs), labels))
     return pl.concat(effect_tables), pl.concat(model_rows)
 
 
@@ -144,7 +144,7 @@ def _with_uniform_priors(condition: Condition) -> RoleSpec:
     """The model, with each parameter that its group leaves open uniform over its fitting bounds."""
     (spec,) = condition.role_specs
     given = condition.scenario.groups[condition.group].params
-    excluded = {START, *spec.learner.fixed, *given}
+    excluded = {INITIAL_WEIGHT, *spec.learner.fixed, *given}
     priors = {}
     for name, setting in spec.learner.settings().items():
         if isinstance(setting, Parameter) and setting.fit and name not in excluded:
@@ -175,7 +175,7 @@ def _effect_sizes(condition: Condition, point_count: int, start: int) -> Floats:
     spec = _with_uniform_priors(condition)
     points = np.arange(start, min(start + POINTS_PER_JOB, point_count))
     params = sobol_points(spec, point_count, scenario.seed)
-    with at(f"groups.{condition.group}"), report_model_errors(condition.own_code):
+    with at(f"groups.{condition.group}"), report_model_errors(condition.user_classes):
         is_stochastic = is_stochastic_learner(scenario.task, condition.problems, spec, params)
     repeats = REPEATS if is_stochastic or has_random_trials(scenario.task) else 1
     param_rows = np.tile(points, (repeats, 1))
@@ -184,7 +184,7 @@ def _effect_sizes(condition: Condition, point_count: int, start: int) -> Floats:
     problems = {problem for contrasts in effects.values() for problem in _problems_in(contrasts)}
     final_values = {}
     for problem in problems:
-        with at(f"groups.{condition.group}"), report_model_errors(condition.own_code):
+        with at(f"groups.{condition.group}"), report_model_errors(condition.user_classes):
             answers = simulate_answers(scenario, spec, params, problem, param_rows, may_fail=True)
         final_values[problem] = _final_values(answers, scenario.task.rules_of(problem).questions)
 

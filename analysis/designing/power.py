@@ -20,14 +20,14 @@ from ...scenarios.storage.yoked_sets import with_leaders
 from ..measures.comparison import advantage_tests
 from ..measures.contrasts import (
     Terms,
-    changed_keys,
+    contrast_overrides,
     declared_tests,
-    each_units,
     labels_of,
     stated_tests,
+    unit_values_by_part,
 )
 from ..measures.estimator import SAMPLE, holm, t_test
-from ..measures.summaries import tallied
+from ..measures.summaries import count_rows
 from ..measures.terms import terms_of
 from ..report.page import write_page
 from ..report.tables import in_notebook
@@ -98,7 +98,7 @@ def power(
     """
     if not 0 < alpha < target < 1:
         raise InputError(f"alpha ({alpha}) and target ({target}) should rise from 0 to 1, in turn")
-    changes = changed_keys(measure, first, last)
+    changes = contrast_overrides(measure, first, last)
     if isinstance(scenario, Run):
         pool = scenario
     elif isinstance(scenario, str | PathLike) and Path(scenario, MANIFEST).is_file():
@@ -166,9 +166,9 @@ def _samples(
         return []
     terms = terms_of(conditions, tests)
     rounded = pl.col("value").round_sig_figs(SIGNIFICANT_DIGITS)
-    units = each_units(pool, conditions, tests, terms)
+    units = unit_values_by_part(pool, conditions, tests, terms)
     rounded_units = (part.drop_nulls("value").with_columns(rounded) for part in units)
-    tallies = tallied(rounded_units, [*SAMPLE, "value"]).partition_by(SAMPLE, as_dict=True)
+    tallies = count_rows(rounded_units, [*SAMPLE, "value"]).partition_by(SAMPLE, as_dict=True)
     samples: list[list[Sample]] = [[] for _ in tests]
     for test, sample in terms.select(SAMPLE).unique(maintain_order=True).rows():
         samples[test].append(Sample.from_tally(tallies.get((test, sample))))

@@ -9,7 +9,7 @@ import polars as pl
 from ...scenarios.storage.run import Run
 from ..measures.comparison import ADVANTAGE
 from ..report.view import Section
-from ..report.wording import condition_name, counted, first_of, listed
+from ..report.wording import condition_name, counted, listed, truncation_note
 from ..task_analysis import measure_of
 from .figures import MOST_POWER_PANELS, power_curves, power_panel
 from .power_simulation import STUDIES, STUDY_SIZES
@@ -72,8 +72,9 @@ def power_sections(
         text = (
             f"Each point is the share of {STUDIES:,} studies from the pool that found the effect. "
             "Bands show the 95% interval of the effect's size. A difference that the pool cannot "
-            f"tell from zero has no curve.{first_of(panel_count, MOST_POWER_PANELS, 'panels')}"
+            "tell from zero has no curve."
         )
+        text += truncation_note(panel_count, MOST_POWER_PANELS, "panels")
         yield Section("power", "", text, power_curves(curves, units, target))
     text = (
         f"The column sets counts the {unit}s in each group and arm, and pool counts those that it "

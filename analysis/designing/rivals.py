@@ -9,7 +9,7 @@ from ...environments import Bools, InputError
 from ...environments.responses import Rating
 from ...environments.support.protocols import provides
 from ...scenarios.execution.runner import simulate
-from ...scenarios.spec.cells import cells, changed
+from ...scenarios.spec.cells import cells, with_changes
 from ...scenarios.spec.role_spec import RoleSpec, role_specs
 from ...scenarios.spec.scenario import Scenario
 from ...scenarios.storage.run import Run
@@ -86,7 +86,7 @@ def with_answers_logged(scenario: Scenario, rivals: Rivals) -> Scenario:
 def with_group_size(scenario: Scenario, subject_count: int, log: str | None = None) -> Scenario:
     """The scenario with so many subjects in every group and arm."""
     sizes = {f'groups."{name}".subjects': subject_count for name in scenario.groups}
-    return changed(scenario, sizes | {"log": log or scenario.log})
+    return with_changes(scenario, sizes | {"log": log or scenario.log})
 
 
 def simulate_rivals(

@@ -11,7 +11,7 @@ from ...environments import InputError
 from ...environments.support.errors import ModelError
 from ...scenarios.execution.progress import Progress
 from ...scenarios.execution.workers import cores, parallel_map
-from ...scenarios.spec.cells import changed
+from ...scenarios.spec.cells import with_changes
 from ...scenarios.spec.scenario import Scenario
 from .classification import mean_posterior
 from .discriminability import QUICK, assess
@@ -28,9 +28,9 @@ PARALLEL_SECONDS = 15  # Work that pays for starting other processes.
 DesignScores = dict[str, float | None]
 
 
-def with_changes(scenario: Scenario, changes: dict[str, Any]) -> Scenario:
+def changed_design(scenario: Scenario, changes: dict[str, Any]) -> Scenario:
     """The scenario with some keys changed, and its arms as they were."""
-    return changed(scenario, changes).model_copy(update={"arms": scenario.arms})
+    return with_changes(scenario, changes).model_copy(update={"arms": scenario.arms})
 
 
 def search(
@@ -49,7 +49,7 @@ def search(
     design_count = min(scenario.search.designs, space.size)
     scores = DesignScores()
     specs = rivals_of(scenario).values()
-    user_classes = {user_class for spec in specs for user_class in spec.own_code}
+    user_classes = {user_class for spec in specs for user_class in spec.user_classes}
     processes = 1 if workers is None else workers
     generator = np.random.default_rng(scenario.seed)
     with Progress(design_count, "Searching") as progress:
@@ -118,7 +118,7 @@ def _generations(
 
 def _score(scenario: Scenario, changes: dict[str, Any]) -> float | None:
     try:
-        whole_study = assess(with_changes(scenario, changes), QUICK)[None]
+        whole_study = assess(changed_design(scenario, changes), QUICK)[None]
         return mean_posterior(whole_study.evidence)
     except ModelError:
         raise

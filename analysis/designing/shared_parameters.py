@@ -14,7 +14,7 @@ import numpy as np
 from scipy.special import softmax
 
 from ...environments import Floats, Ints
-from ..fitting.importance import log_mean
+from ..fitting.importance import log_mean_exp
 from .classification import LARGEST_STUDY, POOL_TO_STUDY_RATIO, accuracy_of
 
 STUDY_SIZES = np.unique([*range(1, 13), *np.geomspace(13, LARGEST_STUDY, 36).round().astype(int)])
@@ -115,7 +115,7 @@ def study_evidence(
         if not unsettled_arms:
             break
         for arm in unsettled_arms:
-            log_marginals[arm].append(log_mean(with_whole_study[arm]))
+            log_marginals[arm].append(log_mean_exp(with_whole_study[arm]))
     return {
         arm: StudyEvidence(STUDY_SIZES[: len(by_size)], np.array(by_size))
         for arm, by_size in log_marginals.items()

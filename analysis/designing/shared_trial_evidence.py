@@ -198,7 +198,7 @@ class _ResponseModel:
         point_count = predictions.shape[1]
         points = np.arange(point_count)  # They are the first rows of the parameters.
         distribution = self._distribution(points)
-        if isinstance(distribution, Rating) and distribution.is_scored_as_usual():
+        if isinstance(distribution, Rating) and distribution.has_standard_likelihood():
             # Normal ratings need only one product of matrices.
             return distribution.log_likelihoods(predictions[..., 0].T, responses[..., 0].T)
         totals = np.zeros((responses.shape[1], point_count))

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...environments import InputError
 from ...environments.support.errors import at
-from ...scenarios.spec.cells import changed, check_changeable
+from ...scenarios.spec.cells import check_changeable, with_changes
 from ...scenarios.spec.keys import flattened
 from ...scenarios.spec.scenario import Scenario, Search
 from ..task_analysis import task_analysis
@@ -107,4 +107,4 @@ def _check_values(scenario: Scenario, values_by_key: dict[str, Any]) -> None:
     for key, values in values_by_key.items():
         with at(f'search.values."{key}"'):
             for value in values:
-                changed(scenario, {key: value})
+                with_changes(scenario, {key: value})

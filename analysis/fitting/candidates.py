@@ -17,7 +17,7 @@ from .ratings import Bounds
 
 Target = Literal["judgements", "interventions", "both"]
 Values = Mapping[str, Floats]  # Of some free parameters, by name.
-START = "initial_weight"
+INITIAL_WEIGHT = "initial_weight"
 
 
 @dataclass(frozen=True)

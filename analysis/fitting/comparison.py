@@ -26,7 +26,7 @@ def comparison_table(
 ) -> pl.DataFrame:
     """A row for each model, the best first. `cells` are the columns of a sweep."""
     keys = estimates.columns[: estimates.columns.index("model")]
-    rows = compared(estimates)
+    rows = comparable_estimates(estimates)
     _check_every_model_was_fitted(estimates, rows)
     # A model that fails on someone is given the worst of its rivals' scores for them.
     worst = {name: pl.max(name) for name in ("n", *LOSSES)}
@@ -75,7 +75,7 @@ def _check_every_model_was_fitted(estimates: pl.DataFrame, compared_rows: pl.Dat
             raise InputError(f"{model} could be fitted to nobody: {rows['failure'][0]}")
 
 
-def compared(estimates: pl.DataFrame) -> pl.DataFrame:
+def comparable_estimates(estimates: pl.DataFrame) -> pl.DataFrame:
     """The estimates, less anyone with too few observations for a model, or whom all fail."""
     keys = estimates.columns[: estimates.columns.index("model")]
     failure = pl.col("failure")

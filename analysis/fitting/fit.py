@@ -195,10 +195,10 @@ def _check_users_code(
     task = conditions[0].task
     check_task_before_use(task, folder)
     for candidate in candidates:
-        if not candidate.spec.own_code:
+        if not candidate.spec.user_classes:
             continue
         # The fit counts an exception against the model, for each participant whom it touches.
-        with suppress(ModelError), report_model_errors(candidate.spec.own_code):
+        with suppress(ModelError), report_model_errors(candidate.spec.user_classes):
             batches = (batch for condition in conditions for batch in condition.batches)
             filtered = any(episodes_with_hidden_state(candidate, batch).any() for batch in batches)
             check_model_before_use(

@@ -123,7 +123,7 @@ def log_sum_exp(logs: Floats) -> Floats:
     return np.asarray(highest + np.log(terms.sum(-1, float)))
 
 
-def log_mean(logs: Floats) -> Floats:
+def log_mean_exp(logs: Floats) -> Floats:
     """The log of the mean of some numbers along the last axis, from their logs."""
     return np.asarray(log_sum_exp(logs) - np.log(logs.shape[-1]))
 

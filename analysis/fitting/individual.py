@@ -10,7 +10,7 @@ from ...environments.responses import TREND
 from ...scenarios.engine.model_errors import report_model_errors
 from .candidates import Candidate, Values
 from .histories import Histories
-from .importance import log_mean, normalised_weights
+from .importance import log_mean_exp, normalised_weights
 from .likelihood import Likelihood
 from .profile import ProfileLikelihood
 from .rating_profile import SLOPE
@@ -58,7 +58,7 @@ def fit_participants(
     """Fit each participant. After an error they are halved, until it is traced to one of them."""
     count = len(histories)
     try:
-        with report_model_errors(candidate.spec.own_code):
+        with report_model_errors(candidate.spec.user_classes):
             likelihoods = Likelihood(candidate, histories, folded=held_out).split()
             return join_tables([_fit(likelihood, starts) for likelihood in likelihoods])
     except (InputError, np.linalg.LinAlgError) as error:
@@ -110,7 +110,7 @@ def fresh_log_likelihood(
     repeats = np.array([likelihood(participant, values, seed, particles)[0] for seed in seeds])
     if not np.isfinite(repeats).all():
         return -np.inf, np.inf
-    return float(log_mean(repeats)), float(repeats.std(ddof=1) / FINAL_REPEATS**0.5)
+    return float(log_mean_exp(repeats)), float(repeats.std(ddof=1) / FINAL_REPEATS**0.5)
 
 
 def _fit(likelihood: Likelihood, starts: int | None) -> FitTables:

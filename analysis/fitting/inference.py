@@ -23,7 +23,7 @@ from .importance import (
     MultivariateT,
     draws_from,
     effective_sample_size,
-    log_mean,
+    log_mean_exp,
     log_mixture_density,
     log_sum_exp,
     normalised_weights,
@@ -382,8 +382,8 @@ class _ExpectationPropagation:
                 probits, priors.means[participant], priors.sds[participant]
             )
             log_weights -= log_mixture_density(mixtures[participant], probits)
-            by_batch[participant] = log_mean(log_weights.reshape(EVIDENCE_BATCHES, -1))
-        log_evidences = log_mean(by_batch)
+            by_batch[participant] = log_mean_exp(log_weights.reshape(EVIDENCE_BATCHES, -1))
+        log_evidences = log_mean_exp(by_batch)
         # By the delta method, the error of a log is the relative error of the estimate.
         relative_sds = np.exp(by_batch - log_evidences[:, None]).std(1, ddof=1)
         return Evidence(population, log_evidences, relative_sds / np.sqrt(EVIDENCE_BATCHES))

@@ -81,10 +81,10 @@ class Likelihood:
         return [Likelihood(self.candidate, part, folded=self.folds is not None) for part in parts]
 
     def __call__(
-        self, participants: Ints, values: Values, seed: int = 0, copies: int = 1
+        self, participants: Ints, values: Values, seed: int = 0, particles: int = 1
     ) -> Floats:
-        """Each case's log likelihood. `copies` is the number of particles in any filter."""
-        return np.asarray(self.by_fold(participants, values, seed, copies).sum(1))
+        """Each case's log likelihood. `particles` is the size of any filter."""
+        return np.asarray(self.by_fold(participants, values, seed, particles).sum(1))
 
     def by_fold(
         self, participants: Ints, values: Values, seed: int = 0, particles: int = 1
@@ -111,7 +111,7 @@ class Likelihood:
         """
         candidate = self.candidate
         if not candidate.profiled:
-            return self(participants, values, copies=particles), dict(values)
+            return self(participants, values, particles=particles), dict(values)
         log_likelihoods = np.empty(len(participants))
         profiled = {name: np.empty(len(participants)) for name in candidate.profiled}
         most_cases = MOST_PREDICTIONS // (self._ratings.most_ratings + 1)

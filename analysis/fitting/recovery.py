@@ -27,7 +27,7 @@ from ..report.page import write_page
 from ..report.tables import in_notebook
 from ..report.view import Section
 from .candidates import Candidate, Target
-from .comparison import SAME_SCORE, compared
+from .comparison import SAME_SCORE, comparable_estimates
 from .figures import confusion_matrices, recovered
 from .fit import checked_method, context_of, fit_candidates, freed_names, read_histories
 from .ratings import Bounds
@@ -113,7 +113,7 @@ def _compare_with_truth(
     """Set a fit against the models and values that made the data, and write the page."""
     failures = result.estimates["failure"].count()
     # A model that cannot fit a subject at all has simply lost it.
-    estimates = compared(result.estimates).filter(pl.col("failure").is_null())
+    estimates = comparable_estimates(result.estimates).filter(pl.col("failure").is_null())
     by_true_model = estimates.filter(pl.col("model") == pl.col("group"))
     points = _points(simulated_run, by_true_model, candidates)
     parameters = _accuracy(points)

@@ -175,7 +175,7 @@ class Replay:
         session.begin_trial(None if announced is None else announced[trial - 1].take(self.episodes))
         if session.choice:
             chosen = self.batch.choices[trial - 1].take(self.episodes)
-            self.chances = session.chances_of(chosen)
+            self.chances = session.choice_probabilities(chosen)
             if scoring:
                 log_chances = np.where(chosen < 0, 0, np.log(self.chances[self.rows, chosen]))
                 self._record(trial, log_chances, scored=self.candidate.target != "judgements")

@@ -18,7 +18,7 @@ from ...environments.support.parameters import ByName
 from ...environments.support.protocols import provides
 from ...scenarios.spec.role_spec import RoleSpec, role_specs
 from ...scenarios.spec.scenario import Group
-from .candidates import START, Candidate, Target, with_entries
+from .candidates import INITIAL_WEIGHT, Candidate, Target, with_entries
 from .rating_profile import INTERCEPT, RATING_PARAMETERS, SLOPE
 from .ratings import Bounds, Ratings
 
@@ -173,7 +173,7 @@ def _candidate(rival: Rival, context: Context) -> Candidate:
     by_default = [name for name in free_by_default(spec, context) if name not in rival.fixed]
     note = None
     if ratings and not ratings.show_a_line and not spec.learner.learns_nothing:
-        by_default = [name for name in by_default if name not in (INTERCEPT, SLOPE, START)]
+        by_default = [name for name in by_default if name not in (INTERCEPT, SLOPE, INITIAL_WEIGHT)]
         if not {INTERCEPT, SLOPE} <= named:
             note = RESTS_ON_THE_SCALE
     if note and ratings and ratings.exceed_predictions:
@@ -187,7 +187,7 @@ def _candidate(rival: Rival, context: Context) -> Candidate:
     for name, bounds in wanted.items():
         with at(f"{rival.name}.{name}"):
             free[name] = _bounds(setting_of(spec, name), bounds or standard.get(name))
-    is_usual_rating = issubclass(spec.response, Rating) and spec.response.is_scored_as_usual()
+    is_usual_rating = issubclass(spec.response, Rating) and spec.response.has_standard_likelihood()
     return Candidate(
         rival.name,
         spec,
@@ -241,7 +241,7 @@ def _uninformed_parameters(spec: RoleSpec, context: Context) -> set[str]:
     if all(policy.indifferent for policy in spec.policies):
         uninformed |= set(spec.settings) if context.target == "interventions" else {"choice_gain"}
     if not ratings:
-        uninformed.add(START)
+        uninformed.add(INITIAL_WEIGHT)
     if not (ratings and ratings.can_drift):
         uninformed.add(TREND)
     can_be_sticky = ratings.can_be_sticky if ratings else task.response.is_usually_sticky

@@ -21,7 +21,7 @@ from ...scenarios.execution.workers import WORTH_SHARING, cores, parallel_map
 from ...scenarios.storage.fingerprint import digest, our_code
 from ...scenarios.storage.outputs import FIT_PARTS
 from ...scenarios.storage.run import Run
-from ..measures.summaries import labelled
+from ..measures.summaries import with_labels
 from ..saving import Outputs, output_folder
 from .candidates import Candidate
 from .histories import Histories
@@ -60,7 +60,11 @@ class SavedParts:
             return
         # Whatever could change the results changes their names.
         fitting = (path.read_text("utf-8") for path in sorted(Path(__file__).parent.glob("*.py")))
-        code = [our_code(), *fitting, *map(fingerprint, [type(run.task), *candidate.spec.own_code])]
+        code = [
+            our_code(),
+            *fitting,
+            *map(fingerprint, [type(run.task), *candidate.spec.user_classes]),
+        ]
         described = [
             candidate.name,
             candidate.spec.describe(),
@@ -224,12 +228,14 @@ def _fit_pooled(
         return tables
     first = chunks[0].participants.row(0, named=True)
     labels = {key: first[key] for key in run.conditions[0].labels}
-    return replace(tables, population=labelled(tables.population, labels))
+    return replace(tables, population=with_labels(tables.population, labels))
 
 
 def users_classes(run: Run, candidates: Sequence[Candidate]) -> set[type]:
     """The models, policies and task that do not come with Epicycle."""
-    return {model for candidate in candidates for model in candidate.spec.own_code} | run.own_task
+    return {
+        model for candidate in candidates for model in candidate.spec.user_classes
+    } | run.user_task_classes
 
 
 def _span(*chunks: Histories) -> range:

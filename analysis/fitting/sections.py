@@ -32,7 +32,7 @@ def narrow_tables(models: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     return scores if models["failed"].sum() else scores.drop("failed"), settings
 
 
-def failed(result: Fits) -> pl.DataFrame:
+def failed_fits(result: Fits) -> pl.DataFrame:
     """Who could not be fitted by which model, and why."""
     who = result.estimates.columns[: result.estimates.columns.index("model") + 1]
     return result.estimates.drop_nulls("failure").select(pl.selectors.by_name(*who, "failure"))
@@ -44,7 +44,7 @@ def fit_sections(result: Fits) -> Iterator[Section]:
     pooled = "log_evidence" in scores
     yield Section("fits", "", POOLED_BIC if pooled else BIC, figure, scores)
     yield Section("settings", "", "", table=settings)
-    failures = failed(result)
+    failures = failed_fits(result)
     if len(failures):
         yield Section("failures", "Fits that failed", FAILURES, table=failures)
     yield from _checks(result)

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 import polars as pl
 
 from ...environments import InputError
-from ...scenarios.storage.outputs import FIT, FIT_EXPORT, FIT_NAME, REPORT, OwnFiles, fit_path
+from ...scenarios.storage.outputs import FIT, FIT_EXPORT, FIT_NAME, REPORT, OutputRecord, fit_path
 from ...scenarios.storage.run import Run, open_run
 from ..report.tables import in_notebook
 from ..saving import Outputs, output_folder
@@ -56,7 +56,7 @@ def check_writable(run: Run, name: str | None) -> None:
     """Refuse now what would stop a fit from being saved."""
     for path in [fit_path(name, table.name) for table in fields(Fits)]:
         if not run.in_memory:
-            OwnFiles(output_folder(run)).refuse_if_in_the_way(path)
+            OutputRecord(output_folder(run)).refuse_if_in_the_way(path)
 
 
 def fits(run: str | PathLike[str], name: str | None = None) -> Fits:

@@ -82,7 +82,7 @@ def _rough_log_likelihood(candidate: Candidate, pilots: Sequence[Histories]) -> 
     if dimensions:
         halton_points = halton_sequence(dimensions).random(PILOT_POINTS)
     total = 0.0
-    with suppress(InputError), report_model_errors(candidate.spec.own_code):
+    with suppress(InputError), report_model_errors(candidate.spec.user_classes):
         for histories in pilots:
             participants = np.arange(len(histories)).repeat(len(halton_points))
             points = np.tile(halton_points, (len(histories), 1))

@@ -6,7 +6,7 @@ from typing import Any
 
 from ...environments import Floats
 from ...scenarios.storage.run import Run
-from ..tasks.conditioning.measures import SMALLEST_EFFECT, probed, squared_errors
+from ..tasks.conditioning.measures import SMALLEST_EFFECT, probed_answers, squared_errors
 from .claim import Check, Claim, Estimate, above, below, near
 
 CHAPTER = "Daw, Courville & Dayan (2008)"
@@ -49,7 +49,7 @@ def mean_of(values: Floats) -> Estimate:
 def prediction(run: Run, group: str, problem: str, question: str = "B") -> Estimate:
     """What a group expects, on average, when it is tested on some cues."""
     (condition,) = (condition for condition in run.conditions if condition.group == group)
-    rows = probed(condition).filter(problem=problem, question=question).collect()
+    rows = probed_answers(condition).filter(problem=problem, question=question).collect()
     return mean_of(rows["value"].to_numpy())
 
 

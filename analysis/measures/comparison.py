@@ -15,7 +15,7 @@ from ..task_analysis import measure_of
 from .answers import by_problem_name, counted_answers, phase_key, problem_names
 from .estimator import estimates, sample_means, with_holm
 from .measure import RESPONSE, Measure, by_subject, final_scores, last_answers
-from .summaries import Means, across, in_order, means
+from .summaries import Means, for_each_condition, in_order, means
 from .terms import terms_of, unit_values
 
 ADVANTAGE = "leader's advantage"
@@ -43,7 +43,7 @@ def compare(
     chosen_measure = measure_of(run, measure)
     if chosen_measure.by_question:
         column = "value" if chosen_measure.name == RESPONSE.name else chosen_measure.name
-        return across(run.conditions, partial(final_values, column=column))
+        return for_each_condition(run.conditions, partial(final_values, column=column))
     table = comparisons(run.conditions, chosen_measure, by_structure=by_structure)
     return table.drop("score_low", "score_high")
 
@@ -53,7 +53,9 @@ def comparisons(
 ) -> pl.DataFrame:
     """The table of `compare`, with the interval of each score: `score_low` and `score_high`."""
     return with_holm(
-        across(conditions, partial(_comparison_table, measure=measure, by_problem=by_structure))
+        for_each_condition(
+            conditions, partial(_comparison_table, measure=measure, by_problem=by_structure)
+        )
     )
 
 

@@ -56,16 +56,16 @@ def contrast(
     counts the subjects or yoked sets that were used, and `left_out` those that lacked a term.
     """
     run = open_run(run)
-    changes = changed_keys(measure, first, last)
+    changes = contrast_overrides(measure, first, last)
     tests = stated_tests(run, higher, lower, changes) or declared_tests(run, changes)
     if not tests:
         raise InputError(
             "this run names no contrasts or effects; state one with --higher and --lower"
         )
-    return with_holm(tested(run, tests)).drop("paired")
+    return with_holm(contrast_results(run, tests)).drop("paired")
 
 
-def changed_keys(measure: str | None, first: int | None, last: int | None) -> dict[str, Any]:
+def contrast_overrides(measure: str | None, first: int | None, last: int | None) -> dict[str, Any]:
     """The keys of a contrast that some options replace."""
     changes: dict[str, Any] = {} if measure is None else {"measure": measure}
     if first is not None or last is not None:
@@ -97,11 +97,11 @@ def declared_tests(run: Run, changes: dict[str, Any], *, effects: bool = True) -
     return tests
 
 
-def tested(run: Run, tests: Sequence[Test]) -> pl.DataFrame:
+def contrast_results(run: Run, tests: Sequence[Test]) -> pl.DataFrame:
     """A row for each test, with its labels and its result."""
     terms = terms_of(run.conditions, tests)
     samples = sample_means()
-    for units in each_units(run, run.conditions, tests, terms):
+    for units in unit_values_by_part(run, run.conditions, tests, terms):
         samples.add(units)
     results = estimates(terms, samples.table(), people=run.has_people)
     return labels_of(run, tests).hstack(results)
@@ -122,7 +122,7 @@ def labels_of(run: Run, tests: Sequence[Test]) -> pl.DataFrame:
     )
 
 
-def each_units(
+def unit_values_by_part(
     run: Run, conditions: Sequence[ConditionLog], tests: Sequence[Test], terms: pl.DataFrame
 ) -> Iterator[pl.LazyFrame]:
     """The `unit_values` of all the tests, for a few yoked sets at a time."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from ...scenarios.storage.run import ConditionLog
-from .summaries import across, totals
+from .summaries import count_by_key, for_each_condition
 
 
 def choosing_role(condition: ConditionLog) -> str:
@@ -20,8 +20,8 @@ def choices(conditions: Sequence[ConditionLog], name: pl.Expr) -> pl.DataFrame:
         outcomes = part.scan("events").filter(role=choosing_role(part), event="outcome")
         return outcomes.select("problem", intervention=name).drop_nulls()
 
-    counts = across(
-        conditions, lambda condition: totals(condition, rows, ["problem", "intervention"])
+    counts = for_each_condition(
+        conditions, lambda condition: count_by_key(condition, rows, ["problem", "intervention"])
     )
     return counts.with_columns(
         share=100 * pl.col("count") / pl.sum("count").over("group", "problem")

@@ -6,7 +6,7 @@ import polars as pl
 
 from ...scenarios.storage.run import ConditionLog
 from .measure import scores
-from .summaries import across, means
+from .summaries import for_each_condition, means
 
 
 def accuracy_by_trial(condition: ConditionLog, *, exact: bool = False) -> pl.DataFrame:
@@ -45,4 +45,4 @@ def costs(conditions: Sequence[ConditionLog]) -> pl.DataFrame:
     def summary(condition: ConditionLog) -> pl.DataFrame:
         return means(condition, leader_rows, ["role"], "accuracy", "operations", "memory")
 
-    return across(conditions, summary)
+    return for_each_condition(conditions, summary)

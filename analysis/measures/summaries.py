@@ -42,7 +42,7 @@ class Means:
         if not self._summaries:
             schema = dict.fromkeys(self._by, pl.Int64) | dict.fromkeys(self._columns, pl.Float64)
             self.add(pl.LazyFrame(schema=schema))
-        return pooled(self._stacked(), self._by, *self._columns)
+        return pooled_means(self._stacked(), self._by, *self._columns)
 
     def _stacked(self) -> pl.DataFrame:
         return pl.concat(self._summaries, how="vertical_relaxed")
@@ -61,7 +61,7 @@ def means(
     return accumulator.table()
 
 
-def pooled(table: pl.DataFrame, by: Sequence[str], *columns: str) -> pl.DataFrame:
+def pooled_means(table: pl.DataFrame, by: Sequence[str], *columns: str) -> pl.DataFrame:
     """Rows of means for separate subjects, merged into one for each key, with 95% intervals."""
     table = _merged(table, by, columns)
     for column in columns:
@@ -74,14 +74,14 @@ def pooled(table: pl.DataFrame, by: Sequence[str], *columns: str) -> pl.DataFram
     return table
 
 
-def totals(
+def count_by_key(
     condition: ConditionLog, rows: Callable[[ConditionLog], pl.LazyFrame], by: Sequence[str]
 ) -> pl.DataFrame:
     """How many of the rows that the parts give have each key, as the column `count`."""
-    return tallied((rows(part) for part in condition.each_part()), by)
+    return count_rows((rows(part) for part in condition.each_part()), by)
 
 
-def tallied(parts: Iterable[pl.LazyFrame], by: Sequence[str]) -> pl.DataFrame:
+def count_rows(parts: Iterable[pl.LazyFrame], by: Sequence[str]) -> pl.DataFrame:
     """How many rows of all the `parts` have each key, as the column `count`, sorted by key."""
 
     def summed(tables: list[pl.DataFrame]) -> pl.DataFrame:
@@ -95,7 +95,7 @@ def tallied(parts: Iterable[pl.LazyFrame], by: Sequence[str]) -> pl.DataFrame:
     return summed(summaries).sort(by)
 
 
-def labelled(table: pl.DataFrame, labels: Mapping[str, Any]) -> pl.DataFrame:
+def with_labels(table: pl.DataFrame, labels: Mapping[str, Any]) -> pl.DataFrame:
     """A table with a first column for each label."""
     literals = [pl.lit(value, LABEL_TYPES[type(value)]).alias(key) for key, value in labels.items()]
     label_columns = pl.nth(range(table.width, table.width + len(literals)))
@@ -103,11 +103,11 @@ def labelled(table: pl.DataFrame, labels: Mapping[str, Any]) -> pl.DataFrame:
     return table.with_columns(literals).select(label_columns, other_columns)
 
 
-def across(
+def for_each_condition(
     conditions: Iterable[ConditionLog], summary: Callable[[ConditionLog], pl.DataFrame]
 ) -> pl.DataFrame:
     """One summary for each condition, end to end, with its arm, swept keys and group."""
-    return pl.concat(labelled(summary(condition), condition.labels) for condition in conditions)
+    return pl.concat(with_labels(summary(condition), condition.labels) for condition in conditions)
 
 
 def in_order(table: pl.DataFrame, **orders: Sequence[str]) -> pl.DataFrame:

@@ -14,7 +14,7 @@ from jinja2 import Environment, StrictUndefined
 from pydantic_core import to_json
 
 from ...environments.support.errors import unknown
-from ...scenarios.spec.cells import place
+from ...scenarios.spec.cells import cell_description
 from ...scenarios.storage.outputs import PLANS, fit_path
 from ...scenarios.storage.run import Run, open_run
 from ..fitting.sections import fit_headline, fit_sections
@@ -26,7 +26,7 @@ from .methods import methods
 from .plots.style import Plot
 from .tables import formatted
 from .view import Section, View
-from .views import view
+from .views import view_of
 from .wording import sentence
 
 Format = Literal["svg", "pdf", "png"]
@@ -122,7 +122,7 @@ def _draft_page(
 
 def _contents(run: Run, name: str | None) -> tuple[str, Iterable[Section]]:
     """The answer and the sections. A fit, if there is one, comes first."""
-    run_view = view(run)
+    run_view = view_of(run)
     sections = run_view.sections()
     if not isinstance(run_view, MeasuredView):
         sections = chain(sections, measure_sections(run_view))
@@ -181,7 +181,7 @@ def _source_of_data(run: Run) -> Section:
         if condition.cell == cell
         for role, record in condition.roles.items()
     ]
-    text = sentence(place(cell)) if cell else ""
+    text = sentence(cell_description(cell)) if cell else ""
     table = pl.DataFrame(rows, infer_schema_length=None)
     return Section("models", "Models", text, table=table, folded=True)
 

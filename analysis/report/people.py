@@ -11,10 +11,10 @@ from ...scenarios.storage.run import ConditionLog
 from ..measures.answers import every_answer, phase_key, problem_names
 from ..measures.comparison import compare, mean_by_set, summary_of_values
 from ..measures.interventions import choices
-from ..measures.summaries import across, means
+from ..measures.summaries import for_each_condition, means
 from .plots.answers import mean_answers
 from .view import Section, View
-from .wording import counted, decimal_places, first_of
+from .wording import counted, decimal_places, truncation_note
 
 MOST_ROWS = 40
 
@@ -29,7 +29,11 @@ class PeopleView(View):
     @cached_property
     def table(self) -> pl.DataFrame:
         """The mean answer to each pool of questions if the map has pools, or to each question."""
-        return across(self.run.conditions, self._pooled) if self._pools else compare(self.run)
+        return (
+            for_each_condition(self.run.conditions, self._pooled)
+            if self._pools
+            else compare(self.run)
+        )
 
     def headline(self) -> str:
         who = counted(self.run.subjects["participant"].n_unique(), "participant")
@@ -57,7 +61,7 @@ class PeopleView(View):
             keys = [key for key in ("problem", "phase", "question") if key in table]
             rows = table.select(keys).unique(maintain_order=True)
             drawn = table.join(rows.head(MOST_ROWS), keys, "semi", nulls_equal=True)
-            text = self.tests_in_words() + first_of(len(rows), MOST_ROWS, "questions")
+            text = self.tests_in_words() + truncation_note(len(rows), MOST_ROWS, "questions")
             yield Section("answers", "", text, mean_answers(drawn))
         yield Section("table", "The numbers", "", table=self.table)
         if self._pools:

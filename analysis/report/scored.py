@@ -13,7 +13,7 @@ from ..measures.answers import problem_names
 from ..measures.comparison import compare, comparisons
 from ..measures.learning import accuracy_by_trial, costs
 from ..measures.measure import Measure, by_subject
-from ..measures.summaries import across, means
+from ..measures.summaries import for_each_condition, means
 from ..task_analysis import analysis_of, measure_of, measures_of
 from .autonomy import autonomy_headline, comparisons_in_words
 from .facts import span_of, trials_in
@@ -22,7 +22,7 @@ from .plots.learning import accuracy_against_cost, learning_curves
 from .plots.moves import over_trials
 from .tables import UNNAMED, not_learned
 from .view import MOST_GROUPS, Section, View
-from .wording import condition_name, counted, first_of, listed, sentence
+from .wording import condition_name, counted, listed, sentence, truncation_note
 
 MOST_LEADS = 5  # Along a sweep, that a headline names.
 
@@ -77,7 +77,9 @@ class ScoredView(View):
     def curves(self) -> pl.DataFrame:
         """The mean score after each trial."""
         exact = self.measure.name == "exact"
-        return across(self.shown, lambda condition: accuracy_by_trial(condition, exact=exact))
+        return for_each_condition(
+            self.shown, lambda condition: accuracy_by_trial(condition, exact=exact)
+        )
 
     @cached_property
     def costs(self) -> pl.DataFrame:
@@ -285,7 +287,7 @@ class ScoredView(View):
             panels = table.drop_nulls(column).select(
                 pl.selectors.by_name("group", "role", *swept[2:])
             )
-            text = "Each cell is a mean." + first_of(panels.n_unique(), MOST_MAPS, "panels")
+            text = "Each cell is a mean." + truncation_note(panels.n_unique(), MOST_MAPS, "panels")
         return Section(name, "", text, sweep(table, swept, column, label))
 
     def _other_measures(self) -> Iterator[Section]:
@@ -301,7 +303,7 @@ class ScoredView(View):
             return by_subject(part.scan("events").select("role", "subject", "trial", "rt"), "trial")
 
         if "rt" in measures_of(self.run):
-            table = across(
+            table = for_each_condition(
                 self.shown, lambda condition: means(condition, rows, ["role", "trial"], "rt")
             )
             if table.drop_nulls("rt")["trial"].n_unique() > 1:

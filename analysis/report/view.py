@@ -12,14 +12,14 @@ from ...scenarios.storage.manifest import ARM
 from ...scenarios.storage.run import ConditionLog, Run
 from ..measures.answers import problem_names
 from ..measures.comparison import compare
-from ..measures.contrasts import declared_tests, tested
+from ..measures.contrasts import contrast_results, declared_tests
 from ..measures.estimator import with_holm
 from ..measures.interventions import choices
 from .contrasts import TEXT, contrasts_headline, contrasts_in_words
 from .facts import problems_in_words, trials_in
 from .plots.interventions import MOST_MOVES, moves_heat_map
 from .plots.style import Plot
-from .wording import first_of, settings_in_words
+from .wording import settings_in_words, truncation_note
 
 MOST_PROBLEMS = 18
 MOST_GROUPS = 12  # In a figure that has a panel for each.
@@ -57,7 +57,7 @@ class View:
         """The tests of the run's own contrasts, if it has any, or why they cannot be made."""
         try:
             tests = declared_tests(self.run, {}, effects=self.run.conditions[0].people)
-            return with_holm(tested(self.run, tests)) if tests else None
+            return with_holm(contrast_results(self.run, tests)) if tests else None
         except InputError as error:
             return error
 
@@ -110,7 +110,7 @@ class View:
         """What a figure of the `shown` conditions leaves out, to end its caption."""
         cell = ", ".join(f"{key} = {value}" for key, value in self.shown[0].cell.items())
         shown = f" Shown for {cell}." if cell else ""
-        return shown + first_of(len(self.last_cell), MOST_GROUPS, "groups")
+        return shown + truncation_note(len(self.last_cell), MOST_GROUPS, "groups")
 
     def headline(self) -> str:
         """The answer, in a sentence."""
@@ -158,7 +158,7 @@ class View:
         names = dict.fromkeys(name for condition in self.shown for name in condition.problem_names)
         problems = [name for name in names if name in logged_problems]
         text = "The darker a cell is, the more often leaders made that move on that problem."
-        text += first_of(len(problems), MOST_PROBLEMS, "problems")
+        text += truncation_note(len(problems), MOST_PROBLEMS, "problems")
         moves = table["intervention"].n_unique()
         if moves > MOST_MOVES:
             text += f" Only the {MOST_MOVES} commonest of {moves} moves are drawn."

@@ -8,7 +8,7 @@ from .scored import ScoredView
 from .view import View
 
 
-def view(run: Run) -> View:
+def view_of(run: Run) -> View:
     """The task's own view, unless the run lacks the answers that it would report."""
     task_view = analysis_of(run).view(run) or _default_view(run)
     if isinstance(task_view, MeasuredView):

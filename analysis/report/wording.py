@@ -50,7 +50,7 @@ def sentence(text: str) -> str:
     return f"{text[0].upper()}{text[1:]}."
 
 
-def first_of(count: int, most: int, things: str) -> str:
+def truncation_note(count: int, most: int, things: str) -> str:
     """What a caption says if a figure has room for only so many of some things."""
     return f" Only the first {most} of {count:,} {things} are drawn." if count > most else ""
 

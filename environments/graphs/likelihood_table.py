@@ -120,8 +120,8 @@ class LikelihoodTable:
 
     @cached_property
     def answers(self) -> Ints:
-        """Each graph's answers to the questions, packed by `in_fours`."""
-        return in_fours(self.question_values)
+        """Each graph's answers to the questions, packed by `packed_answers`."""
+        return packed_answers(self.question_values)
 
     @cached_property
     def positive_test_score(self) -> Floats:
@@ -229,7 +229,7 @@ def _signatures(vectors: Floats) -> Floats:
     return vectors @ np.sqrt(np.arange(vectors.shape[-1]) + np.pi)
 
 
-def in_fours(answers: Floats) -> Ints:
+def packed_answers(answers: Floats) -> Ints:
     """Each graph's answers to each four questions, as the bits of a number."""
     padded = np.pad(answers > 0, [(0, 0), (0, -answers.shape[1] % 4)])
     return np.packbits(padded.reshape(len(answers), -1, 4), -1, "little")[..., 0].copy()

@@ -18,7 +18,7 @@ Array = NDArray[Any]
 
 TIE = 1e-9  # Values this close are equal: rounding varies with the size of a cohort.
 
-LINE = 8  # Floats in a line of the processor's cache.
+CACHE_LINE = 8  # Floats in a line of the processor's cache.
 
 
 class _Kernel:
@@ -75,8 +75,8 @@ def broadcasting(types: str, layout: str) -> Callable[[Callable[..., None]], Cal
 
 def aligned(array: Floats) -> Floats:
     """A copy that starts on a line of the processor's cache, so that no vector spans two."""
-    padded = np.empty(array.size + LINE)
-    start = LINE - padded.ctypes.data // 8 % LINE
+    padded = np.empty(array.size + CACHE_LINE)
+    start = CACHE_LINE - padded.ctypes.data // 8 % CACHE_LINE
     copy = padded[start : start + array.size].reshape(array.shape)
     copy[...] = array
     return copy

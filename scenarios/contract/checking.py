@@ -94,14 +94,14 @@ def check_model_before_use(
     `free` names parameters that will differ between subjects, beside those that a fit usually
     frees. Only a particle filter resamples a model, so only then must its state allow that.
     """
-    if not spec.own_code:
+    if not spec.user_classes:
         return
     usually_free = [
         name for name, setting in spec.settings.items() if getattr(setting, "fit", None)
     ]
     varied = sorted({*usually_free, *free})
     pass_record = PassRecord(
-        [*spec.own_code, type(task)], label(spec.learner), *varied, str(is_resampled)
+        [*spec.user_classes, type(task)], label(spec.learner), *varied, str(is_resampled)
     )
     if pass_record.exists():
         return
@@ -125,7 +125,7 @@ def _check_task(task: Task, folder: Path) -> None:
     """A learner that learns nothing does the task, so whatever goes wrong is the task's fault."""
     group = {"model": baseline(type(task))}
     condition = _shortened(_small_condition(task, group, folder))
-    with report_model_errors(condition.own_code):
+    with report_model_errors(condition.user_classes):
         check_task_spelling(task)
         check_apparatus(_only_part(condition))
 

@@ -43,9 +43,9 @@ def check_learner(part: Part, *, is_resampled: bool) -> None:
     """Raise ContractError at the first promise that the learner of a part's leaders breaks."""
     condition = part.condition
     spec = condition.role_specs[0]
-    names = " with ".join(map(label, spec.own_code or [spec.learner]))
+    names = " with ".join(map(label, spec.user_classes or [spec.learner]))
     heading = f"{names} breaks the contract on the {condition.scenario.task.kind} task"
-    with at(heading, ContractError), report_model_errors(condition.own_code):
+    with at(heading, ContractError), report_model_errors(condition.user_classes):
         tables = repeatable_tables(part, "self.draws")
         recordings = dict(zip(condition.problems, _recordings(part), strict=True))
         for problem, recording in recordings.items():

@@ -77,7 +77,7 @@ class _PartSimulation:
             return
         cohort_size = self._condition.cohort
         records_by_role: dict[str, Record] = {}
-        with report_model_errors(self._condition.own_code):
+        with report_model_errors(self._condition.user_classes):
             for start in range(0, len(subjects), cohort_size):
                 self._run_cohort(problem, subjects[start : start + cohort_size], records_by_role)
             for role, record in records_by_role.items():

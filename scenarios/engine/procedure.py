@@ -13,18 +13,18 @@ class Procedure:
     """What one role does on a trial."""
 
     chooses: bool  # If not, its move is its leader's.
-    has_own_outcomes: bool  # If not, it sees its leader's.
+    runs_apparatus: bool  # If not, it sees its leader's.
 
     def keeps_leaders_pace(self, timing: Timing) -> bool:
         """Whether a trial is taken away when the leader goes on to the next."""
-        return not self.has_own_outcomes and not timing.recorded
+        return not self.runs_apparatus and not timing.recorded
 
 
 PROCEDURES = {
-    "autonomous": Procedure(chooses=True, has_own_outcomes=True),
-    "passive": Procedure(chooses=True, has_own_outcomes=True),  # Its only move is to watch.
-    "follower": Procedure(chooses=False, has_own_outcomes=True),
-    "observer": Procedure(chooses=False, has_own_outcomes=False),
+    "autonomous": Procedure(chooses=True, runs_apparatus=True),
+    "passive": Procedure(chooses=True, runs_apparatus=True),  # Its only move is to watch.
+    "follower": Procedure(chooses=False, runs_apparatus=True),
+    "observer": Procedure(chooses=False, runs_apparatus=False),
 }
 
 

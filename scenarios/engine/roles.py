@@ -57,7 +57,7 @@ def follow(partners: Cohort, turns: Sequence[Turn], procedure: Procedure) -> Non
     partners.start(_partner_clocks(partners.scenario, turns, procedure))
     for turn in turns:
         partners.begin_trial(turn.playing, turn.announced)
-        trial = apparatus.run(turn.choice, draws) if procedure.has_own_outcomes else turn.trial
+        trial = apparatus.run(turn.choice, draws) if procedure.runs_apparatus else turn.trial
         partners.present(trial, turn.announced)
     partners.stop(partners.playing)
 
@@ -94,7 +94,7 @@ def _partner_clocks(
             starts[:count] for starts, count in zip(starts_by_clock, trial_counts, strict=True)
         ]
     interruptible = procedure.keeps_leaders_pace(scenario.timing)
-    watches_recording = not procedure.has_own_outcomes and not interruptible
+    watches_recording = not procedure.runs_apparatus and not interruptible
     if watches_recording:  # Every turn is there from the start.
         starts_by_clock = [[0.0] * len(starts) for starts in starts_by_clock]
     return CohortClocks(

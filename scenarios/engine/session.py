@@ -31,7 +31,8 @@ class Session:
     """Some subjects of one model, who choose, see a trial, let time pass and are asked.
 
     A simulation or a fit calls these methods in order. A simulation draws each choice and answer
-    (`choose`, `respond`). A fit scores them (`chances_of`, and the response's `log_likelihood`).
+    (`choose`, `respond`). A fit scores them (`choice_probabilities`, and the response's
+    `log_likelihood`).
 
     Some learners have further abilities, each of which is a Protocol:
 
@@ -105,7 +106,7 @@ class Session:
         """Each subject's intervention, which is the first if there is no choice to make."""
         return self.choice.choose(self.learner) if self.choice else np.zeros(len(self), int)
 
-    def chances_of(self, chosen: Ints) -> Floats:
+    def choice_probabilities(self, chosen: Ints) -> Floats:
         """The chance of each intervention, as (subjects, interventions), for scoring choices.
 
         If the learner draws a question to test, that is summed out. Its chances are then updated

@@ -44,7 +44,9 @@ def check_cost(parts: Sequence[Part], folder: Path, cores: int, freed: int) -> f
     large = len(parts) >= LARGE_PARTS or sum(part.trials for part in parts) >= LARGE_TRIALS
     work = sum(len(part.subjects) * part.condition.work for part in parts)
     # Only a pilot can tell how slow a user's code is.
-    may_be_slow = any(part.condition.own_code and part.condition.subjects >= 100 for part in parts)
+    may_be_slow = any(
+        part.condition.user_classes and part.condition.subjects >= 100 for part in parts
+    )
     if not (large or may_be_slow or work >= LARGE_WORK):
         return 0
     cost = estimate(parts)

@@ -154,7 +154,7 @@ def _bytes_of_tables(folder: Path) -> int:
 
 
 def _user_classes(conditions: list[Condition]) -> set[type]:
-    return {user_class for condition in conditions for user_class in condition.own_code}
+    return {user_class for condition in conditions for user_class in condition.user_classes}
 
 
 def _share(shard: str, out: Folder, replace: bool) -> slice:

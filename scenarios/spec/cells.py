@@ -48,16 +48,16 @@ def cells(scenario: Scenario) -> Iterator[Cell]:
         labels = {ARM: arm} if scenario.arms else {}
         labels |= {swept.key: swept.label for swept in combination}
         swept_changes = {swept.key: swept.value for swept in combination}
-        with at(place(labels)):
-            yield Cell(labels, changed(scenario, changes | swept_changes))
+        with at(cell_description(labels)):
+            yield Cell(labels, with_changes(scenario, changes | swept_changes))
 
 
-def place(labels: Mapping[str, Any]) -> str:
+def cell_description(labels: Mapping[str, Any]) -> str:
     """The words with which a message says which cell it is about."""
     return "with " + ", ".join(f"{key} = {value}" for key, value in labels.items())
 
 
-def changed(scenario: Scenario, changes: Mapping[str, Any]) -> Scenario:
+def with_changes(scenario: Scenario, changes: Mapping[str, Any]) -> Scenario:
     """One variant, which has no arms or sweep of its own."""
     data = scenario.model_dump(exclude_unset=True, exclude=set(FIXED_TABLES))
     for key, value in changes.items():

@@ -29,7 +29,7 @@ from ..storage.manifest import (
     with_task_facts,
 )
 from ..storage.schema import merged_columns
-from .cells import cells, place
+from .cells import cell_description, cells
 from .contrasts import Contrasts
 from .cost import COHORT_CLOCKS, COHORT_SUBJECTS, SubjectCost, cohort_size, subject_cost
 from .follows import Leaders, leaders
@@ -69,11 +69,11 @@ class Condition:
         return [name for name in self.scenario.task.problems if name not in self.skipped]
 
     @property
-    def own_code(self) -> list[type]:
+    def user_classes(self) -> list[type]:
         """The classes that do not come with Epicycle."""
         task = self.scenario.task
         task_classes: list[type] = [] if task.kind in tasks() else [type(task)]
-        return task_classes + [model for spec in self.role_specs for model in spec.own_code]
+        return task_classes + [model for spec in self.role_specs for model in spec.user_classes]
 
     def draws(self, subjects: Any, role: str, problem: str = "") -> Draws:
         """The random numbers of some subjects in one role, on one problem.
@@ -129,7 +129,7 @@ def plan(scenario: Scenario, *, people: bool = False) -> list[Condition]:
     check_declarations(scenario.task)
     conditions = []
     for cell in cells(scenario):
-        with at(place(cell.labels)) if cell.labels else nullcontext():
+        with at(cell_description(cell.labels)) if cell.labels else nullcontext():
             conditions += [
                 _condition(cell.scenario, cell.labels, name, people) for name in scenario.groups
             ]
@@ -189,7 +189,7 @@ def _condition(scenario: Scenario, cell: dict[str, Any], name: str, people: bool
             raise InputError(f"{key}.subjects: the run has only {source.subjects} leaders")
     scenario = scenario.model_copy(update={"timing": timing or scenario.timing})
     condition = Condition(scenario, cell, name, subjects, specs, source)
-    with at(key), report_model_errors(condition.own_code):
+    with at(key), report_model_errors(condition.user_classes):
         return _sized(replace(condition, skipped=_unsuited(condition)))
 
 

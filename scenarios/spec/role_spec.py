@@ -42,7 +42,7 @@ class RoleSpec:
     values: Mapping[str, Any]  # For every setting: as the scenario gave it, or the default.
 
     @property
-    def own_code(self) -> list[type]:
+    def user_classes(self) -> list[type]:
         """The classes that do not come with Epicycle."""
         return [model for model in (self.learner, *self.policies) if ":" in label(model)]
 

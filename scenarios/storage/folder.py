@@ -26,7 +26,7 @@ from .manifest import (
     read_manifest,
     what_is_run,
 )
-from .outputs import FIT, FIT_PARTS, OwnFiles, locked
+from .outputs import FIT, FIT_PARTS, OutputRecord, locked
 from .schema import TABLES
 from .stores import checksums_path, damaged_file, is_intact, part_path, read_checksums
 
@@ -37,7 +37,9 @@ OWNER = ".epicycle.run"  # Holds the run's identity, which is quicker to read th
 def new_manifest(scenario: Scenario, conditions: list[Condition]) -> Manifest:
     """The manifest of a run in a folder, which must tell what code made each part."""
     codes = [
-        digest([our_code(), *map(fingerprint, condition.own_code), _leaders_identity(condition)])
+        digest(
+            [our_code(), *map(fingerprint, condition.user_classes), _leaders_identity(condition)]
+        )
         for condition in conditions
     ]
     return manifest_of(scenario, conditions) | {"code": digest(codes), "code_by_condition": codes}
@@ -76,7 +78,7 @@ def prepare_output_folder(folder: Path, manifest: Manifest, *, replace: bool) ->
         if replace or not existing or existing | {"complete": False} != manifest:
             # Whoever is still at work on what was here must not write again, even if we die now.
             atomic_write(folder / OWNER, b"", via=folder)
-            outputs = OwnFiles(folder)
+            outputs = OutputRecord(folder)
             # Fits are costly, and hold for as long as the run has the same identity.
             outputs.remove(outputs.all_but(() if replace else (FIT, FIT_PARTS)))
             if existing and replace:
@@ -104,7 +106,7 @@ def write_files(folder: Path, number: int, files: Mapping[str, bytes], run: str)
     with locked(folder):
         _check_not_replaced(folder, run)
         if damaged_file(folder, number):
-            outputs = OwnFiles(folder)
+            outputs = OutputRecord(folder)
             outputs.remove(outputs.all_but((FIT, FIT_PARTS)))
             _remove_part(folder, number)
             for table, content in files.items():

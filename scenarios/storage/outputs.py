@@ -69,7 +69,7 @@ def fingerprint(path: Path) -> str:
         return file_digest(file, "sha256").hexdigest()[:32]
 
 
-class OwnFiles:
+class OutputRecord:
     """The record of what Epicycle wrote in a folder. To change anything, hold the folder's lock."""
 
     def __init__(self, folder: Path) -> None:

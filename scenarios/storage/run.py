@@ -277,7 +277,7 @@ class Run:
         return self.manifest["columns"]
 
     @property
-    def own_task(self) -> set[type]:
+    def user_task_classes(self) -> set[type]:
         """The task's class, unless it comes with Epicycle."""
         return set() if self.kind in tasks() else {type(self.task)}
 

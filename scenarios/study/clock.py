@@ -4,7 +4,7 @@ Every time limit is measured on it, so an outage uses up nobody's time.
 """
 
 from .database import Database, insert, scalar, select, update
-from .players import UNDER_WAY, one_of
+from .players import UNDER_WAY, status_in
 
 TICK_SECONDS = 2
 LONGEST_TICK = 30  # Seconds. After a longer gap, the machine must have been asleep or stuck.
@@ -27,5 +27,5 @@ def advance_clock(database: Database, now: float, *, was_open: bool) -> None:
     update(database, "clock", {}, ticked=now)
     if select(database, "outages", ended=clock["ticked"]):
         update(database, "outages", {"ended": clock["ticked"]}, ended=now)
-    elif scalar(database, f"SELECT 1 FROM players WHERE {one_of(UNDER_WAY)}"):
+    elif scalar(database, f"SELECT 1 FROM players WHERE {status_in(UNDER_WAY)}"):
         insert(database, "outages", began=clock["ticked"], ended=now)

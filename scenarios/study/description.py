@@ -14,7 +14,7 @@ from ..spec.plan import Condition, extra_columns
 from ..spec.scenario import Scenario, validated
 from ..storage.manifest import ConditionRecord
 from .database import Database, delete, insert, scalar
-from .players import HOLDS_PLACE, one_of
+from .players import HOLDS_PLACE, status_in
 from .schema import FORMAT
 from .texts import default_wording
 
@@ -134,7 +134,7 @@ def _layout(conditions: Sequence[ConditionRecord]) -> dict[str, list[Any]]:
 
 def _check_sizes(database: Database, conditions: Sequence[ConditionRecord]) -> None:
     query = f"""SELECT max(place) FROM players
-        WHERE {one_of(HOLDS_PLACE)} AND key_hash IS NOT NULL AND condition = ?"""
+        WHERE {status_in(HOLDS_PLACE)} AND key_hash IS NOT NULL AND condition = ?"""
     for number, condition in enumerate(conditions):
         highest = scalar(database, query, number) or 0
         if highest > condition["subjects"]:

@@ -124,7 +124,7 @@ class Game:
         return [drawn_apparatus(task, name, self._draws("", name)) for name in names]
 
     def _move(self, action: Action, now: float) -> Changes:
-        if self._procedure.has_own_outcomes:
+        if self._procedure.runs_apparatus:
             trial = self._run_move(action)
         else:
             leaders_trial = self._leaders_trial()
@@ -221,7 +221,7 @@ class Game:
             return screen | {"asks": self._asks(limits), "last": limits.must_stop(trial)}
         if self._procedure.chooses:
             return screen | {"announces": puzzle.task.announce}
-        shown = ("push", "cover") if self._procedure.has_own_outcomes else ()
+        shown = ("push", "cover") if self._procedure.runs_apparatus else ()
         return screen | puzzle.shown_trial(self._leaders_trial(), *shown)
 
     def _duration(self) -> float | None:

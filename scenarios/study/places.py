@@ -8,7 +8,7 @@ from typing import Any
 from ...environments import Draws
 from ..storage.manifest import ConditionRecord
 from .database import Database
-from .players import DROPPED_OUT, HOLDS_PLACE, REMOVED, Status, one_of
+from .players import DROPPED_OUT, HOLDS_PLACE, REMOVED, Status, status_in
 
 LEADER = "autonomous"
 
@@ -109,7 +109,7 @@ def progress(database: Database, conditions: Sequence[ConditionRecord]) -> list[
 
 def _vacancies(database: Database, number: int, condition: ConditionRecord) -> Vacancies:
     query = f"""SELECT player, place, role, status FROM players
-        WHERE {one_of(HOLDS_PLACE)} AND condition = ? AND place <= ? ORDER BY player"""
+        WHERE {status_in(HOLDS_PLACE)} AND condition = ? AND place <= ? ORDER BY player"""
     holders = database.execute(query, [number, condition["subjects"]]).fetchall()
     roles = played_roles(condition)
     leading_role = next(iter(condition["roles"]))

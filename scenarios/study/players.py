@@ -76,7 +76,7 @@ def change_player(database: Database, player: Player, **changes: Any) -> Player:
     return replace(player, **changes)
 
 
-def one_of(statuses: tuple[Status, ...]) -> str:
+def status_in(statuses: tuple[Status, ...]) -> str:
     """An SQL test of whether a player has one of some statuses."""
     return f"status IN ({', '.join(repr(status.value) for status in statuses)})"
 

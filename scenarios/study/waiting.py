@@ -14,7 +14,7 @@ from ..storage.manifest import ConditionRecord
 from .clock import open_seconds
 from .database import Database, scalar, update
 from .places import LEADER, played_roles, progress, vacancies
-from .players import IN_QUEUE, Player, Status, one_of
+from .players import IN_QUEUE, Player, Status, status_in
 
 MAX_OPEN_GAMES = 1000
 # A browser may let a page in the background send a request only once a minute, so both exceed that.
@@ -58,7 +58,7 @@ class Queue:
         self._apply_time_limits(now)
         unfinished = self.unfinished_places()
         if not unfinished:
-            query = f"UPDATE players SET status = ?, ended = ? WHERE {one_of(IN_QUEUE)}"
+            query = f"UPDATE players SET status = ?, ended = ? WHERE {status_in(IN_QUEUE)}"
             self._database.execute(query, [Status.WAITED_IN_VAIN, now])
         present = self._present()
         called = self._count(Status.CALLED)

@@ -10,7 +10,7 @@ import numpy as np
 
 from ....environments import Bools, Floats, Ints
 from ....environments.graphs.hypotheses import AllGraphs
-from ....environments.graphs.likelihood_table import BLOCK, in_fours
+from ....environments.graphs.likelihood_table import BLOCK, packed_answers
 from ....environments.graphs.matrices import pack, unpack
 from ....environments.graphs.rules import GraphRules
 from . import kernels
@@ -21,7 +21,7 @@ class GraphBlock(NamedTuple):
 
     subject: int
     weights: Floats
-    answers: Ints  # For each graph, as `in_fours` gives them.
+    answers: Ints  # For each graph, as `packed_answers` gives them.
     chances: Floats  # (graphs, trial types)
 
 
@@ -65,7 +65,7 @@ class WeightedGraphs(Forecast):
             for start in range(0, len(first), block_size):
                 block = slice(start, start + block_size)
                 block_graphs = graphs[first[block]]
-                answers = in_fours(self.rules.question_values(block_graphs))
+                answers = packed_answers(self.rules.question_values(block_graphs))
                 chances = self.rules.trial_type_chances(block_graphs, rates)
                 yield GraphBlock(subject, weights[block], answers, chances)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ....environments.support.arrays import LINE, Array, kernel, simd
+from ....environments.support.arrays import CACHE_LINE, Array, kernel, simd
 
 FLOOR = 1e-250  # What is merely very unlikely must not underflow into being impossible.
 WIDE = 80  # Trial types that are held in registers at once. The classic game has just so many.
@@ -143,9 +143,9 @@ def add_joints(sums: Array, weights: Array, answers: Array, chances: Array) -> N
     live = live_graphs(weights)
     width = chances.shape[1]
     questions = len(sums) - 1
-    buffer = np.empty(answers.shape[1] * 16 * WIDE + LINE)
-    padding = LINE - np.intp(buffer.ctypes.data) // 8 % LINE  # As `aligned` does.
-    by_answers = buffer[padding : padding + len(buffer) - LINE].reshape(-1, 16, WIDE)
+    buffer = np.empty(answers.shape[1] * 16 * WIDE + CACHE_LINE)
+    padding = CACHE_LINE - np.intp(buffer.ctypes.data) // 8 % CACHE_LINE  # As `aligned` does.
+    by_answers = buffer[padding : padding + len(buffer) - CACHE_LINE].reshape(-1, 16, WIDE)
     for start in range(0, width, WIDE):
         by_answers[:] = 0
         count = min(WIDE, width - start)

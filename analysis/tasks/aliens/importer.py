@@ -10,7 +10,7 @@ from ....environments import Bools, InputError, Ints
 from ....environments.aliens import Aliens
 from ....environments.aliens.rules import HIDDEN, TOKENS, ZAPPED
 from ...data.coded import Coded, combined
-from ...data.importer import Importer, Reading, long, named
+from ...data.importer import Importer, Reading, judgement_rows, known_name
 from ...data.names import NOTHING, Names, split_cells
 
 CHUNK = 20_000  # Rows whose words are checked at once.
@@ -47,7 +47,7 @@ class AliensImporter(Importer):
             response = np.equal.outer(guess[at], range(len(structures)))
             is_true = np.equal.outer(truth[at], range(len(structures)))
             correct = task.response.score(response, is_true)
-            return long(at, structures, response=response, correct=correct, truth=is_true)
+            return judgement_rows(at, structures, response=response, correct=correct, truth=is_true)
 
         edges = pl.Series([task.edges[name] for name in structures]).gather(truth[self.first])
         rates = [task.transmission, task.vocabulary]
@@ -63,7 +63,7 @@ class AliensImporter(Importer):
         """The alien that was zapped on each row, if any."""
 
         def alien(text: str) -> str | None:
-            return None if text.casefold() == NOTHING else named(text, aliens, "alien")
+            return None if text.casefold() == NOTHING else known_name(text, aliens, "alien")
 
         return self.rows.parsed("zap", alien)
 
@@ -95,7 +95,7 @@ class AliensImporter(Importer):
     def _guesses(self, structures: list[str]) -> Ints:
         """The index of the structure that was guessed on each row, or -1 if none was."""
         guesses = self.rows.parsed(
-            "judgement", lambda text: structures.index(named(text, structures, "structure"))
+            "judgement", lambda text: structures.index(known_name(text, structures, "structure"))
         )
         return guesses.array(lambda index: -1 if index is None else index, np.int32)
 

@@ -7,7 +7,7 @@ import polars as pl
 from ....environments.aliens import Aliens
 from ....scenarios.storage.run import ConditionLog
 from ...measures.learning import accuracy_by_trial
-from ...measures.summaries import across, pooled
+from ...measures.summaries import for_each_condition, pooled_means
 from ...report.facts import Span, problems_in_words, span_in_problems, trials_in
 from ...report.wording import listed
 from ..graphs.view import CausalView
@@ -65,11 +65,11 @@ class AliensView(CausalView):
     def curves(self) -> pl.DataFrame:
         """Each group, and the population that they make up."""
         cell = self.last_cell
-        groups = across(cell, accuracy_by_trial)
+        groups = for_each_condition(cell, accuracy_by_trial)
         shown = groups.filter(pl.col("group").is_in([condition.group for condition in self.shown]))
         if len(cell) == 1 or EVERYONE in groups["group"]:
             return shown
-        together = pooled(groups, ["role", "trial"], "accuracy").with_columns(
+        together = pooled_means(groups, ["role", "trial"], "accuracy").with_columns(
             group=pl.lit(EVERYONE)
         )
         return pl.concat([shown, together], how="diagonal")

@@ -15,9 +15,9 @@ from ....environments.conditioning.rules import DELIVERY
 from ....environments.conditioning.stimuli import US, Compound, bracketed, logged, spell
 from ....environments.support.names import join_names
 from ...data.coded import Coded, coded, combined
-from ...data.importer import Importer, Reading, long, named
+from ...data.importer import Importer, Reading, judgement_rows, known_name
 from ...data.names import NOTHING, Names, split_cells
-from ...data.values import matches
+from ...data.values import match_spellings
 from .cues import read_cues
 
 PROBE = "probe"
@@ -74,7 +74,9 @@ class ConditioningImporter(Importer):
             else:
                 given = response[at, None]
             asked = questions.gather(trials.codes[at]).explode().drop_nulls()
-            return long(at, [""] * given.shape[1], response=given).with_columns(question=asked)
+            return judgement_rows(at, [""] * given.shape[1], response=given).with_columns(
+                question=asked
+            )
 
         structure = self.problem.series(lambda name: " ".join(task.parsed[name].edges))
         return Reading(
@@ -122,9 +124,9 @@ class ConditioningImporter(Importer):
         known = [*outcomes, NOTHING, PROBE]
 
         def read(text: str) -> Names | None:
-            is_one_name = matches(known, [text])
+            is_one_name = match_spellings(known, [text])
             spellings = [text] if is_one_name else split_cells([text])[0]
-            names = sorted(named(spelling, known, "outcome") for spelling in spellings)
+            names = sorted(known_name(spelling, known, "outcome") for spelling in spellings)
             if names == [PROBE] and PROBE not in outcomes:
                 return None
             return tuple(name for name in names if name != NOTHING or name in outcomes)
@@ -172,7 +174,7 @@ class ConditioningImporter(Importer):
         """Each row's rating, or the number of the outcome that it names; NaN if it has none."""
         if task.separate or "judgement" not in self.rows:
             chosen = self.rows.parsed(
-                "judgement", lambda text: outcomes.index(named(text, outcomes, "outcome"))
+                "judgement", lambda text: outcomes.index(known_name(text, outcomes, "outcome"))
             )
             return chosen.array(lambda index: np.nan if index is None else index, np.float32)
         sizes = task.outcomes.values() if isinstance(task.outcomes, dict) else ()

@@ -12,10 +12,10 @@ from ....environments.abilities import TRUE_VALUE
 from ....environments.conditioning import Conditioning
 from ....environments.support.names import join_names
 from ....scenarios.storage.run import ConditionLog, open_run
-from ...measures.contrasts import tested
+from ...measures.contrasts import contrast_results
 from ...measures.effects import effect_tests
 from ...measures.measure import RESPONSE, last_answers
-from ...measures.summaries import in_order, labelled, means
+from ...measures.summaries import in_order, means, with_labels
 
 SMALLEST_EFFECT = 0.01  # On the outcome's scale. A deterministic model has no interval to judge by.
 MOST_POINTS = 200  # Trials in a curve.
@@ -36,7 +36,7 @@ def effect_sizes(run: str | PathLike[str]) -> pl.DataFrame:
     if not named_tests:
         raise InputError("no group could take the designs of any effect")
     effects, tests = zip(*named_tests, strict=True)
-    table = tested(run, tests)
+    table = contrast_results(run, tests)
     keys = [*table.columns[1 : table.columns.index("measure")], "effect"]
     # One subject is enough only where every subject would say the same.
     deterministic = [_answers_exactly(run.conditions[test.terms[0].condition]) for test in tests]
@@ -50,7 +50,9 @@ def effect_sizes(run: str | PathLike[str]) -> pl.DataFrame:
     table = by_effect.agg(smallest, present=pl.col("clear").all())
     if not any(condition.skipped for condition in run.conditions):
         return table
-    notes = pl.concat(labelled(_notes(condition), condition.labels) for condition in run.conditions)
+    notes = pl.concat(
+        with_labels(_notes(condition), condition.labels) for condition in run.conditions
+    )
     table = notes.join(table, keys, "left", nulls_equal=True, maintain_order="left")
     table = table.with_columns(pl.col("present").fill_null(False))
     return table.select(pl.exclude("note"), "note")
@@ -75,7 +77,7 @@ def task_of(condition: ConditionLog) -> Conditioning:
     return condition.task
 
 
-def probed(part: ConditionLog) -> pl.LazyFrame:
+def probed_answers(part: ConditionLog) -> pl.LazyFrame:
     """Each subject's answer to each question that a design puts, when it is last put."""
     task = task_of(part)
     keys = ["problem", "question"]
@@ -85,13 +87,13 @@ def probed(part: ConditionLog) -> pl.LazyFrame:
     return last_answers(part, answers.filter(pl.col("trial") <= pl.col("last")))
 
 
-MEASURES = [replace(RESPONSE, rows=probed)]
+MEASURES = [replace(RESPONSE, rows=probed_answers)]
 
 
 def predictions(condition: ConditionLog) -> pl.DataFrame:
     """The mean probed answer, and for a choice among outcomes the share who named each."""
     chosen = ["chosen"] if task_of(condition).separate else []
-    table = means(condition, probed, ["problem", "question"], "value", *chosen)
+    table = means(condition, probed_answers, ["problem", "question"], "value", *chosen)
     return _with_plain_names(table, "value").select(
         "problem", "question", "n", "value", "low", "high", *chosen
     )
@@ -101,7 +103,7 @@ def squared_errors(part: ConditionLog) -> pl.LazyFrame:
     """Each subject's mean squared gap between its probed predictions and their true values."""
     keys = ["subject", "problem"]
     squared = (pl.col("value") - pl.col(TRUE_VALUE)) ** 2
-    return probed(part).group_by(keys).agg(error=squared.mean()).sort(keys)
+    return probed_answers(part).group_by(keys).agg(error=squared.mean()).sort(keys)
 
 
 def world_errors(condition: ConditionLog) -> pl.DataFrame:

@@ -10,10 +10,10 @@ import polars as pl
 from ....environments.abilities import TRUE_VALUE
 from ....environments.conditioning import Conditioning
 from ....scenarios.storage.run import ConditionLog
-from ...measures.summaries import across, labelled
+from ...measures.summaries import for_each_condition, with_labels
 from ...report.tables import grid, values_grid, with_margin
 from ...report.view import Section, View
-from ...report.wording import condition_name, first_of, listed, settings_in_words
+from ...report.wording import condition_name, listed, settings_in_words, truncation_note
 from .figures import UNSUITED, by_step, effect_grid, ellipses, estimates, over_trials
 from .headlines import effects_headline, predictions_headline, world_headline
 from .measures import (
@@ -69,14 +69,14 @@ class ConditioningView(View):
 
     @cached_property
     def predictions(self) -> pl.DataFrame:
-        return across(self.run.conditions, predictions)
+        return for_each_condition(self.run.conditions, predictions)
 
     @cached_property
     def errors(self) -> pl.DataFrame | None:
         """How far the predictions were from a world's true values, if the log has any."""
         if TRUE_VALUE not in self.run.extra_columns.get("judgements", ()):
             return None
-        table = across(self.run.conditions, world_errors)
+        table = for_each_condition(self.run.conditions, world_errors)
         return table if len(table) else None
 
     @cached_property
@@ -169,7 +169,7 @@ class ConditioningView(View):
     def _beliefs(self) -> Iterator[Section]:
         problems = list(self.tasks)[:MOST_DESIGNS]
         batches = list(batched(problems, DESIGNS_ACROSS, strict=False))
-        designs_note = first_of(len(self.tasks), MOST_DESIGNS, "designs")
+        designs_note = truncation_note(len(self.tasks), MOST_DESIGNS, "designs")
         table = pl.concat(map(self._curves, problems))
         for kind, (heading, axis, meaning) in CURVES.items():
             text = f"{meaning} {CURVES_NOTE}{designs_note}{self.shown_note}"
@@ -185,14 +185,14 @@ class ConditioningView(View):
 
     def _steps(self, problems: Sequence[str]) -> Iterator[Section]:
         tables = [
-            labelled(steps(condition, problem), {"group": condition.group, "problem": problem})
+            with_labels(steps(condition, problem), {"group": condition.group, "problem": problem})
             for problem in problems
             for condition in self._conditions_with(problem)
         ]
         for (kind,), rows in pl.concat(tables).group_by("kind", maintain_order=True):
             heading, meaning = STEPS[kind]
             figure = by_step(rows, problems, heading.partition(" within")[0])
-            text = meaning + STEPS_NOTE + first_of(len(self.tasks), len(problems), "designs")
+            text = meaning + STEPS_NOTE + truncation_note(len(self.tasks), len(problems), "designs")
             yield Section(f"step_{kind}", heading, text + self.shown_note, figure)
 
     def _curves(self, problem: str) -> pl.DataFrame:
@@ -201,7 +201,7 @@ class ConditioningView(View):
             cue_counts.update(dict.fromkeys(kind.cues, kind.count))
         room = max(MOST_SERIES // len(self.tasks[problem].rules[problem].outcomes), 1)
         cues = [cue for cue, _ in cue_counts.most_common(room)]
-        table = across(
+        table = for_each_condition(
             self._conditions_with(problem), lambda condition: beliefs(condition, problem, cues)
         )
         return table.with_columns(problem=pl.lit(problem))
@@ -219,12 +219,12 @@ class ConditioningView(View):
                 table = joint_posterior(condition, problem)
                 if len(table):
                     labels = {"group": condition.group, "problem": problem}
-                    tables.append(labelled(table.head(MOST_PHASES), labels))
+                    tables.append(with_labels(table.head(MOST_PHASES), labels))
         if tables:
             figure = ellipses(pl.concat(tables), cues)
             phases = max(len(self.tasks[problem].parsed[problem].ends) for problem in cues)
-            text = POSTERIOR + first_of(len(pairs), DESIGNS_ACROSS, "designs with two cues")
-            text += first_of(phases, MOST_PHASES, "phases")
+            text = POSTERIOR + truncation_note(len(pairs), DESIGNS_ACROSS, "designs with two cues")
+            text += truncation_note(phases, MOST_PHASES, "phases")
             yield Section("posterior", "The joint posterior", text + self.shown_note, figure)
 
     def _named(self, table: pl.DataFrame) -> pl.DataFrame:

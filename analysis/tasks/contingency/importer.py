@@ -5,7 +5,7 @@ import polars as pl
 
 from ....environments import Floats, Ints
 from ....environments.contingency.rules import CELLS
-from ...data.importer import Importer, Reading, long, named
+from ...data.importer import Importer, Reading, judgement_rows, known_name
 
 DIRECTIONS = ("generative", "preventive")
 QUESTIONS = ("strength", "support", "cause")
@@ -27,7 +27,7 @@ class ContingencyImporter(Importer):
         counts = self._counts()
         texts = rows.text("direction", str(rows.map.task.get("direction", DIRECTIONS[0])))
         direction = rows.read_each(
-            texts, "direction", lambda text: named(text, DIRECTIONS, "direction")
+            texts, "direction", lambda text: known_name(text, DIRECTIONS, "direction")
         ).merged()
         first_rows = np.unique(self.problem.codes, return_index=True)[1]
         varies = direction.codes != direction.codes[first_rows][self.problem.codes]
@@ -50,7 +50,7 @@ class ContingencyImporter(Importer):
         ratings = np.reshape([self._ratings(question) for question in asked], (-1, len(rows))).T
 
         def judgements(at: Ints) -> pl.DataFrame:
-            return long(at, asked, response=ratings[at]).drop_nans("response")
+            return judgement_rows(at, asked, response=ratings[at]).drop_nans("response")
 
         events = pl.DataFrame(counts, CELLS, orient="row")
         answered = ~np.asarray(np.isnan(ratings).all(1))

@@ -13,12 +13,12 @@ from ....environments.contingency import Contingency
 from ....environments.contingency.rules import CELLS
 from ....scenarios.storage.run import ConditionLog
 from ...measures.comparison import compare, final_values
-from ...measures.summaries import across, means
+from ...measures.summaries import for_each_condition, means
 from ...report.facts import Span, problems_in_words, span_in_problems
 from ...report.plots.style import short
 from ...report.tables import values_grid
 from ...report.view import Section, View
-from ...report.wording import condition_name, first_of, listed, sentence
+from ...report.wording import condition_name, listed, sentence, truncation_note
 from . import figures
 from .measures import FEWEST_RATINGS, as_asked, correlations, design_table, task_of, with_ratings
 
@@ -30,7 +30,7 @@ class ContingencyView(View):
     @cached_property
     def table(self) -> pl.DataFrame:
         """The correlations with people's ratings if there are any, and otherwise the answers."""
-        return across(self.run.conditions, correlations) if self.rated else self.answers
+        return for_each_condition(self.run.conditions, correlations) if self.rated else self.answers
 
     def printed(self) -> list[tuple[str, pl.DataFrame]]:
         return [("", self.table if self.rated else values_grid(self.answers))]
@@ -41,7 +41,9 @@ class ContingencyView(View):
 
     @cached_property
     def values(self) -> pl.DataFrame:
-        return across(self.shown, lambda condition: as_asked(condition, final_values(condition)))
+        return for_each_condition(
+            self.shown, lambda condition: as_asked(condition, final_values(condition))
+        )
 
     @property
     def rated(self) -> bool:
@@ -110,8 +112,8 @@ class ContingencyView(View):
 
     def sections(self) -> Iterator[Section]:
         if self.rated:
-            correlation_table = across(self.shown, correlations)
-            pairs = across(self.shown, with_ratings)
+            correlation_table = for_each_condition(self.shown, correlations)
+            pairs = for_each_condition(self.shown, with_ratings)
             figure = figures.against_ratings(pairs, correlation_table, self.groups)
             text = RATINGS + self._directions_note() + self.shown_note
             yield Section("ratings", "", text, figure)
@@ -155,7 +157,7 @@ class ContingencyView(View):
         )
 
     def _first_tables_note(self, most: int) -> str:
-        return first_of(len(task_of(self.shown[0]).tables), most, "tables")
+        return truncation_note(len(task_of(self.shown[0]).tables), most, "tables")
 
     def _learning(self) -> Iterator[Section]:
         if self.run.log_level != "beliefs":
@@ -173,7 +175,9 @@ class ContingencyView(View):
             table = means(condition, rows, ["problem", "question", "trial"], "value")
             return as_asked(condition, table.rename({"value_low": "low", "value_high": "high"}))
 
-        curves = across(self.shown, curve).rename({"low": "value_low", "high": "value_high"})
+        curves = for_each_condition(self.shown, curve).rename(
+            {"low": "value_low", "high": "value_high"}
+        )
         text = "Means with 95% intervals, over the subjects whose answer is defined by then."
         text += self._first_tables_note(MOST_PANELS) + self.shown_note
         yield Section(

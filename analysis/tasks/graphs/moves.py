@@ -13,7 +13,7 @@ from ....environments.graphs.rules import GraphRules
 from ....scenarios.storage.run import ConditionLog
 from ...measures.interventions import choosing_role
 from ...measures.measure import by_subject
-from ...measures.summaries import Means, labelled
+from ...measures.summaries import Means, with_labels
 from ...report.plots.moves import data_and_use, moves_against_chance, over_trials
 from ...report.view import Section
 from ...report.wording import listed
@@ -102,9 +102,9 @@ def _audited(condition: ConditionLog, sets: int) -> ConditionScores:
         by_trial = audited.trials.lazy().group_by("role", "trial", "subject", maintain_order=True)
         curves.add(by_trial.agg(pl.mean(*BY_TRIAL)))
     return ConditionScores(
-        labelled(split(condition, episodes), condition.labels),
-        labelled(curves.table().sort("trial", maintain_order=True), condition.labels),
-        labelled(_against_chance(condition, pl.concat(episodes)), condition.labels),
+        with_labels(split(condition, episodes), condition.labels),
+        with_labels(curves.table().sort("trial", maintain_order=True), condition.labels),
+        with_labels(_against_chance(condition, pl.concat(episodes)), condition.labels),
     )
 
 

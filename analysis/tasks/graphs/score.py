@@ -10,7 +10,7 @@ from ....scenarios.execution.workers import parallel_map
 from ....scenarios.storage.run import ConditionLog, Run, open_run
 from ...measures.comparison import by_role
 from ...measures.measure import final_scores, require_events
-from ...measures.summaries import across, labelled
+from ...measures.summaries import for_each_condition, with_labels
 from .audit import BELIEFS, MOVES, POSITIVE_TEST, Audit, audit, check_listable
 from .measures import mean_by_episode
 
@@ -32,7 +32,7 @@ def score(
     if by_trial:
         return pl.concat(scored_trials(run, workers))
     parts = _each_part(run, _episodes, workers)
-    return across(
+    return for_each_condition(
         run.conditions, lambda condition: split(condition, islice(parts, len(condition.parts)))
     )
 
@@ -76,7 +76,7 @@ def _episodes(part: ConditionLog) -> pl.DataFrame:
 def _trials(part: ConditionLog) -> pl.DataFrame:
     columns = *MOVES, *BELIEFS, "repeat", "positive_test"
     trials = audit(part, beliefs=True).trials
-    return labelled(trials.select(*part.episode_keys, "trial", *columns), part.labels)
+    return with_labels(trials.select(*part.episode_keys, "trial", *columns), part.labels)
 
 
 def _each_part(
@@ -92,7 +92,7 @@ def _each_part(
     workers = 1 if run.in_memory else workers
     waiting: dict[int, pl.DataFrame] = {}
     next_number = 0
-    for number, result in parallel_map(work, jobs, [1] * len(jobs), workers, run.own_task):
+    for number, result in parallel_map(work, jobs, [1] * len(jobs), workers, run.user_task_classes):
         waiting[number] = result
         while next_number in waiting:
             yield waiting.pop(next_number)

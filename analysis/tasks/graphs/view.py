@@ -10,12 +10,12 @@ import polars as pl
 from ....environments import InputError
 from ....environments.graphs.notation import parse
 from ....scenarios.storage.run import ConditionLog
-from ...measures.summaries import means, totals
+from ...measures.summaries import count_by_key, means
 from ...report.plots.moves import kinds_of_move
 from ...report.plots.style import Plot
 from ...report.scored import ScoredView
 from ...report.view import Section
-from ...report.wording import first_of
+from ...report.wording import truncation_note
 from . import figures
 from .audit import check_listable
 from .moves import (
@@ -108,7 +108,7 @@ class CausalView(ScoredView, ABC):
     def beliefs(self) -> Iterator[Section]:
         heading = "What subjects believed"
         for number, condition in enumerate(self.shown, 1):
-            structures = totals(
+            structures = count_by_key(
                 condition, lambda part: part.scan("problems"), ["problem", "structure"]
             )
             fixed_graphs = dict(
@@ -120,7 +120,7 @@ class CausalView(ScoredView, ABC):
             text = ARROWS if len(self.shown) == 1 else f"“{condition.group}”. {ARROWS}"
             if len(problems) < structures["problem"].n_unique():
                 text += " Problems whose true graph differed between subjects are not drawn."
-            text += first_of(len(problems), MOST_GRAPHS, "problems")
+            text += truncation_note(len(problems), MOST_GRAPHS, "problems")
             figure = self._believed(
                 condition, {name: fixed_graphs[name] for name in problems[:MOST_GRAPHS]}
             )

@@ -13,9 +13,9 @@ from ....environments.abilities import ANNOUNCED
 from ....environments.graphs.notation import adjacency, as_text, find, parse
 from ....environments.lights import Lights, LightsRules, LightsTrial
 from ...data.coded import Coded, coded, combined, constant
-from ...data.importer import Importer, Reading, long, named
+from ...data.importer import Importer, Reading, judgement_rows, known_name
 from ...data.names import NOTHING, split_cells
-from ...data.yoking import same_throughout
+from ...data.yoking import check_constant_in_episode
 from ...report.wording import counted
 from .settings import counts_seen, lights_of
 
@@ -107,7 +107,9 @@ class LightsImporter(Importer):
                 for cause, effect in zip(causes, effects, strict=True)
             ]
             correct = response == is_edge
-            tables.append(long(rows, questions, response=response, correct=correct, truth=is_edge))
+            tables.append(
+                judgement_rows(rows, questions, response=response, correct=correct, truth=is_edge)
+            )
         return pl.concat(tables)
 
     def _task(self, problems: dict[str, Any], push: Coded[Any], cover: Coded[Any]) -> Lights:
@@ -139,7 +141,7 @@ class LightsImporter(Importer):
             return constant({}, len(self.rows))
 
         def keys(problem: str) -> dict[str, Any]:
-            structure = given[named(self.given[problem], list(given), "problem")]
+            structure = given[known_name(self.given[problem], list(given), "problem")]
             return structure if isinstance(structure, dict) else {"edges": structure}
 
         return self.rows.read_each(self.problem, "problem", keys)
@@ -150,7 +152,7 @@ class LightsImporter(Importer):
             texts: Coded[Any] = self.rows.read_each(
                 self.rows.text("structure"), "structure", self._graph
             ).merged()
-            same_throughout(self.rows, self.episodes, texts.codes, "structure")
+            check_constant_in_episode(self.rows, self.episodes, texts.codes, "structure")
             return texts
         if all("edges" in keys for keys in declared.values):
             return self.rows.read_each(
@@ -212,7 +214,7 @@ class LightsImporter(Importer):
     def _rate(self, name: str, usual: object) -> Coded[float]:
         if name in self.rows:
             rate = coded(pl.Series(self.rows.required(name, 0, 1)))
-            same_throughout(self.rows, self.episodes, rate.codes, name)
+            check_constant_in_episode(self.rows, self.episodes, rate.codes, name)
             return rate
         if not isinstance(usual, int | float):
             raise InputError(f"the map's task.{name} should be a number, or else name its column")

@@ -7,7 +7,7 @@ from building import lights, show, subject
 from epicycle.agents.causal import bayes
 from epicycle.agents.causal.inference import kernels, posterior
 from epicycle.environments.draws import pick
-from epicycle.environments.graphs.likelihood_table import LikelihoodTable, in_fours
+from epicycle.environments.graphs.likelihood_table import LikelihoodTable, packed_answers
 from epicycle.environments.graphs.rules import GraphRules
 from epicycle.environments.lights import Lights
 from epicycle.environments.support.arrays import aligned, softmax
@@ -53,7 +53,7 @@ def test_sums_and_maxima_of_joints(width, questions):
     best = np.zeros(width)
     sums = np.zeros((questions + 1, width))
     assert kernels.raise_to_best(best, weights, chances) == weights.max()
-    kernels.add_joints(sums, weights, in_fours(answers), chances)
+    kernels.add_joints(sums, weights, packed_answers(answers), chances)
     assert best == pytest.approx(joints.max(0))
     assert sums == pytest.approx(np.vstack([answers.T @ joints, joints.sum(0)]))
 

@@ -7,7 +7,7 @@ from building import YOKED, lights
 from polars.testing import assert_frame_equal
 
 from epicycle.analysis import compare, export, import_data, report, trace
-from epicycle.analysis.report.views import view
+from epicycle.analysis.report.views import view_of
 from epicycle.environments import InputError
 from epicycle.scenarios.storage.schema import TABLES
 
@@ -339,4 +339,4 @@ def test_psych_ds_lists_every_column(simulate):
 
 def test_the_kruschke_file_shows_its_published_percentages(shared, tmp_path):
     run = import_data(shared / "data/kruschke2009_highlighting.txt", tmp_path, map="kruschke")
-    assert (100 * view(run).table["value"]).round(1).to_list() == [63.7, 26.2, 35.2, 57.8]
+    assert (100 * view_of(run).table["value"]).round(1).to_list() == [63.7, 26.2, 35.2, 57.8]

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from epicycle.analysis import compare, fit, fits, import_data, report, score
-from epicycle.analysis.report.views import view
+from epicycle.analysis.report.views import view_of
 from epicycle.environments import InputError
 from epicycle.scenarios import load
 
@@ -22,7 +22,7 @@ def test_people_who_flip_coins_are_at_chance(case):
     run = case("two_candidates")
     assert compare(run).select("exact", "no_learning", "learned").row(0) == (0.5125, 0.5, False)
     assert set(compare(run, by_structure=True)["no_learning"]) == {0.5}
-    assert "51.2%" in view(run).headline()
+    assert "51.2%" in view_of(run).headline()
     for measure in ("efficiency", "positive_test"):
         assert not compare(run, measure=measure)["learned"].item()
     page = report(run).read_text("utf-8")
@@ -73,7 +73,9 @@ def test_the_aliens_have_no_assumed_rates_or_lengths_either(tmp_path):
     task = {"kind": "aliens", "structures": {"cause": "C>A C>B", "effect": "A>C B>C"}}
     mapping = {"task": task, "columns": {name: name for name in frame.columns}}
     run = import_data(frame, tmp_path / "run", map=mapping)
-    assert "for 2 trials, and then one was zapped on each of 1 trial" in view(run).task_in_words()
+    assert (
+        "for 2 trials, and then one was zapped on each of 1 trial" in view_of(run).task_in_words()
+    )
     with pytest.raises(InputError, match=r"task\.transmission"):
         score(run, workers=1)
 

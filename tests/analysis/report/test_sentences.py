@@ -14,7 +14,7 @@ from epicycle.analysis import fit, fits, import_data, report
 from epicycle.analysis.report.fit_methods import fit_in_words
 from epicycle.analysis.report.methods import methods
 from epicycle.analysis.report.tables import formatted
-from epicycle.analysis.report.views import view
+from epicycle.analysis.report.views import view_of
 from epicycle.scenarios import load
 from epicycle.scenarios import simulate as in_memory
 from epicycle.scenarios.study.database import FILE, connect
@@ -24,7 +24,7 @@ SLIPS = r"(?<![\d.,])(?<!to )1 (trial|problem|light|block|set|subject|participan
 
 
 def methods_of(run):
-    shown = view(run)
+    shown = view_of(run)
     text = methods(run, shown.task_in_words(), shown.tests_in_words())
     assert not re.search(SLIPS, text + shown.headline())
     return text
@@ -124,7 +124,7 @@ def test_a_gap_that_is_not_known_is_given_with_its_interval(case):
     run = case("partners", drop={"condition": "naive"})
     low, high = stats.ttest_1samp([1] * 5 + [-1] + [0] * 14, 0).confidence_interval()
     gap = f"20.0 points of accuracy (95% interval {100 * low:.1f} to {100 * high:.1f})"
-    assert_says(view(run).headline(), "did not differ detectably", gap)
+    assert_says(view_of(run).headline(), "did not differ detectably", gap)
 
 
 def test_a_model_that_is_yoked_to_people(uneven_sets):
@@ -137,7 +137,7 @@ def test_a_model_that_is_yoked_to_people(uneven_sets):
         "The simulation was run",
     )
     assert_says(
-        view(run).headline(), "The data do not show whether the model guess", "95% interval"
+        view_of(run).headline(), "The data do not show whether the model guess", "95% interval"
     )
 
 
@@ -186,7 +186,7 @@ def test_people_who_are_yoked_to_a_model(served, simulate):
 def test_a_sweep_over_models_that_follow_people_draws_the_share_of_right_picks(case):
     follows = {"run": case("two_candidates").folder}
     group = {"model": "bayes", "roles": ["observer"], "follows": follows}
-    shown = view(in_memory({"groups": {"g": group}, "sweep": {"groups.g.params.lapse": [0, 1]}}))
+    shown = view_of(in_memory({"groups": {"g": group}, "sweep": {"groups.g.params.lapse": [0, 1]}}))
     _, scores = islice(shown.sections(), 2)
     drawn = [value for line in scores.figure.axes[0].lines for value in line.get_ydata()]
     assert sorted(drawn) == pytest.approx(sorted(100 * shown.table["exact"]))
@@ -247,7 +247,7 @@ def test_a_measure_in_raw_units_is_reported_in_them(tmp_path):
     volts = [2e-5, 4e-5, 5e-5, 7e-5]
     contrasts = {"learning": {"higher": "A", "lower": "B"}}
     run = responses(tmp_path, volts, contrasts=contrasts)
-    shown = view(run)
+    shown = view_of(run)
     assert_says(shown.answer(), "from 0.000021 for “B” to 0.000046 for “A”", "is 0.000025")
     assert [row[2] for row in formatted(shown.table)[1]] == ["0.000046", "0.000021"]
     assert_says(methods_of(run), "gave 8 responses", "the units in which they were recorded")
@@ -257,7 +257,7 @@ def test_a_measure_in_raw_units_is_reported_in_them(tmp_path):
 def test_a_figure_says_what_it_leaves_out():
     structures = {f"s{n}": "A>B" for n in range(20)} | {"drawn": "random"}
     run = in_memory(lights(6, {"lights": 2, "trials": 1, "structures": structures}, model="guess"))
-    shown = view(run)
+    shown = view_of(run)
     (chosen,) = shown.what_leaders_chose()
     (beliefs,) = shown.beliefs()
     assert "Only the first 18 of 21 problems" in chosen.text

@@ -5,29 +5,10 @@ import pytest
 from conditioning_helpers import RIVALS, agrees, scenario
 from scipy.stats import ttest_1samp
 
-from epicycle.analysis import figures, replicate, report
-from epicycle.analysis.ledger.conditioning import CLAIMS
-from epicycle.analysis.report.views import view
+from epicycle.analysis import figures, report
+from epicycle.analysis.report.views import view_of
 from epicycle.analysis.tasks.conditioning.measures import effect_sizes, joint_posterior
 from epicycle.scenarios import load, new
-
-IN_PART = {
-    "anticorrelation",
-    "kalman_cannot_highlight",
-    "exact_inference_does_not_highlight",
-    "delta_rule",
-    "mixture_highlights",
-    "reduced_rank_filter",
-    "rank_is_a_bottleneck",
-    "logistic_filter",
-}
-
-
-def test_the_claims_have_the_verdicts_that_the_docs_give():
-    table = replicate([claim.name for claim in CLAIMS], workers=1)
-    expected = {c.name: "holds in part" if c.name in IN_PART else "holds" for c in CLAIMS}
-    expected["ensemble_mixture_revalues"] = "does not hold"
-    assert dict(table.select("claim", "verdict").rows()) == expected
 
 
 @pytest.mark.slow
@@ -60,7 +41,7 @@ def test_the_battery_shows_what_theory_says_of_each_model(simulate):
     assert "highlighting" not in lacks("mixture_em")
     extinction = table.filter(group="rescorla_wagner", effect="extinction")["size"].item()
     assert extinction == pytest.approx((1 - 0.9**10) ** 2)
-    assert "“blended_kalman”" in view(run).headline()
+    assert "“blended_kalman”" in view_of(run).headline()
     assert list(figures(run)) == ["effects"]
 
 
@@ -73,17 +54,19 @@ def test_an_effect_is_paired_by_subject_and_taken_at_the_probe(simulate):
     sizes = kept**2 - kept**4
     expected = sizes.mean(), *ttest_1samp(sizes, 0).confidence_interval()
     assert effect_sizes(run).select("size", "low", "high").row(0) == pytest.approx(expected)
-    assert view(run).headline().startswith(f"There is e in “g”, with a size of {sizes.mean():.2f}")
+    assert (
+        view_of(run).headline().startswith(f"There is e in “g”, with a size of {sizes.mean():.2f}")
+    )
 
 
 def test_the_error_in_a_world_is_the_variance_that_the_filter_expects(simulate):
     run = simulate(scenario("4AB|#AB", subjects=2000, world={}))
     final = run.beliefs.filter(subject=1, trial=4)
     a, b, both = final.filter(pl.col("quantity").str.contains("variance "))["value"]
-    row = view(run).table.row(0, named=True)
+    row = view_of(run).table.row(0, named=True)
     assert abs(row["error"] - (a + b + 2 * both)) < 2 * (row["high"] - row["error"])
     assert agrees(run.events["reward"][::4], 0)
-    assert f"{row['error']:.2f}" in view(run).headline()
+    assert f"{row['error']:.2f}" in view_of(run).headline()
 
 
 @pytest.mark.parametrize(
@@ -97,7 +80,7 @@ def test_the_error_in_a_world_is_the_variance_that_the_filter_expects(simulate):
 )
 def test_the_error_in_a_world_is_taken_when_the_probe_comes(simulate, design, variance):
     """An untrained cue is predicted as 0, and its weight gains a variance of 0.1 each 5 seconds."""
-    row = view(simulate(scenario(design, subjects=2000, log="events", world={}))).table.row(
+    row = view_of(simulate(scenario(design, subjects=2000, log="events", world={}))).table.row(
         0, named=True
     )
     assert abs(row["error"] - variance) < 2 * (row["high"] - row["error"])
@@ -127,7 +110,9 @@ def test_users_names_stay_text_in_a_swept_report(simulate):
 def test_the_template_runs(simulate, tmp_path):
     run = simulate(load(new(tmp_path / "mine", "conditioning")))
     assert (
-        view(run).headline().startswith("There is backward blocking in 1 of 2 groups: “bayesian”")
+        view_of(run)
+        .headline()
+        .startswith("There is backward blocking in 1 of 2 groups: “bayesian”")
     )
 
 

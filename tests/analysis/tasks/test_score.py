@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from epicycle.analysis import compare, figures, import_data, report, score
-from epicycle.analysis.report.views import view
+from epicycle.analysis.report.views import view_of
 from epicycle.analysis.tasks.graphs import moves
 from epicycle.environments import InputError
 from epicycle.scenarios import load
@@ -146,7 +146,7 @@ def test_two_candidates_make_half_the_guesses_exact_and_a_guesser_is_marked():
     table = compare(run, measure="exact")
     assert table.select("no_learning", "learned").rows() == [(0.5, False), (0.5, True)]
 
-    assert "For “g”, accuracy was not clearly better than no learning." in view(run).headline()
+    assert "For “g”, accuracy was not clearly better than no learning." in view_of(run).headline()
 
 
 def test_too_many_graphs_are_refused_and_the_report_says_so(simulate):

@@ -8,7 +8,7 @@ from scipy import stats
 from epicycle.analysis import figures, report
 from epicycle.analysis.ledger.contingency import CLAIMS
 from epicycle.analysis.ledger.replication import replicate
-from epicycle.analysis.report.views import view
+from epicycle.analysis.report.views import view_of
 from epicycle.environments import InputError
 from epicycle.scenarios import Run, bundled, load, new
 
@@ -187,7 +187,7 @@ def test_correlations_follow_the_scale_of_the_ratings(simulate, signed):
         for c, r in zip(counts, sign * ratings, strict=True)
     }
     models = ["delta_p", "cheng_power", "invariance"]
-    shown = view(simulate(scenario(tables, models, direction="bidirectional")))
+    shown = view_of(simulate(scenario(tables, models, direction="bidirectional")))
     pairs = [
         (sign * [1, 0.5, 0.125, 0.75, 0.25, 0], sign * ratings),
         (sign[:5] * [1, 2 / 3, 0.25, 0.75, 1], (sign * ratings)[:5]),
@@ -204,7 +204,7 @@ def test_correlations_follow_the_scale_of_the_ratings(simulate, signed):
 def test_answers_that_never_vary_have_no_correlation(simulate):
     tables = {f"t{n}": {"counts": [n, 0, n, 0], "rating": n} for n in (1, 2, 3)}
     run = simulate(scenario(tables, ["delta_p", "cheng_power"]))
-    assert view(run).table["n", "r"].rows() == [(3, None), (0, None)]
+    assert view_of(run).table["n", "r"].rows() == [(3, None), (0, None)]
     assert "Strength is 0.00" in report(run).read_text("utf-8")
 
 

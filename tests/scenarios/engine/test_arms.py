@@ -5,7 +5,7 @@ from building import FOUR, YOKED, lights, within
 from polars.testing import assert_frame_equal
 
 from epicycle.analysis import compare, contrast, export, fit, fits, import_data, recover, trace
-from epicycle.analysis.report.views import view
+from epicycle.analysis.report.views import view_of
 from epicycle.environments import InputError
 from epicycle.scenarios import Run, load
 from epicycle.scenarios import simulate as in_memory
@@ -116,7 +116,7 @@ def test_a_model_can_watch_a_followers_trials(simulate):
     assert_frame_equal(seen, source.events.filter(role="follower").select(columns))
     ideal = compare(source, measure="ideal_accuracy").filter(role="follower")["ideal_accuracy"]
     assert compare(run)["accuracy"][1] == pytest.approx(ideal.item())
-    headline = view(run).headline()
+    headline = view_of(run).headline()
     assert "The model bayes, which watched the trials as followers of the model neurath" in headline
     assert "no effect of choosing" in headline
     with pytest.raises(InputError, match="can only be watched"):

@@ -17,16 +17,16 @@ from ...scenarios.engine.model_errors import report_model_errors
 from ...scenarios.spec.task_checks import check_declarations
 from .answer_reader import AnswerReader, yes_or_no
 from .coded import constant
-from .importer import Importer, Reading, named
+from .importer import Importer, Reading, known_name
 from .rows import MappedRows
-from .values import matches
-from .yoking import same_throughout
+from .values import match_spellings
+from .yoking import check_constant_in_episode
 
 MOVE = "move number"  # A column of the events that is only used to compare a follower's moves.
 SAMPLE_SETS = 64  # Yoked sets to draw, to find which settings are the same for all.
 
 
-class OwnColumnsImporter(Importer):
+class DefaultImporter(Importer):
     columns = {
         "structure": "The name of the problem's true structure, if the task has one",
         "test": "Whether the row only asks a question, and teaches nothing. By default, that is so "
@@ -55,7 +55,7 @@ class OwnColumnsImporter(Importer):
         problems = list(task.problems)
         if "problem" in rows:
             names = rows.read_each(
-                rows.text("problem"), "problem", lambda text: named(text, problems, "problem")
+                rows.text("problem"), "problem", lambda text: known_name(text, problems, "problem")
             )
         elif len(problems) == 1:
             names = constant(problems[0], len(rows))
@@ -189,7 +189,7 @@ class OwnColumnsImporter(Importer):
         mapped = self._mapped_columns(types)
         for column in mapped:
             codes = column.rank("dense").fill_null(0).to_numpy()
-            same_throughout(self.rows, self.episodes, codes, column.name)
+            check_constant_in_episode(self.rows, self.episodes, codes, column.name)
         sample = task.apparatus(self.given[problem], Draws(np.arange(SAMPLE_SETS)))
         shared = {name: _shared_value(values) for name, values in _logged_settings(sample).items()}
         table = pl.DataFrame({"at": episodes})
@@ -238,7 +238,7 @@ def _with_moves_respelt(column: pl.Series, rules: Rules) -> pl.Series:
     if column.dtype != pl.String:
         return column
     texts = [text for text in column.unique() if text not in rules.interventions]
-    return column.replace(matches(list(rules.interventions), texts)) if texts else column
+    return column.replace(match_spellings(list(rules.interventions), texts)) if texts else column
 
 
 def _agree(given: pl.Series, logged: pl.Series) -> Bools:
