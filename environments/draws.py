@@ -40,10 +40,10 @@ class Draws:
     def __len__(self) -> int:
         return len(self.subjects)
 
-    def again(self, time: int) -> Draws:
-        """Fresh numbers for something that is done several times on the present trial."""
+    def again(self, repeat: int) -> Draws:
+        """Fresh numbers for each `repeat` of something that is done several times on one trial."""
         role = "" if self._role == "passive" else self._role  # An address never changes.
-        fresh = Draws(self.subjects, *self._address, time, role=role)
+        fresh = Draws(self.subjects, *self._address, repeat, role=role)
         fresh.trial = self.trial
         fresh._copy_addresses = self._copy_addresses
         return fresh

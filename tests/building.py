@@ -39,7 +39,7 @@ def session(scenario):
 def subject(scenario):
     """Their learner and their way of choosing."""
     leaders = session(scenario)
-    return leaders.learner, leaders.choice
+    return leaders.learner, leaders.chooser
 
 
 def trial(push, cover, lit, names="ABCD", subjects=1):

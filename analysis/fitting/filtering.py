@@ -45,7 +45,7 @@ class BootstrapFilter(Replay):
         super().__init__(candidate, batch, episodes, particle_values, Draws(rows, *seed))
         self._log_likelihoods = np.zeros((len(batch.step_trials), cases))
         self.weights = np.full((cases, particles), 1 / particles)  # Each row sums to 1.
-        self._sample_sessions: Any = None  # They show `Session.take` which axes are subjects.
+        self._template_sessions: Any = None  # They show `Session.take` which axes are subjects.
 
     def expected(self, values: Floats) -> Floats:
         """Each case's weighted mean of a quantity that every particle has."""
@@ -95,8 +95,8 @@ class BootstrapFilter(Replay):
         offspring = systematic_counts(self.weights, particles, offsets)
         offspring = np.where(is_degenerate[:, None], offspring, 1)
         ancestors = self.rows.repeat(offspring.ravel())
-        self._sample_sessions = self._sample_sessions or self.session.samples()
-        self.session = self.session.take(ancestors, self._sample_sessions)
+        self._template_sessions = self._template_sessions or self.session.templates()
+        self.session = self.session.take(ancestors, self._template_sessions)
         self.weights[is_degenerate] = 1 / particles
 
     def _final_log_likelihoods(self) -> Floats:

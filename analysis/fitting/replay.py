@@ -173,7 +173,7 @@ class Replay:
         shown = self.batch.trials[trial - 1].take(self.episodes)
         announced = self.batch.announced
         session.begin_trial(None if announced is None else announced[trial - 1].take(self.episodes))
-        if session.choice:
+        if session.chooser:
             chosen = self.batch.choices[trial - 1].take(self.episodes)
             self.chances = session.choice_probabilities(chosen)
             if scoring:

@@ -14,5 +14,7 @@ These words are used throughout:
 - A probe puts some questions to the subjects between trials.
 - A response's habits, such as repeating oneself, depend on its precedent: the previous answer.
 - `Draws` gives random numbers that depend only on the subject, the trial and a named purpose.
-- `TIE` is the tolerance within which two times count as equal.
+- A scenario's arms are versions of its experiment. A cell is one arm at one point of a sweep, and a
+  condition is one group in one cell. A part is some of a condition's subjects, stored together.
+- `TIE` is the tolerance within which two numbers count as equal.
 """

@@ -160,7 +160,7 @@ class Cohort:
         if not session.rules.questions:
             return
         values = session.values()
-        session.check(values)
+        session.refuse_or_mark_failed(values)
         if asked is not None:
             asked = np.broadcast_to(asked, values.shape)
         answerable = session.answerable

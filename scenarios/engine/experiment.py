@@ -47,8 +47,8 @@ class _PartSimulation:
             for table, frame in self._recorded_leaders.tables(condition.scenario.log).items():
                 self._frames_by_table[table].append(frame)
         self._draw_parameters()
-        for order, problem in enumerate(condition.problems, 1):
-            self._run_problem(problem, order)
+        for position, problem in enumerate(condition.problems, 1):
+            self._run_problem(problem, position)
         labels = {**condition.cell, "group": condition.group}
         return assemble(self._frames_by_table, labels, condition.scenario.task, self._part.columns)
 
@@ -66,13 +66,13 @@ class _PartSimulation:
             frame = _with_constant_columns(frame, role=spec.role, model=label(spec.learner))
             self._frames_by_table["subjects"].append(frame)
 
-    def _run_problem(self, problem: str, order: int) -> None:
-        """Run and log one problem, a cohort at a time. `order` is its place among the problems."""
+    def _run_problem(self, problem: str, position: int) -> None:
+        """Run and log one problem, a cohort at a time. `position` is its place in the order."""
         if self._recorded_leaders:  # Each may have met other problems, in another order.
-            subjects, orders = self._recorded_leaders.subjects_and_orders(problem)
+            subjects, positions = self._recorded_leaders.subjects_and_positions(problem)
         else:
             subjects = self._subjects
-            orders = np.full(len(subjects), order)
+            positions = np.full(len(subjects), position)
         if not len(subjects):
             return
         cohort_size = self._condition.cohort
@@ -82,7 +82,7 @@ class _PartSimulation:
                 self._run_cohort(problem, subjects[start : start + cohort_size], records_by_role)
             for role, record in records_by_role.items():
                 tables = record.tables()
-                tables["problems"].hstack([pl.Series("order", orders)], in_place=True)
+                tables["problems"].hstack([pl.Series("order", positions)], in_place=True)
                 for table, frame in tables.items():
                     labelled = _with_constant_columns(frame, role=role, problem=problem)
                     self._frames_by_table[table].append(labelled)

@@ -16,7 +16,10 @@ class Procedure:
     runs_apparatus: bool  # If not, it sees its leader's.
 
     def keeps_leaders_pace(self, timing: Timing) -> bool:
-        """Whether a trial is taken away when the leader goes on to the next."""
+        """Whether a trial is taken away when the leader goes on to the next.
+
+        That is so for an observer, unless `timing.recorded` says that it watches a recording.
+        """
         return not self.runs_apparatus and not timing.recorded
 
 

@@ -50,10 +50,17 @@ class _RandomNumberRequestedError(Exception):
 
 
 class _ForbiddenDraws(Draws):
-    """Random numbers that raise an error when any is asked for."""
+    """Random numbers that raise an error when any is asked for.
+
+    Every other kind of draw goes through `uniform`. The contract check refuses a model that takes
+    its random numbers from anywhere but its `Draws`.
+    """
 
     def uniform(self, purpose: str, *shape: int, yoked: bool = False) -> Floats:
         raise _RandomNumberRequestedError
 
-    def again(self, time: int) -> Draws:
+    def again(self, repeat: int) -> Draws:
         raise _RandomNumberRequestedError
+
+    def take(self, rows: Ints) -> Draws:
+        return _ForbiddenDraws(self.subjects[rows])

@@ -45,32 +45,32 @@ class PendingRows:
         """Every row so far, sorted by subject and then in order of arrival."""
         subjects = np.concatenate(self._batch_subjects)
         batch_sizes = [*map(len, self._batch_subjects)]
-        order = _stable_order(subjects)
-        columns = {"subject": subjects.take(order)}
+        sorted_rows = _stable_argsort(subjects)
+        columns = {"subject": subjects.take(sorted_rows)}
         for name in self._batch_values[0]:
             values = [batch[name] for batch in self._batch_values]
-            columns[name] = _joined_column(values, batch_sizes, order)
+            columns[name] = _joined_column(values, batch_sizes, sorted_rows)
         return columns
 
 
-def _stable_order(subjects: Ints) -> Ints:
+def _stable_argsort(subjects: Ints) -> Ints:
     """The indices that sort subjects' numbers. Narrow integers let NumPy use its radix sort."""
     offsets = subjects - subjects.min(initial=np.iinfo(int).max)
     narrowest_type = np.min_scalar_type(offsets.max(initial=0))
     return offsets.astype(narrowest_type).argsort(kind="stable")
 
 
-def _joined_column(values: list[Any], batch_sizes: list[int], order: Ints) -> Any:
-    """One column from its value in each batch, with its rows put in `order`."""
+def _joined_column(values: list[Any], batch_sizes: list[int], sorted_rows: Ints) -> Any:
+    """One column from its value in each batch, taking its `sorted_rows` in turn."""
     if isinstance(values[0], Trial):
-        return values[0].join(values).take(order)
+        return values[0].join(values).take(sorted_rows)
     if any(map(_is_per_row, values)):
         arrays = map(_as_per_row, values, batch_sizes, strict=True)
-        return np.concatenate(list(arrays)).take(order, 0)
+        return np.concatenate(list(arrays)).take(sorted_rows, 0)
     if isinstance(values[0], str):  # Far quicker than by way of NumPy's strings.
         batch_of_row = np.arange(len(values)).repeat(batch_sizes)
-        return pl.Series(values).gather(batch_of_row[order])
-    return np.repeat(values, batch_sizes).take(order)
+        return pl.Series(values).gather(batch_of_row[sorted_rows])
+    return np.repeat(values, batch_sizes).take(sorted_rows)
 
 
 class Record:

@@ -36,7 +36,7 @@ class RecordedLeaders:
             del tables["events"]
         return tables
 
-    def subjects_and_orders(self, problem: str) -> tuple[Ints, Ints]:
+    def subjects_and_positions(self, problem: str) -> tuple[Ints, Ints]:
         """The leaders who met a problem, and its place in each one's order."""
         rows = self._rows_by_problem.get((problem,), self._tables["problems"].clear())
         return rows["subject"].to_numpy(), rows["order"].to_numpy()

@@ -1,8 +1,8 @@
 """Copying an object with only some of its subjects, whatever class it is.
 
 An axis that is as long as the cohort may run over subjects, or may just happen to have that length.
-So the object is compared with two samples of its kind, which have two subjects and three. An axis
-runs over subjects if its lengths in the samples are 2 and 3.
+So the object is compared with two templates of its kind, which have two subjects and three. An axis
+runs over subjects if its lengths in the templates are 2 and 3.
 """
 
 from collections import deque
@@ -19,7 +19,7 @@ import numpy as np
 from ...agents.capabilities import SharedByCohort
 from ...environments import Array, InputError, Ints
 
-ABSENT = object()  # What a sample has in place of an attribute or an item that it lacks.
+ABSENT = object()  # What a template has in place of an attribute or an item that it lacks.
 CODE_TYPES = (type, FunctionType, BuiltinFunctionType, ModuleType, np.ufunc)
 IMMUTABLE_TYPES = (NoneType, Number, str, bytes, np.generic, np.dtype, Enum, PurePath, slice)
 SEQUENCE_TYPES = (list, tuple, deque)
@@ -33,21 +33,21 @@ def resample(
     value: Any,
     subject_count: int,
     rows: Ints,
-    samples: tuple[Any, Any],
+    templates: tuple[Any, Any],
     replacements: dict[int, Any],
 ) -> Any:
     """A copy of `value` that has only these `rows` of its subjects.
 
-    `samples` are objects like it, with two subjects and with three. `replacements` gives, by the
+    `templates` are objects like it, with two subjects and with three. `replacements` gives, by the
     `id` of a part of `value`, what the copy is to have in its place.
     """
-    return _Resampler(subject_count, rows, dict(replacements)).take(value, *samples)
+    return _Resampler(subject_count, rows, dict(replacements)).take(value, *templates)
 
 
 class _Resampler:
-    """Walks through an object and its two samples in step.
+    """Walks through an object and its two templates in step.
 
-    Each method takes a value, and its counterparts in the samples with two and with three subjects.
+    Each method takes a value, and its counterparts in the templates of two and three subjects.
     """
 
     def __init__(self, subject_count: int, rows: Ints, copies_by_id: dict[int, Any]) -> None:
@@ -91,7 +91,7 @@ class _Resampler:
         )
 
     def _copy_array(self, value: Array, in_two: Any, in_three: Any) -> Array:
-        """Take the rows along the subjects' axis. If the samples cannot tell it, try the first."""
+        """Take the rows along the subjects' axis. If the templates hide it, try the first."""
         if isinstance(in_two, np.ndarray) and isinstance(in_three, np.ndarray):
             if (
                 _is_row_numbers(value, self.subject_count)
@@ -103,7 +103,9 @@ class _Resampler:
             for axis, lengths in enumerate(lengths_by_axis):
                 if self._is_subject_count(*lengths):
                     return self._take_rows(axis, value)
-            # The samples' subjects may be so alike that they keep one row for all.
+            # An array that is as long as the cohort only by chance has the same shape in the
+            # templates. So has a list of the distinct values among subjects, except that it has one
+            # entry in a template whose subjects are all alike.
             has_fixed_shape = value.shape == in_two.shape == in_three.shape
             if has_fixed_shape or (value.ndim == 1 and in_two.size == 1):
                 return value.copy()
@@ -160,7 +162,7 @@ class _Resampler:
         return result
 
     def _is_subject_count(self, *numbers: int) -> bool:
-        """Whether a number, in the value and then in each sample, is the number of subjects."""
+        """Whether a number, in the value and then in each template, is the number of subjects."""
         return numbers == (self.subject_count, 2, 3)
 
 
@@ -169,8 +171,8 @@ def _is_row_numbers(array: Array, subject_count: int) -> bool:
     return array.dtype.kind == "i" and np.array_equal(array, np.arange(subject_count))
 
 
-def _counterpart(sample_items: Any, index: int) -> Any:
-    """A sample's item at an index. Past its end, the last stands for any that were added since."""
-    if not sample_items:
+def _counterpart(template_items: Any, index: int) -> Any:
+    """A template's item at an index. Past its end, the last stands for any added since."""
+    if not template_items:
         return ABSENT
-    return sample_items[min(index, len(sample_items) - 1)]
+    return template_items[min(index, len(template_items) - 1)]

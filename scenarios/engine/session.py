@@ -53,7 +53,7 @@ class Session:
         self.params = params
         self.draws = draws
         self.learner = spec.learner(rules, params, draws, horizon)
-        self.choice = spec.choice(rules, params, draws)  # Picks moves. None unless they lead.
+        self.chooser = spec.choice(rules, params, draws)  # It is None unless they lead.
         self.response = spec.response(params, rules)  # Turns the learner's values into answers.
         self.traits = Traits(params)  # Speed and inattention.
         self.clock: Times = 0.0  # How far time has passed for the learner.
@@ -104,7 +104,7 @@ class Session:
 
     def choose(self) -> Ints:
         """Each subject's intervention, which is the first if there is no choice to make."""
-        return self.choice.choose(self.learner) if self.choice else np.zeros(len(self), int)
+        return self.chooser.choose(self.learner) if self.chooser else np.zeros(len(self), int)
 
     def choice_probabilities(self, chosen: Ints) -> Floats:
         """The chance of each intervention, as (subjects, interventions), for scoring choices.
@@ -112,9 +112,9 @@ class Session:
         If the learner draws a question to test, that is summed out. Its chances are then updated
         by Bayes' rule from the intervention that was `chosen`, which is -1 where none was.
         """
-        assert self.choice
+        assert self.chooser
         if not provides(self.spec.learner, DrawsQuestion):
-            return self.choice.marginal(self.learner)
+            return self.chooser.marginal(self.learner)
         learner = cast(DrawsQuestion, self.learner)
         question_count = len(announcement_names(self.rules))
         prior = learner.question_chances
@@ -124,7 +124,7 @@ class Session:
         chances_given_question = []
         for one_hot in np.eye(question_count):
             learner.question_chances = np.tile(one_hot, (len(self), 1))
-            chances_given_question.append(self.choice.marginal(self.learner))
+            chances_given_question.append(self.chooser.marginal(self.learner))
         # Its axes are (subjects, interventions, questions).
         joint = np.stack(chances_given_question, 2) * prior[:, None]
 
@@ -185,8 +185,8 @@ class Session:
 
     def _remember_trial(self, trial: Trial) -> None:
         self._latest_trial = trial
-        if self.choice:
-            self.choice.previous_trial = trial
+        if self.chooser:
+            self.chooser.previous_trial = trial
 
     def _draw_report(self, asked: Bools) -> Bools:
         return self.respond(self.learner.answer(), asked=asked)
@@ -221,10 +221,11 @@ class Session:
             return cast(AnswersSelectively, self.learner).answer_only(questions)
         return self.as_reported(self.values()).take(questions, 1)
 
-    def check(self, values: Floats) -> None:
+    def refuse_or_mark_failed(self, values: Floats) -> None:
         """Refuse values that the response rule cannot take.
 
-        A search over parameters sets `learner.failed`, and then such subjects are only marked.
+        A search over parameters must go on, so it gives the learner a mask, `failed`. Subjects
+        with such values are then marked there, and nothing is raised.
         """
         if self.learner.failed is not None and self.answerable is None:
             self.learner.failed |= ~np.isfinite(values).all(1)
@@ -244,39 +245,39 @@ class Session:
         draws = self.draws.again(repeat) if repeat else self.draws
         return self.response.respond(self.as_reported(values), draws, asked)
 
-    def take(self, rows: Ints, samples: tuple[Session, Session] | None = None) -> Session:
+    def take(self, rows: Ints, templates: tuple[Session, Session] | None = None) -> Session:
         """A new session with some of these subjects, in any order, to be called between trials.
 
         A subject goes on as it would have. Each repeat of it starts from the same state, and has
         random numbers of its own from then on. This session is left as it is.
-        Whoever takes often can save time by keeping the `samples`.
+        Whoever takes often can save time by keeping the `templates`.
         """
         rows = np.asarray(rows)
         replacements = {id(self.draws): self.draws.take(rows)}
-        samples = samples or self.samples()
-        session: Session = resample(self, len(self), rows, samples, replacements)
+        templates = templates or self.templates()
+        session: Session = resample(self, len(self), rows, templates, replacements)
         return session
 
-    def samples(self) -> tuple[Session, Session]:
+    def templates(self) -> tuple[Session, Session]:
         """Sessions of two and of three subjects, whose shapes show `take` the subjects' axes."""
-        return self._sample(2), self._sample(3)
+        return self._template(2), self._template(3)
 
-    def _sample(self, size: int) -> Session:
+    def _template(self, size: int) -> Session:
         """A session like this one, but of another size, that has taken each kind of step once."""
         rows = np.arange(size) % len(self)
         draws = self.draws.take(rows)
         draws.trial = 0
         params = take_params(self.params, rows)
-        sample = Session(self.spec, self.rules, params, draws, self.learner.horizon)
+        template = Session(self.spec, self.rules, params, draws, self.learner.horizon)
         if self.learner.failed is not None:
-            sample.learner.failed = np.zeros(size, bool)
+            template.learner.failed = np.zeros(size, bool)
         if self._latest_trial is not None:
-            sample.begin_trial()
-            sample.choose()
-            sample.observe(self._latest_trial.take(rows))
-            sample.sync_clock(np.ones(size))
-        sample.values()
-        return sample
+            template.begin_trial()
+            template.choose()
+            template.observe(self._latest_trial.take(rows))
+            template.sync_clock(np.ones(size))
+        template.values()
+        return template
 
     def as_reported(self, values: Floats) -> Floats:
         """Values on the scale on which the subjects respond."""

@@ -226,9 +226,9 @@ def test_edges_fade_at_their_rate():
 def test_the_positive_test_follows_the_evidence():
     task = {"lights": 3, "covers": 0, "reliability": 0.8, "structures": {"s": "A>B"}}
     found = session(lights(1, task, model="bayes", policy="positive_test"))
-    assert found.choice.probabilities(found.learner)[0] == pytest.approx(1 / 3)
+    assert found.chooser.probabilities(found.learner)[0] == pytest.approx(1 / 3)
     show(found.learner, *[("A", "", "AB"), ("B", "", "B"), ("C", "", "C")] * 4)
-    values = found.choice.policies[0].values(found.learner)[0]
+    values = found.chooser.policies[0].values(found.learner)[0]
     assert found.rules.interventions[values.argmax()] == "push A"
     assert values[0] == pytest.approx(1) and values[1:].max() < 0.01
 
