@@ -9,6 +9,8 @@ from learning_study import BOUNDED, study
 
 from epicycle.analysis import fit, fits
 
+PARAMETERS = (*BOUNDED, "response_trend")
+
 
 def nuts(data):
     """CPU seconds, and the draws of each population mean. Two chains of 500, after 500 each."""
@@ -21,19 +23,20 @@ def nuts(data):
 
     mean = data.ratings.mean()
     sd = data.ratings.std()
-    # The bounds of the parameters, in the order of BOUNDED.
-    low = jnp.array([0, -1, mean - 15 * sd, 0, sd / 1000])
-    high = jnp.array([1, 1, mean + 15 * sd, 30 * sd, 5 * sd])
+    # The bounds of the parameters, in the order of PARAMETERS.
+    low = jnp.array([0, -1, mean - 15 * sd, 0, sd / 1000, -5 * sd])
+    high = jnp.array([1, 1, mean + 15 * sd, 30 * sd, 5 * sd, 5 * sd])
     cues = jax.nn.one_hot(data.cues.T, 2)
     outcomes = jnp.array(data.outcomes.T, float)
+    log_counts = jnp.log(jnp.arange(1, len(outcomes) + 1))[:, None]
 
     def model():
-        mu = numpyro.sample("mu", dist.Normal(0, 1.5).expand([5]))
-        tau = numpyro.sample("tau", dist.HalfNormal(1).expand([5]))
+        mu = numpyro.sample("mu", dist.Normal(0, 1.5).expand([6]))
+        tau = numpyro.sample("tau", dist.HalfNormal(1).expand([6]))
         # Sixty ratings each say enough that the centred form mixes better than the other.
-        z = numpyro.sample("z", dist.Normal(mu, tau).expand([len(data.ratings), 5]))
+        z = numpyro.sample("z", dist.Normal(mu, tau).expand([len(data.ratings), 6]))
         numpyro.deterministic("means", low + (high - low) * ndtr(mu))
-        rate, start, intercept, slope, noise = (low + (high - low) * ndtr(z)).T
+        rate, start, intercept, slope, noise, trend = (low + (high - low) * ndtr(z)).T
 
         def delta_rule(weights, trial):
             cue, outcome = trial
@@ -43,9 +46,8 @@ def nuts(data):
 
         initial_weights = jnp.stack([start, start], 1)
         _, values = jax.lax.scan(delta_rule, initial_weights, (cues, outcomes))
-        numpyro.sample(
-            "ratings", dist.Normal(intercept + slope * values, noise), obs=data.ratings.T
-        )
+        expected = intercept + slope * values + trend * log_counts
+        numpyro.sample("ratings", dist.Normal(expected, noise), obs=data.ratings.T)
 
     sampler = MCMC(
         NUTS(model),
@@ -72,7 +74,7 @@ def mean_rows(our_means, nuts_draws):
     """Each population mean by both methods. `nuts_draws` is (chains, draws, parameters)."""
     from numpyro.diagnostics import effective_sample_size
 
-    for name, draws in zip(BOUNDED, nuts_draws.transpose(2, 0, 1), strict=True):
+    for name, draws in zip(PARAMETERS, nuts_draws.transpose(2, 0, 1), strict=True):
         ours = our_means.filter(parameter=name).select("estimate", "low", "high").row(0)
         theirs = np.quantile(draws, [0.5, 0.025, 0.975])
         # The standard error of a median is 1.25 times that of a mean.
