@@ -16,7 +16,9 @@ SAME_SCORE = 0.01  # One participant's scores are tied if this close. The search
 # Differences in BIC (Kass & Raftery, 1995).
 WEAK_EVIDENCE = 2
 STRONG_EVIDENCE = 6
-FAILURE_PENALTY = 1000  # Added to a BIC, so that a failure loses the participant.
+# It keeps a failed model from being a participant's best, in `best_fitted` and in the exceedance.
+# It is no part of the summed BIC.
+FAILURE_PENALTY = 1000
 PERSON = ("arm", "group", "subject", "role", "participant")
 LOSSES = ("nll", "aic", "bic", "held_out_nll")
 
@@ -47,9 +49,11 @@ def comparison_table(
     )
     best = int(table["bic"].to_numpy().argmin())
     equals_best = (abs(bics - bics[:, [best]]) < SAME_SCORE).all(0)
+    is_best = bics < bics.min(1, keepdims=True) + SAME_SCORE
+    credit = normalised(is_best)  # Models that tie share a participant equally.
     table = table.rename({"n": "observations"}).select(
         pl.exclude("failed"),
-        best_fitted=normalised(bics < bics.min(1, keepdims=True) + SAME_SCORE).sum(0),
+        best_fitted=credit.sum(0),
         protected_exceedance=protected_exceedance(-bics / 2),
         tied=equals_best & (equals_best.sum() > 1),
         failed="failed",

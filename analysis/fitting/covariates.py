@@ -12,6 +12,8 @@ from ...scenarios.storage.manifest import ARM
 from ...scenarios.storage.run import Run
 from .histories import Histories
 
+# The intercept's term. A population table gives it on the parameter's scale, where it is the
+# population's median: the value whose probit is the mean probit.
 MEAN = "mean"
 NO_COVARIATES = ("who", "subject", "participant")
 

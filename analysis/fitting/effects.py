@@ -32,6 +32,7 @@ def effects_in_words(population: pl.DataFrame, model: str, *, learns: bool) -> I
     if effects.is_empty():
         return
     covariates = listed(covariates_of(rows))
+    # The parameters of answering turn a learner's values into answers, and change no learning.
     parameter = pl.col("parameter")
     is_answering = parameter.str.starts_with("response_") | (parameter == "lapse")
     of_learning = effects.filter(~is_answering)

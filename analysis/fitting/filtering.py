@@ -25,7 +25,10 @@ class BootstrapFilter(Replay):
 
     Each particle is a subject of the session, and draws its hidden events as the model does. It is
     weighted by the chance that it gives to what the participant did. A step's likelihood is the
-    weighted mean of those chances. Their product is unbiased, though its logarithm is not.
+    weighted mean of those chances. If every observation that weights the particles is scored, the
+    product of those means is unbiased, though its logarithm is not. An observation that is not
+    scored, such as a move in a fit of judgements, is conditioned on, which adds a bias that
+    shrinks as the particles grow in number.
     """
 
     def __init__(

@@ -33,7 +33,7 @@ from .results import SCORES
 from .rivals import Context, Freed, candidates_for, parsed_rival
 from .scheduling import Method, fit_all, users_classes
 from .store import Fits, check_writable
-from .study_settings import ways_of_valuing, with_the_slopes_sign
+from .study_settings import variants_by_move_scaling, with_the_slopes_sign
 
 MAX_PARTICIPANTS = 20_000  # Their histories are held in memory,
 MAX_POOLED = 5000  # and so are thousands of draws for each of these.
@@ -160,7 +160,9 @@ def fit_candidates(
         check = predictive_check.means(tables.check)
         return Fits(estimates, tables.latents, check, tables.population, params, models)
 
-    usual, *others = map(fit_and_compare, ways_of_valuing(candidates))
+    # The data choose how moves' values are scaled. Everything is fitted under each scaling, and the
+    # usual one is kept unless the other clearly lowers the best BIC. No BIC is charged for this.
+    usual, *others = map(fit_and_compare, variants_by_move_scaling(candidates))
     for other in others:
         if other.models["bic"][0] < usual.models["bic"][0] - WEAK_EVIDENCE:
             return other

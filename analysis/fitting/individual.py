@@ -12,7 +12,7 @@ from .candidates import Candidate, Values
 from .histories import Histories
 from .importance import log_mean_exp, normalised_weights
 from .likelihood import Likelihood
-from .profile import ProfileLikelihood
+from .profile import ChoiceProfile
 from .rating_profile import SLOPE
 from .results import (
     NO_CHANCE,
@@ -82,7 +82,9 @@ def influential_parameters(likelihood: Likelihood) -> Bools:
 
     def evaluate(points: Floats) -> tuple[Floats, Values]:
         values = candidate.from_unit_cube(points)
-        return likelihood.with_best_response(participants, values, any_slope=True, particles=8)
+        return likelihood.with_best_rating_parameters(
+            participants, values, any_slope=True, particles=8
+        )
 
     before, values = evaluate(points)
     has_effect = {name: np.ones(len(participants), bool) for name in candidate.profiled}
@@ -168,7 +170,7 @@ def _exact_maximum(likelihood: Likelihood, starts: int | None, is_influential: B
     """Search the profile likelihood, and then find the parameters in which its maximum is flat."""
     candidate = likelihood.candidate
     everyone = np.arange(len(likelihood))
-    profile = ProfileLikelihood(likelihood)
+    profile = ChoiceProfile(likelihood)
     points, lowest_nll = minimise(
         profile.nll, len(everyone), len(profile.candidate.searched), starts
     )
@@ -176,7 +178,9 @@ def _exact_maximum(likelihood: Likelihood, starts: int | None, is_influential: B
     values = {name: best_values[name] for name in candidate.searched}
 
     def fits_as_well(name: str, other_values: Floats) -> Bools:
-        log_likelihoods, _ = likelihood.with_best_response(everyone, values | {name: other_values})
+        log_likelihoods, _ = likelihood.with_best_rating_parameters(
+            everyone, values | {name: other_values}
+        )
         return np.isclose(-log_likelihoods, lowest_nll, rtol=0, atol=1e-7)
 
     is_determined = is_influential.copy()
@@ -192,7 +196,7 @@ def _exact_maximum(likelihood: Likelihood, starts: int | None, is_influential: B
         default = np.full(len(everyone), candidate.default(name))
         takes_default = ~is_determined[:, index] & fits_as_well(name, default)
         values[name] = np.where(takes_default, default, values[name])
-    log_likelihoods, estimates = likelihood.with_best_response(everyone, values)
+    log_likelihoods, estimates = likelihood.with_best_rating_parameters(everyone, values)
     return _Maximum(log_likelihoods, estimates, is_determined)
 
 
@@ -202,10 +206,10 @@ def _noisy_maximum(likelihood: Likelihood, starts: int | None, is_influential: B
     if not likelihood.needs_filter.any():
         minima = two_local_minima(likelihood.nll, 1, len(candidate.searched), starts, ROUGH_STEP)
         searched_values = candidate.from_unit_cube(minima[:, 0])
-        _, values = likelihood.with_best_response(np.zeros(1, int), searched_values)
+        _, values = likelihood.with_best_rating_parameters(np.zeros(1, int), searched_values)
         particles = 1
     elif candidate.free:
-        values, particles = _maximise_by_annealing(likelihood, starts)
+        values, particles = _best_of_powered_sample(likelihood, starts)
     else:
         values = {}
         particles = enough_particles(likelihood, np.empty(0), FIRST_PARTICLES, seed=1)
@@ -213,10 +217,10 @@ def _noisy_maximum(likelihood: Likelihood, starts: int | None, is_influential: B
     return _Maximum(np.array([log_likelihood]), values, is_influential, standard_error, particles)
 
 
-def _maximise_by_annealing(
+def _best_of_powered_sample(
     likelihood: Likelihood, starts: int | None
 ) -> tuple[dict[str, Floats], int]:
-    """One participant's best values under a particle filter, and the particles needed there.
+    """One participant's approximate maximum under a particle filter, and the particles it needs.
 
     A filter is too rough for Newton's method. So the likelihood is raised to powers, which gather
     an importance sample at its peak. The means under those powers and the five likeliest draws are
@@ -226,13 +230,13 @@ def _maximise_by_annealing(
     sampler = sample_under_uniform_prior(likelihood, starts, effective_size=30, most_rounds=16)
     (sample,) = sampler.samples
 
-    def annealed_log_weights(power: int) -> Floats:
+    def powered_log_weights(power: int) -> Floats:
         log_weights = sample.log_weights + uniform_log_prior(sample)
         return np.asarray(log_weights + (power - 1) * sample.log_likelihoods)
 
-    sampler.add_round({0: annealed_log_weights(3)}, {})
+    sampler.add_round({0: powered_log_weights(3)}, {})
     means = {
-        power: normalised_weights(annealed_log_weights(power)) @ sample.probits
+        power: normalised_weights(powered_log_weights(power)) @ sample.probits
         for power in (1, 2, 4)
     }
     likeliest_draws = sample.probits[sample.log_likelihoods.argsort()[-5:]]
@@ -246,7 +250,11 @@ def _maximise_by_annealing(
 
 
 def _cross_validated_nll(likelihood: Likelihood, starts: int | None, nll: Floats) -> Floats:
-    """Each participant's held-out score under a uniform prior, or `nll` if nothing is free."""
+    """Each participant's held-out score under a uniform prior, or `nll` if nothing is free.
+
+    A fold's likelihood is averaged over the posterior that the other folds give, and no maximum is
+    refitted. The score is only reported, since models are ranked by BIC.
+    """
     if not likelihood.candidate.free:
         return nll
     effective_size = 20 if likelihood.is_noisy.any() else 100

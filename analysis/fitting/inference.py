@@ -1,9 +1,13 @@
-"""The posterior of a population and of its participants, and the model's evidence.
+"""The posterior of a population and of its participants, and the evidence at the best population.
 
 Three things are improved in turn: each participant's importance sample, the Gaussian site that
 approximates their likelihood, and Gibbs chains for the population given those sites. At the end
-the chains' draws are importance-weighted by what the sites leave out. The evidence comes from fresh
-draws, since those that chose the population would overstate it.
+the chains' draws are importance-weighted by what the sites leave out. If need be, the weights are
+tempered until their effective sample size is a fifth of the draws, which corrects only in part.
+
+The evidence is that of empirical Bayes. Participants' parameters are integrated out, but the
+population's are set where the evidence is highest. It comes from fresh draws, since those that
+chose the population would overstate it.
 
 Every site's cavity is the normal with the moments of that participant's `ParticipantPriors`. That
 is an approximation: their own small part in the population's posterior is not divided out.
@@ -83,7 +87,7 @@ class Posterior:
 
 
 @dataclass(frozen=True)
-class Mode:
+class WeightedPopulations:
     """Weighted draws from the population's posterior around one mode, and the sites there."""
 
     sites: Sites
@@ -129,7 +133,7 @@ def infer(
 
 def _find_modes(
     propagation: _ExpectationPropagation, start: Populations
-) -> tuple[list[Mode], list[Evidence]]:
+) -> tuple[list[WeightedPopulations], list[Evidence]]:
     """The mode that is reached from a start and any distinct second one, with their evidence."""
     first = propagation.mode_near(start)
     first_evidence = propagation.highest_evidence(first)
@@ -173,7 +177,7 @@ class _ExpectationPropagation:
         evidence = self._fresh_evidence(population, sites)
         return Posterior(evidence, no_draws, np.empty(0), self._log_weights(priors))
 
-    def mode_near(self, start: Populations) -> Mode:
+    def mode_near(self, start: Populations) -> WeightedPopulations:
         """Find the sites that are reached from a start, and sample the population given them."""
         sites, draws = self._first_sites(start)
         sites, draws = self._cycle_until_converged(sites, draws)
@@ -181,7 +185,7 @@ class _ExpectationPropagation:
         draws = self._run_chains(sites, draws, final_count)
         priors = ParticipantPriors(draws, self.design)
         log_weights = priors.log_evidence_ratios(self.samples, sites)
-        return Mode(sites, draws, tempered_weights(log_weights, len(draws) // 5))
+        return WeightedPopulations(sites, draws, tempered_weights(log_weights, len(draws) // 5))
 
     def _first_sites(self, start: Populations) -> tuple[Sites, Populations]:
         """Sites from which the cycles can begin, and draws of the population given them."""
@@ -192,7 +196,9 @@ class _ExpectationPropagation:
         draws = self._run_chains(sites, chains, DRAWS_PER_CYCLE)
         # The likeliest population is narrower than most, so its sites are found much sooner.
         equal_weights = np.full(len(draws), 1 / len(draws))
-        sites = self._sites_at_highest_evidence(Mode(sites, draws, equal_weights))
+        sites = self._sample_and_match_at_highest_evidence(
+            WeightedPopulations(sites, draws, equal_weights)
+        )
         return sites, self._run_chains(sites, draws, DRAWS_PER_CYCLE)
 
     def _cycle_until_converged(self, sites: Sites, draws: Populations) -> tuple[Sites, Populations]:
@@ -218,7 +224,7 @@ class _ExpectationPropagation:
         step_size = 1 if cycle <= FEWEST_CYCLES else DAMPED_STEP
         return sites.moved_toward(self._matched_sites(priors), step_size)
 
-    def start_for_second_mode(self, mode: Mode) -> Populations | None:
+    def start_for_second_mode(self, mode: WeightedPopulations) -> Populations | None:
         """The population moved toward each participant's further peak of the likelihood.
 
         If each likelihood has two peaks, everyone may be at the one or everyone at the other. The
@@ -246,13 +252,16 @@ class _ExpectationPropagation:
             for sample, mean in zip(self.samples, means, strict=True)
         )
 
-    def highest_evidence(self, mode: Mode) -> Evidence:
+    def highest_evidence(self, mode: WeightedPopulations) -> Evidence:
         """The evidence under the population near a mode that maximises it."""
-        sites = self._sites_at_highest_evidence(mode)
+        sites = self._sample_and_match_at_highest_evidence(mode)
         return self._fresh_evidence(maximise_evidence(sites, self.design, mode.mean()), sites)
 
-    def _sites_at_highest_evidence(self, mode: Mode) -> Sites:
-        """Maximise the evidence and match the sites there, in turn, until the population stays."""
+    def _sample_and_match_at_highest_evidence(self, mode: WeightedPopulations) -> Sites:
+        """The sites at the population that has the highest evidence. This adds to the samples.
+
+        It maximises the evidence, adds draws and matches the sites, until the population stays.
+        """
         sites = mode.sites
         sds_of_means = ParticipantPriors(mode.draws, self.design).sds_of_means
         tolerances = CONVERGED_SDS * mode.draws.coefficients.std(0)
@@ -270,7 +279,9 @@ class _ExpectationPropagation:
                 break
         return sites
 
-    def participant_log_weights(self, modes: Sequence[Mode], masses: Floats) -> list[Floats]:
+    def participant_log_weights(
+        self, modes: Sequence[WeightedPopulations], masses: Floats
+    ) -> list[Floats]:
         """Each participant's posterior log weights, averaged over the population's posterior."""
         quantiles = (np.arange(RESAMPLED_DRAWS) + 0.5) / RESAMPLED_DRAWS
         mode_priors = []
@@ -409,7 +420,9 @@ def _has_converged(earlier: Populations, later: Populations) -> bool:
     return bool((abs(changes) < CONVERGED_SDS * later.coefficients.std(0)).all())
 
 
-def _cluster_robust_draws(mode: Mode, design: Floats, yoked_sets: Ints) -> Populations:
+def _cluster_robust_draws(
+    mode: WeightedPopulations, design: Floats, yoked_sets: Ints
+) -> Populations:
     """A mode's draws, with each coefficient's spread corrected for the likeness within a set.
 
     The correction is the ratio of two sandwich estimates of its variance, with yoked sets and with
@@ -431,7 +444,8 @@ def _cluster_robust_draws(mode: Mode, design: Floats, yoked_sets: Ints) -> Popul
     design_effects = np.divide(
         clustered, independent, np.ones_like(clustered), where=independent > 0
     )
-    t_over_normal = t_margin(1, set_count - 1) / ndtri(0.975)  # It allows for few sets.
+    t_quantile = t_margin(error=1, degrees_of_freedom=set_count - 1)  # At 0.975.
+    t_over_normal = t_quantile / ndtri(0.975)  # It allows for few sets.
     corrected = deviations * np.sqrt(design_effects) * t_over_normal
     coefficients = centre.coefficients + corrected.reshape(mode.draws.coefficients.shape)
     return Populations(coefficients, mode.draws.sds)

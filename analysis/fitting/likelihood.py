@@ -100,7 +100,7 @@ class Likelihood:
                 total += np.bincount(block.cases, by_step.sum(0, where=in_fold), len(participants))
         return totals
 
-    def with_best_response(
+    def with_best_rating_parameters(
         self, participants: Ints, values: Values, *, any_slope: bool = False, particles: int = 1
     ) -> tuple[Floats, dict[str, Floats]]:
         """Each case's log likelihood, maximised over the candidate's profiled parameters.
@@ -127,7 +127,7 @@ class Likelihood:
     def nll(self, participants: Ints, points: Floats) -> Floats:
         """Minus the profile log likelihood, at points of the searched parameters' unit cube."""
         values = self.candidate.from_unit_cube(points)
-        log_likelihoods, _ = self.with_best_response(participants, values)
+        log_likelihoods, _ = self.with_best_rating_parameters(participants, values)
         return -log_likelihoods
 
     @cached_property
@@ -166,6 +166,7 @@ class Likelihood:
             name: [candidate.spec.values[name]] * 2 for name in RATING_PARAMETERS
         }
         bounds |= {name: candidate.free[name] for name in candidate.profiled}
+        # The intercept's default bounds only set a probit's scale, so they do not limit a maximum.
         if INTERCEPT in candidate.by_default & candidate.free.keys():
             bounds[INTERCEPT] = -inf, inf
         if any_slope and SLOPE in candidate.profiled:

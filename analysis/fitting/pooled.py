@@ -21,7 +21,7 @@ from .importance import (
     weighted_median,
 )
 from .individual import fit_participants, fresh_log_likelihood, influential_parameters
-from .inference import Posterior, infer
+from .inference import Evidence, Posterior, infer
 from .likelihood import Likelihood
 from .population import Populations
 from .results import NO_CHANCE, NO_DATA, TOO_NOISY, FitTables, fit_tables, join_tables
@@ -108,17 +108,27 @@ def _estimate_columns(
         )
     ]
     evidence = posterior.evidence
-    population_parameters = evidence.population.coefficients.size + evidence.population.sds.size
-    share_of_penalty = population_parameters * np.log(len(included)) / len(included)
     rows = pl.DataFrame(summaries).with_columns(
         log_evidence=evidence.log_evidences,
         log_evidence_error=evidence.standard_errors,
-        bic=share_of_penalty - 2 * evidence.log_evidences,
+        bic=_integrated_bic(evidence),
     )
     columns = {name: np.full(len(sampler.samples), np.nan) for name in rows.columns}
     for name, column in columns.items():
         column[included] = rows[name]
     return columns
+
+
+def _integrated_bic(evidence: Evidence) -> Floats:
+    """Each participant's share of the pooled BIC, whose sum ranks the models.
+
+    The sum is −2 Σ log evidence + k ln(participants), where k counts the population's coefficients
+    and standard deviations. Participants' parameters are integrated out, so they are not counted.
+    """
+    participant_count = len(evidence.log_evidences)
+    parameter_count = evidence.population.coefficients.size + evidence.population.sds.size
+    share_of_penalty = parameter_count * np.log(participant_count) / participant_count
+    return np.asarray(share_of_penalty - 2 * evidence.log_evidences)
 
 
 def _posterior_summary(

@@ -24,7 +24,10 @@ SCHEMA = KEYS | {"time_asked": pl.Int64} | SUMS
 def simulated_beside_observed(
     likelihood: Likelihood, participants: Ints, values: Values
 ) -> pl.DataFrame:
-    """Sums over participants, by `kind`: response, curve, accuracy, intervention or stretch."""
+    """Sums over participants, by `kind`: response, curve, accuracy, intervention or stretch.
+
+    A `stretch` is a third of the trials. In its rows, `time_asked` says which third, from 1 to 3.
+    """
     candidate = likelihood.candidate
     histories = likelihood.histories
     rated = issubclass(histories.task.response, Rating)
@@ -135,12 +138,12 @@ def _answer_sums(rows: pl.DataFrame, events: pl.DataFrame) -> Iterator[pl.DataFr
         yield sums("accuracy", scored.with_columns(item=pl.col("trial").cast(str)), ["item"])
         whole_study = {name: pl.lit(None, pl.String) for name in ("problem", "phase", "item")}
         thirds = scored.with_columns(third=_third("trial", "who", "problem"))
-        yield _stretches(thirds.with_columns(**whole_study))
+        yield _sums_by_third(thirds.with_columns(**whole_study))
     else:
         numbered = _numbered(rows, events)
         yield sums("curve", numbered, ["phase", "item", "time_asked"])
         third = _third("time_asked", "who", "problem", "phase", "item")
-        yield _stretches(numbered.with_columns(third=third))
+        yield _sums_by_third(numbered.with_columns(third=third))
 
 
 def _third(column: str, *within: str) -> pl.Expr:
@@ -148,7 +151,7 @@ def _third(column: str, *within: str) -> pl.Expr:
     return (3 * pl.col(column) - 1) // pl.max(column).over(within).clip(1) + 1
 
 
-def _stretches(rows: pl.DataFrame) -> pl.DataFrame:
+def _sums_by_third(rows: pl.DataFrame) -> pl.DataFrame:
     """Sums of each person's means over a third of the trials, which is in `time_asked`.
 
     `squares` is of the gap between a person and the model, so people are the unit of a test.

@@ -92,7 +92,11 @@ class ParticipantPriors:
         return log_ratios
 
     def _natural_parameters(self, participant: int) -> Floats:
-        """A row for each component, which gives its log density from `_sufficient_statistics`."""
+        """A row for each component, which gives its log density from `_sufficient_statistics`.
+
+        Each component's normalising constant is left out, since it cancels in a ratio of evidences
+        and in a density that is divided by its evidence.
+        """
         variance_of_mean = self._variances_of_means[participant]
         # The share of that variance which stays between the components. The rest goes within them.
         share_between = np.minimum(1, self._variances.mean(0) / (2 * variance_of_mean + 1e-300))

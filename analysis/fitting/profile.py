@@ -33,10 +33,12 @@ GAIN_GRID = np.array([0, 0.02, 0.05, 0.1, 0.17, 0.28, 0.45, 0.7, 1])  # As share
 SECANT_STEPS = 9
 
 
-class ProfileLikelihood:
-    """An exact likelihood, maximised over whichever parameters of the response allow that.
+class ChoiceProfile:
+    """An exact likelihood, maximised over whichever parameters of a choice allow that.
 
-    `profiled` lists those of a choice. A rating's are left to `Likelihood.with_best_response`.
+    `choice_parameters` lists them. A rating's parameters, which the likelihood's candidate lists as
+    `profiled`, are left to `Likelihood.with_best_rating_parameters`. In `self.candidate` both kinds
+    are `profiled`, so its `searched` parameters are all that a search must still find.
     """
 
     def __init__(self, likelihood: Likelihood) -> None:
@@ -44,17 +46,17 @@ class ProfileLikelihood:
         candidate = likelihood.candidate
         batches = likelihood.batches
         response = candidate.spec.response
-        self.profiled: list[str] = []
+        self.choice_parameters: list[str] = []
         is_sticky = STICKINESS in candidate.free or candidate.spec.values[STICKINESS]
         if response is OutcomeChoice and GAIN in candidate.free and not is_sticky:
-            self.profiled.append(GAIN)
+            self.choice_parameters.append(GAIN)
         is_categorical = response.fresh_log_likelihood is Categorical.fresh_log_likelihood
         if is_categorical and all(map(self._each_answer_is_scored, batches)):
             if LAPSE in candidate.free and not any(map(self._has_hidden_lapses, batches)):
-                self.profiled.append(LAPSE)
+                self.choice_parameters.append(LAPSE)
             if STICKINESS in candidate.free:
-                self.profiled.append(STICKINESS)
-        self.candidate = replace(candidate, profiled=(*candidate.profiled, *self.profiled))
+                self.choice_parameters.append(STICKINESS)
+        self.candidate = replace(candidate, profiled=(*candidate.profiled, *self.choice_parameters))
 
     def nll(self, participants: Ints, points: Floats) -> Floats:
         """Minus the profile log likelihood, at points of the searched parameters' unit cube."""
@@ -64,12 +66,16 @@ class ProfileLikelihood:
     def at(self, participants: Ints, points: Floats) -> tuple[Floats, Values]:
         """The profile log likelihood at points of the unit cube, and the free parameters there."""
         values = self.candidate.from_unit_cube(points)
-        if not self.profiled:
-            return self.likelihood.with_best_response(participants, values)
-        profile = self._gain_and_lapse if GAIN in self.profiled else self._lapse_and_stickiness
+        if not self.choice_parameters:
+            return self.likelihood.with_best_rating_parameters(participants, values)
+        profile = (
+            self._gain_and_lapse if GAIN in self.choice_parameters else self._lapse_and_stickiness
+        )
         with np.errstate(all="ignore"):
             log_likelihoods, best_values = profile(participants, values)
-        return log_likelihoods, values | {name: best_values[name] for name in self.profiled}
+        return log_likelihoods, values | {
+            name: best_values[name] for name in self.choice_parameters
+        }
 
     def _each_answer_is_scored(self, batch: Batch) -> bool:
         """Of two reports after one trial, a learner that goes on from them scores only the last."""
@@ -97,7 +103,7 @@ class ProfileLikelihood:
         candidate = self.candidate
         case_count = len(participants)
         run_values = {**values, STICKINESS: np.zeros(case_count)}
-        if LAPSE in self.profiled:
+        if LAPSE in self.choice_parameters:
             run_values[LAPSE] = np.zeros(case_count)
         move_log_likelihoods = np.zeros(case_count)
         parts = []
@@ -112,7 +118,7 @@ class ProfileLikelihood:
             parts.append((cases, np.exp(by_step[answered]), guessed, repeats))
         offsets, intended, guessed, repeats = _sorted_by_case(parts, case_count)
 
-        lapse_bounds = candidate.free[LAPSE] if LAPSE in self.profiled else (0, 0)
+        lapse_bounds = candidate.free[LAPSE] if LAPSE in self.choice_parameters else (0, 0)
         fixed_stickiness = [float(candidate.spec.values[STICKINESS])] * 2
         bounds = np.array([lapse_bounds, candidate.free.get(STICKINESS, fixed_stickiness)], float)
         points, log_likelihoods = _best_lapse_and_stickiness(
@@ -136,7 +142,9 @@ class ProfileLikelihood:
         offsets, predictions, chosen = _sorted_by_case(parts, case_count)
 
         fixed_lapse = [float(self.candidate.spec.values[LAPSE])] * 2
-        lapse_bounds = self.candidate.free[LAPSE] if LAPSE in self.profiled else fixed_lapse
+        lapse_bounds = (
+            self.candidate.free[LAPSE] if LAPSE in self.choice_parameters else fixed_lapse
+        )
         by_outcome = np.ascontiguousarray(predictions.T)
         best = _best_gains(offsets, by_outcome, chosen, self.candidate.free[GAIN], lapse_bounds)
         is_impossible = (breakdowns > 0) | np.isnan(best.log_likelihood)
@@ -273,7 +281,10 @@ def _best_gains(
         latest = evaluate(np.where(is_in_bracket, secant, (best.gain + far_end.gain) / 2))
         is_better = latest.log_likelihood >= best.log_likelihood
         passed_maximum = latest.derivative * best.derivative < 0
-        far_end = best.where(passed_maximum, far_end).where(is_better, latest)
+        # A worse point becomes the far end. A better one becomes the best, and if it lies beyond
+        # the maximum, the old best becomes the far end.
+        far_end_if_better = best.where(passed_maximum, far_end)
+        far_end = far_end_if_better.where(is_better, latest)
         previous = best.where(is_better, latest)
         best = latest.where(is_better, best)
     return best

@@ -33,10 +33,10 @@ class Ratings:
     sd: float
     largest_value: float  # Of a learner's.
     scale: Scale
-    show_a_line: bool  # Whether anyone was asked enough different things.
+    identifies_line: bool  # Whether anyone was asked enough different things.
     can_be_sticky: bool  # Not so for a continuous measure that never repeats.
     can_drift: bool  # Whether anyone gave enough for a trend.
-    show_a_curve: bool  # Whether anyone gave enough, on different trials, to fit `trend`.
+    identifies_trend_baseline: bool  # Whether anyone gave enough, on different trials.
     exceed_predictions: bool  # They are in raw units, and far from any model's values.
 
     @classmethod
@@ -60,10 +60,10 @@ class Ratings:
             sd=float(ratings.std()) if varies else 1,
             largest_value=largest_value,
             scale=scale,
-            show_a_line=(rows.select(distinct_questions).item() or 0) >= FEWEST_FOR_A_LINE,
+            identifies_line=(rows.select(distinct_questions).item() or 0) >= FEWEST_FOR_A_LINE,
             can_be_sticky=bool(scale.step or (repeats & scale.has_density(ratings)).any()),
             can_drift=any(condition.problems["drifts"].any() for condition in conditions),
-            show_a_curve=rows.select((on_different_trials & enough).any()).item(),
+            identifies_trend_baseline=rows.select((on_different_trials & enough).any()).item(),
             exceed_predictions=in_raw_units and bool((abs(ratings) > 2 * largest_value).any()),
         )
 

@@ -49,6 +49,7 @@ class Replay:
         self.episodes = episodes
         self.rows = np.arange(len(episodes))
         spec = candidate.spec
+        # Such a learner draws a question to wonder about, and its move hints at which one.
         moves_show_learning = provides(spec.learner, DrawsQuestion) and batch.chose.any()
         if candidate.target == "judgements" and not moves_show_learning:
             spec = replace(spec, policies=())
@@ -58,6 +59,7 @@ class Replay:
         params = with_true_rates(with_entries(spec.draw(draws), on_problems), true_rates)
         self.session = Session(spec, batch.rules, params, draws, len(batch.trials))
         self.session.learner.failed = np.zeros(len(episodes), bool)
+        # Such a learner goes on from the graph last reported, so it is told the participant's.
         self.needs_reports = provides(spec.learner, ConditionsOnReport)
         self.chances: Floats | None = None  # Of each intervention on the present trial.
         self._log_likelihoods = np.zeros((len(batch.step_trials), len(episodes)))

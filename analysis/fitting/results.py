@@ -20,6 +20,7 @@ TOO_FEW = "there are no more observations than parameters; a pooled fit (--poole
 # Any other failure counts against one model.
 NO_CHANCE = "no parameters within the bounds give these responses any chance"
 TOO_NOISY = "no affordable particle filter gives a steady likelihood"
+# `log_evidence` is a participant's log marginal likelihood under the population that fits best.
 SCORES = (
     *("n", "parameters", "nll", "nll_error", "aic", "bic"),
     *("log_evidence", "log_evidence_error", "effective_draws", "held_out_nll"),

@@ -111,7 +111,7 @@ def setting_of(spec: RoleSpec, name: str) -> Any:
 
 def _baselines(context: Context) -> list[type]:
     """`trend` is left out where it would only be `constant` again, or could fit nobody."""
-    if context.ratings and context.ratings.show_a_curve:
+    if context.ratings and context.ratings.identifies_trend_baseline:
         return [baseline(type(context.task)), Trend]
     return [baseline(type(context.task))]
 
@@ -172,7 +172,7 @@ def _candidate(rival: Rival, context: Context) -> Candidate:
     named = {*rival.fixed, *rival.freed}
     by_default = [name for name in free_by_default(spec, context) if name not in rival.fixed]
     note = None
-    if ratings and not ratings.show_a_line and not spec.learner.learns_nothing:
+    if ratings and not ratings.identifies_line and not spec.learner.learns_nothing:
         by_default = [name for name in by_default if name not in (INTERCEPT, SLOPE, INITIAL_WEIGHT)]
         if not {INTERCEPT, SLOPE} <= named:
             note = RESTS_ON_THE_SCALE

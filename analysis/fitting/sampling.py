@@ -170,7 +170,7 @@ def uniform_log_prior(sample: ImportanceSample) -> Floats:
 def sample_under_uniform_prior(
     likelihood: Likelihood, starts: int | None, *, effective_size: int, most_rounds: int
 ) -> ImportanceSampler:
-    """Add two rounds of draws or more, until every posterior has an effective sample size."""
+    """Add rounds of draws, at least two, until every posterior reaches `effective_size`."""
     sampler = ImportanceSampler([likelihood], starts)
     for rounds_done in range(most_rounds):
         unfinished = {}
@@ -208,7 +208,7 @@ def _pilot_proposals(likelihood: Likelihood) -> list[MultivariateT]:
     """A proposal fitted to random points weighted by their likelihood, widened by two amounts."""
     candidate = likelihood.candidate
     points = np.random.default_rng(0).random((DRAWS_PER_ROUND, len(candidate.searched)))
-    log_likelihoods, values = likelihood.with_best_response(
+    log_likelihoods, values = likelihood.with_best_rating_parameters(
         np.zeros(DRAWS_PER_ROUND, int), candidate.from_unit_cube(points), particles=FIRST_PARTICLES
     )
     probits = candidate.to_probits(values)
@@ -237,7 +237,9 @@ def _laplace_proposals(likelihood: Likelihood, starts: int | None) -> list[list[
     peaks = two_local_minima(likelihood.nll, len(likelihood), dimensions, starts)
     # On a bound a probit is infinite, so the peaks are moved inside.
     peaks = peaks.reshape(len(participants), dimensions).clip(0.01, 0.99)
-    _, values = likelihood.with_best_response(participants, candidate.from_unit_cube(peaks))
+    _, values = likelihood.with_best_rating_parameters(
+        participants, candidate.from_unit_cube(peaks)
+    )
     centres = candidate.to_probits(values)
     _, hessians = gradient_and_hessian(negative_log_posterior, participants, centres)
     precisions, axes = np.linalg.eigh(hessians)

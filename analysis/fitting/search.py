@@ -19,6 +19,8 @@ DIFFERENCE_STEP = 1e-4
 DAMPINGS = np.array([0.01, 0.2, 1, 5, 30])
 TOLERANCE = 1e-4  # A smaller decrease ends a descent.
 MOST_ITERATIONS = 50
+DAMPING_GROWTH = 100  # The dampings are multiplied by this after steps that all failed.
+MOST_FAILED_STEPS = 3  # In a row, after which a descent ends.
 SAME_MINIMUM = 0.01  # Local minima whose values are this close count as equal.
 MOST_WAVES = 16  # Of starts.
 PATIENCE = 3  # After so many waves in a row without a lower minimum, the search ends.
@@ -180,8 +182,9 @@ def _descend(
         values[active[improved]] = trial_values[lowest][improved]
 
         # No decrease at all may only mean that every step was too long.
-        damping_factors[active] = np.where(improved, 1, 100 * damping_factors[active])
-        tries_shorter_steps = (decrease <= 0) & (damping_factors[active] < 1e5)
+        damping_factors[active] = np.where(improved, 1, DAMPING_GROWTH * damping_factors[active])
+        has_tries_left = damping_factors[active] < DAMPING_GROWTH**MOST_FAILED_STEPS
+        tries_shorter_steps = (decrease <= 0) & has_tries_left
         is_active[active] = (decrease > TOLERANCE) | tries_shorter_steps
 
         neighbours = _lowest_neighbours(
@@ -227,6 +230,7 @@ def _newton_points(
 
     The Hessian's eigenvalues are replaced by their absolute values, so that every step is downhill.
     """
+    # The finite differences must stay within the bounds, beyond which a model may be undefined.
     inner_points = points.clip(2 * difference_step, 1 - 2 * difference_step)
     gradient, hessian = gradient_and_hessian(objective, participants, inner_points, difference_step)
 

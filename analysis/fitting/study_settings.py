@@ -40,10 +40,11 @@ def with_the_slopes_sign(
     return [falling.get(candidate.name, candidate) for candidate in candidates]
 
 
-def ways_of_valuing(candidates: Sequence[Candidate]) -> list[list[Candidate]]:
-    """The candidates with raw values for their moves, and with shares. The usual way is first.
+def variants_by_move_scaling(candidates: Sequence[Candidate]) -> list[list[Candidate]]:
+    """A list of the candidates for each setting of `shares`, with the default setting first.
 
-    There is only one way if no move is valued, or if the user has chosen.
+    A policy gives each move a value. The softmax takes those values raw or, with `shares`, divided
+    by their total. There is only one list if no move is valued, or if the user has fixed `shares`.
     """
     valuing = [candidate for candidate in candidates if _values_moves(candidate)]
     if not valuing:

@@ -13,7 +13,7 @@ from scipy import special, stats
 from epicycle.analysis import figures, fit, fits, import_data, recover
 from epicycle.analysis.fitting import pooled, scheduling
 from epicycle.analysis.fitting.importance import ImportanceSample, MultivariateT, draws_from
-from epicycle.analysis.fitting.inference import Mode, _cluster_robust_draws
+from epicycle.analysis.fitting.inference import WeightedPopulations, _cluster_robust_draws
 from epicycle.analysis.fitting.population import (
     Populations,
     gibbs_sweep,
@@ -242,7 +242,7 @@ def test_the_test_of_role_is_paired():
     chains = Populations.prior_predictive(2, 1).take(np.zeros(4000, int))
     for _ in range(12):
         chains = gibbs_sweep(sites, design, chains, random)
-    mode = Mode(sites, chains, np.full(4000, 1 / 4000))
+    mode = WeightedPopulations(sites, chains, np.full(4000, 1 / 4000))
     paired = _cluster_robust_draws(mode, design, np.arange(60) // 2)
     for points, test in [(chains, stats.ttest_ind), (paired, stats.ttest_rel)]:
         expected = test(probits[:, 1], probits[:, 0]).confidence_interval()

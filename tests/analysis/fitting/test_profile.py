@@ -7,7 +7,7 @@ from conditioning_helpers import scenario
 
 from epicycle.analysis.fitting.fit import context_of, read_histories
 from epicycle.analysis.fitting.likelihood import Likelihood
-from epicycle.analysis.fitting.profile import ProfileLikelihood
+from epicycle.analysis.fitting.profile import ChoiceProfile
 from epicycle.analysis.fitting.rivals import candidates_for, parsed_rival
 from epicycle.analysis.fitting.scheduling import Method
 from epicycle.scenarios import simulate
@@ -65,9 +65,9 @@ def assert_none_is_better(likelihood, log_likelihoods, values, profiled):
 )
 def test_no_search_finds_better(source, fix, profiled):
     likelihood = likelihood_of(simulate(source), fix)
-    profile = ProfileLikelihood(likelihood)
+    profile = ChoiceProfile(likelihood)
     participants = np.arange(8)
-    assert profile.profiled == profiled
+    assert profile.choice_parameters == profiled
     log_likelihoods, values = profile.at(
         participants, np.full((8, len(profile.candidate.searched)), 0.4)
     )
@@ -96,6 +96,6 @@ def test_no_search_finds_a_better_rating(scale, fix):
     candidate = likelihood.candidate
     participants = np.arange(8)
     searched = {"rate": np.full(8, 0.3), "initial_weight": np.zeros(8)}
-    log_likelihoods, values = likelihood.with_best_response(participants, searched)
+    log_likelihoods, values = likelihood.with_best_rating_parameters(participants, searched)
     assert log_likelihoods == pytest.approx(likelihood(participants, values), abs=1e-7)
     assert_none_is_better(likelihood, log_likelihoods, values, candidate.profiled)
