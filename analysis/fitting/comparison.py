@@ -88,9 +88,12 @@ def comparable_estimates(estimates: pl.DataFrame) -> pl.DataFrame:
 
 
 def _bic_error(rows: pl.DataFrame) -> pl.Expr:
-    """The Monte Carlo standard error of a summed BIC, or null if it is exact."""
+    """The Monte Carlo standard error of a summed BIC, or null if it is exact.
+
+    A BIC rests on the evidence if that was estimated, and otherwise on the likelihood.
+    """
     errors = [name for name in ("log_evidence_error", "nll_error") if name in rows]
-    variance = (pl.col(errors[0]) ** 2).sum() if errors else pl.lit(0.0)
+    variance = (pl.coalesce(errors) ** 2).sum() if errors else pl.lit(0.0)
     return pl.when(variance > 0).then(2 * variance.sqrt())
 
 

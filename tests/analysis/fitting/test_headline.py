@@ -1,0 +1,44 @@
+"""What the table of models and the headline say of some invented estimates."""
+
+from types import SimpleNamespace
+
+import polars as pl
+
+from epicycle.analysis.fitting.comparison import comparison_table
+from epicycle.analysis.fitting.headline import headline
+from epicycle.analysis.fitting.store import POPULATION, Fits
+
+
+def estimates_of(**outcomes_by_model):
+    """Each model has a list with each participant's BIC, or with the reason for a failure."""
+    rows = []
+    for model, outcomes in outcomes_by_model.items():
+        for subject, outcome in enumerate(outcomes):
+            row = {"subject": subject, "model": model}
+            if isinstance(outcome, str):
+                rows.append(row | {"n": None, "bic": None, "failure": outcome})
+            else:
+                rows.append(row | {"n": 10, "bic": float(outcome), "failure": None})
+    return pl.DataFrame(rows, schema_overrides={"failure": pl.String})
+
+
+def models_of(estimates):
+    settings = {"target": "judgements", "study_settings": {}, "fixed": {}, "free": {}, "note": None}
+    names = estimates["model"].unique(maintain_order=True)
+    candidates = [SimpleNamespace(is_baseline=name == "constant", **settings) for name in names]
+    return comparison_table(estimates, candidates, cells=())
+
+
+def headline_of(estimates, effects=()):
+    population = pl.DataFrame(list(effects), POPULATION, orient="row")
+    no_rows = pl.DataFrame()
+    models = models_of(estimates)
+    return headline(Fits(estimates, no_rows.lazy(), no_rows, population, no_rows, models))
+
+
+def test_a_pooled_model_without_parameters_keeps_its_monte_carlo_error():
+    estimates = estimates_of(free=[10, 10], fixed=[20, 20]).with_columns(
+        log_evidence_error=pl.Series([0.75, 1, None, None], dtype=pl.Float64, strict=False),
+        nll_error=pl.Series([9.0, 9.0, 3.0, 4.0]),
+    )
+    assert models_of(estimates)["bic_error"].to_list() == [2.5, 10]
