@@ -222,6 +222,10 @@ def _rating_derivatives(
                 fresh_share = 1 - stickiness / chance
                 d_stickiness = (1 - fresh_chance) / chance
                 mixed_factor = -fresh_chance / chance**2
+            elif repeats[rating] == 1 and not is_density:  # The same derivatives, at stickiness 0.
+                fresh_chance = max(exp(log_chance), 1e-100)
+                d_stickiness = (1 - fresh_chance) / fresh_chance
+                mixed_factor = -1 / fresh_chance
             elif repeats[rating] != NO_PRECEDENT:
                 log_chance += log_not_stuck
                 d_stickiness = -1 / (1 - stickiness)

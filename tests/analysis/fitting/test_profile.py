@@ -8,6 +8,7 @@ from conditioning_helpers import scenario
 from epicycle.analysis.fitting.fit import context_of, read_histories
 from epicycle.analysis.fitting.likelihood import Likelihood
 from epicycle.analysis.fitting.profile import ChoiceProfile
+from epicycle.analysis.fitting.rating_profile import _rating_derivatives
 from epicycle.analysis.fitting.rivals import candidates_for, parsed_rival
 from epicycle.analysis.fitting.scheduling import Method
 from epicycle.scenarios import simulate
@@ -99,3 +100,19 @@ def test_no_search_finds_a_better_rating(scale, fix):
     log_likelihoods, values = likelihood.with_best_rating_parameters(participants, searched)
     assert log_likelihoods == pytest.approx(likelihood(participants, values), abs=1e-7)
     assert_none_is_better(likelihood, log_likelihoods, values, candidate.profiled)
+
+
+@pytest.mark.parametrize("stickiness", [0.0, 0.3])
+def test_a_repeated_rating_draws_the_stickiness_upward(stickiness):
+    first = np.array([0])
+
+    def derivatives(stickiness):
+        limits = np.array([0.45]), np.array([0.55])
+        rating = np.array([0, 1]), *limits, np.zeros(1), np.ones(1)
+        point = np.array([[0.4, 0, 0, np.log(0.2), stickiness]])
+        return _rating_derivatives(*rating, first, np.zeros((1, 2)), first, point)
+
+    log_likelihood, gradient, hessian = derivatives(stickiness)
+    next_log_likelihood, next_gradient, _ = derivatives(stickiness + 1e-7)
+    assert gradient[0, 4] == pytest.approx((next_log_likelihood - log_likelihood)[0] / 1e-7, 1e-4)
+    assert hessian[0, 4] == pytest.approx((next_gradient - gradient)[0] / 1e-7, 1e-4)
