@@ -110,8 +110,11 @@ def fresh_log_likelihood(
     participant = np.zeros(1, int)
     seeds = range(1000, 1000 + FINAL_REPEATS)
     repeats = np.array([likelihood(participant, values, seed, particles)[0] for seed in seeds])
-    if not np.isfinite(repeats).all():
+    is_finite = np.isfinite(repeats)
+    if not is_finite.any():
         return -np.inf, np.inf
+    if not is_finite.all():  # The responses are possible, but some runs lost every particle.
+        return float(log_mean_exp(repeats)), np.inf
     return float(log_mean_exp(repeats)), float(repeats.std(ddof=1) / FINAL_REPEATS**0.5)
 
 

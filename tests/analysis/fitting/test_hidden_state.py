@@ -1,6 +1,7 @@
 """Likelihoods that sum over what the data do not show, against enumeration and simulation."""
 
 from itertools import product
+from unittest.mock import Mock
 
 import numpy as np
 import polars as pl
@@ -12,6 +13,7 @@ from scipy import special, stats
 from epicycle.agents import ConditioningLearner
 from epicycle.analysis import fit, fits, import_data, recover
 from epicycle.analysis.fitting import likelihood
+from epicycle.analysis.fitting.individual import fresh_log_likelihood
 from epicycle.environments import InputError
 from epicycle.scenarios import simulate as in_memory
 
@@ -194,3 +196,12 @@ def test_a_filter_that_cannot_be_made_steady_is_refused(tmp_path, monkeypatch):
     fixed = KNOWN | {"rate": 0.5, "inattention": 0.5, "response_noise": 0.01}
     with pytest.raises(InputError, match="no affordable particle filter"):
         fit(ratings(tmp_path, THREE), "rescorla_wagner", fix=fixed, workers=1)
+
+
+def test_a_filter_that_sometimes_loses_every_particle_is_noisy_and_not_impossible():
+    def filter_giving(*log_likelihoods):
+        likelihood = Mock(side_effect=np.array(log_likelihoods)[:, None], most_particles=512)
+        return fresh_log_likelihood(likelihood, {}, particles=16)
+
+    assert filter_giving(-np.inf, *[-3.0] * 7) == (pytest.approx(-3 + np.log(7 / 8)), np.inf)
+    assert filter_giving(*[-np.inf] * 8) == (-np.inf, np.inf)
