@@ -21,6 +21,9 @@ STRONG_EVIDENCE = 6
 FAILURE_PENALTY = 1000
 PERSON = ("arm", "group", "subject", "role", "participant")
 LOSSES = ("nll", "aic", "bic", "held_out_nll")
+# The two reasons to leave a participant out, as tests of their rows of the estimates.
+LACKS_DATA = pl.col("failure").is_in([NO_DATA, TOO_FEW]).any()
+ALL_FAILED = pl.col("failure").is_not_null().all()
 
 
 def comparison_table(
@@ -82,9 +85,14 @@ def _check_every_model_was_fitted(estimates: pl.DataFrame, compared_rows: pl.Dat
 def comparable_estimates(estimates: pl.DataFrame) -> pl.DataFrame:
     """The estimates, less anyone with too few observations for a model, or whom all fail."""
     keys = estimates.columns[: estimates.columns.index("model")]
-    failure = pl.col("failure")
-    left_out = failure.is_in([NO_DATA, TOO_FEW]).any() | failure.is_not_null().all()
-    return estimates.filter(~left_out.over(keys))
+    return estimates.filter(~(LACKS_DATA | ALL_FAILED).over(keys))
+
+
+def count_failed_by_every_model(estimates: pl.DataFrame) -> int:
+    """How many participants were left out although they had enough observations."""
+    keys = estimates.columns[: estimates.columns.index("model")]
+    participants = estimates.group_by(keys).agg(failure=ALL_FAILED & ~LACKS_DATA)
+    return int(participants["failure"].sum())
 
 
 def _bic_error(rows: pl.DataFrame) -> pl.Expr:

@@ -9,7 +9,7 @@ import polars as pl
 from ...environments.responses import STICKINESS
 from ..measures.intervals import t_margin
 from ..report.wording import counted, listed
-from .comparison import STRONG_EVIDENCE, close_to_the_best, with_gaps
+from .comparison import STRONG_EVIDENCE, close_to_the_best, count_failed_by_every_model, with_gaps
 from .effects import effects_in_words
 from .rating_profile import SLOPE
 from .remarks import CANNOT_TELL
@@ -111,7 +111,12 @@ def _doubts(result: Fits, winner: str, people: int) -> Iterator[str]:
 
 def _limits(result: Fits, models: pl.DataFrame) -> Iterator[str]:
     if models["left_out"][0]:
-        yield f"Left out for too few observations: {models['left_out'][0]}."
+        all_failed = count_failed_by_every_model(result.estimates)
+        lacking_data = models["left_out"][0] - all_failed
+        if lacking_data:
+            yield f"Left out for too few observations: {lacking_data}."
+        if all_failed:
+            yield f"Left out because every model failed: {all_failed}."
     if "effective_draws" in result.estimates:
         few = (result.estimates["effective_draws"] < FEW_DRAWS).sum()
         if few:

@@ -6,6 +6,7 @@ import polars as pl
 
 from epicycle.analysis.fitting.comparison import comparison_table
 from epicycle.analysis.fitting.headline import headline
+from epicycle.analysis.fitting.results import NO_CHANCE, TOO_FEW
 from epicycle.analysis.fitting.store import POPULATION, Fits
 
 
@@ -42,3 +43,12 @@ def test_a_pooled_model_without_parameters_keeps_its_monte_carlo_error():
         nll_error=pl.Series([9.0, 9.0, 3.0, 4.0]),
     )
     assert models_of(estimates)["bic_error"].to_list() == [2.5, 10]
+
+
+def test_whoever_every_model_fails_is_not_said_to_lack_observations():
+    estimates = estimates_of(
+        a=[10, TOO_FEW, NO_CHANCE, NO_CHANCE], b=[30, NO_CHANCE, NO_CHANCE, NO_CHANCE]
+    )
+    assert headline_of(estimates).endswith(
+        "Left out for too few observations: 1. Left out because every model failed: 2."
+    )
