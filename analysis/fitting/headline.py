@@ -117,6 +117,7 @@ def _limits(result: Fits, models: pl.DataFrame) -> Iterator[str]:
             yield f"Left out for too few observations: {lacking_data}."
         if all_failed:
             yield f"Left out because every model failed: {all_failed}."
+    yield from _failures_in_words(models)
     if "effective_draws" in result.estimates:
         few = (result.estimates["effective_draws"] < FEW_DRAWS).sum()
         if few:
@@ -124,6 +125,16 @@ def _limits(result: Fits, models: pl.DataFrame) -> Iterator[str]:
                 f"{few} of the estimates rest on fewer than {FEW_DRAWS} effective draws, so they "
                 "are rough. It may help to fix a parameter that the data say little about."
             )
+
+
+def _failures_in_words(models: pl.DataFrame) -> Iterator[str]:
+    if "failed" not in models or not models["failed"].sum():
+        return
+    failing = models.filter(pl.col("failed") > 0).select("model", "failed")
+    counts = listed([f"{count} of {model}" for model, count in failing.rows()], len(failing))
+    yield f"Fits that failed, each given the worst of its rivals' scores: {counts}."
+    if models["failed"][0]:
+        yield f"So the BIC of {models['model'][0]} may be too favourable."
 
 
 def _mostly_on_a_bound(estimates: pl.DataFrame) -> list[str]:

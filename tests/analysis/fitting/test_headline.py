@@ -52,3 +52,12 @@ def test_whoever_every_model_fails_is_not_said_to_lack_observations():
     assert headline_of(estimates).endswith(
         "Left out for too few observations: 1. Left out because every model failed: 2."
     )
+
+
+def test_the_headline_says_if_the_winner_failed_on_someone():
+    said = headline_of(estimates_of(a=[10, NO_CHANCE], b=[30, 30]))
+    assert said.startswith("a has the lowest summed BIC")
+    assert said.endswith("1 of a. So the BIC of a may be too favourable.")
+    said = headline_of(estimates_of(a=[10, 10], b=[30, NO_CHANCE]))
+    assert said.endswith("1 of b.")
+    assert "failed" not in headline_of(estimates_of(a=[10, 10], b=[30, 30]))
