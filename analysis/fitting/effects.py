@@ -10,7 +10,8 @@ from ..report.wording import listed
 from .covariates import MEAN
 
 SPREAD = "sd"
-ALPHA = 0.05  # For all the effects on learning together, and again for those on answering.
+ALPHA = 0.05  # For all the effects on learning together, and again for all the others.
+POLICY_PARAMETERS = ("choice_gain", "mix")
 MOST_NAMED = 4
 
 
@@ -32,18 +33,22 @@ def effects_in_words(population: pl.DataFrame, model: str, *, learns: bool) -> I
     if effects.is_empty():
         return
     covariates = listed(covariates_of(rows))
-    # The parameters of answering turn a learner's values into answers, and change no learning.
+    # The parameters of acting turn a learner's values into answers or moves. The rest are learning.
     parameter = pl.col("parameter")
     is_answering = parameter.str.starts_with("response_") | (parameter == "lapse")
-    of_learning = effects.filter(~is_answering)
+    is_choosing = parameter.is_in(POLICY_PARAMETERS)
+    is_acting = is_answering | is_choosing
+    of_learning = effects.filter(~is_acting)
     if not learns:
         yield f"So these data show no effect of {covariates} on learning."
     elif len(of_learning):
         yield _of_learning(of_learning, model, covariates)
-    of_answering = _clear(effects.filter(is_answering))
-    if len(of_answering):
-        yield f"In how people answer, {_changes(of_answering)}."
-    elif learns and of_learning.is_empty():
+    of_acting = _clear(effects.filter(is_acting))
+    for activity, is_involved in [("answer", is_answering), ("choose their moves", is_choosing)]:
+        of_activity = of_acting.filter(is_involved)
+        if len(of_activity):
+            yield f"In how people {activity}, {_changes(of_activity)}."
+    if learns and of_learning.is_empty() and of_acting.is_empty():
         yield f"In {model}, no parameter clearly depends on {covariates}."
 
 

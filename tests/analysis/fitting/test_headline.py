@@ -3,6 +3,7 @@
 from types import SimpleNamespace
 
 import polars as pl
+import pytest
 
 from epicycle.analysis.fitting.comparison import comparison_table
 from epicycle.analysis.fitting.headline import headline
@@ -61,3 +62,11 @@ def test_the_headline_says_if_the_winner_failed_on_someone():
     said = headline_of(estimates_of(a=[10, 10], b=[30, NO_CHANCE]))
     assert said.endswith("1 of b.")
     assert "failed" not in headline_of(estimates_of(a=[10, 10], b=[30, 30]))
+
+
+@pytest.mark.parametrize("parameter", ["choice_gain", "mix"])
+def test_an_effect_on_choosing_moves_is_not_one_on_learning(parameter):
+    effects = [("a", "rate", "age", 0.1, -0.2, 0.4), ("a", parameter, "age", 1.0, 0.8, 1.2)]
+    said = headline_of(estimates_of(a=[10, 10], b=[30, 30]), effects)
+    assert said.startswith("In a, learning does not clearly depend on age")
+    assert f"In how people choose their moves, age raises {parameter} by 1.00 probits" in said
