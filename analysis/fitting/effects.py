@@ -40,7 +40,7 @@ def effects_in_words(population: pl.DataFrame, model: str, *, learns: bool) -> I
     is_acting = is_answering | is_choosing
     of_learning = effects.filter(~is_acting)
     if not learns:
-        yield f"So these data show no effect of {covariates} on learning."
+        yield f"So these data cannot show whether learning depends on {covariates}."
     elif len(of_learning):
         yield _of_learning(of_learning, model, covariates)
     of_acting = _clear(effects.filter(is_acting))

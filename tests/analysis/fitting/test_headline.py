@@ -70,3 +70,10 @@ def test_an_effect_on_choosing_moves_is_not_one_on_learning(parameter):
     said = headline_of(estimates_of(a=[10, 10], b=[30, 30]), effects)
     assert said.startswith("In a, learning does not clearly depend on age")
     assert f"In how people choose their moves, age raises {parameter} by 1.00 probits" in said
+
+
+def test_data_that_show_no_learning_say_nothing_of_effects_on_it():
+    effects = [("constant", "lapse", "age", 0.1, -0.2, 0.4)]
+    said = headline_of(estimates_of(a=[10, 10], constant=[10, 11]), effects)
+    assert said.startswith("No model beats constant")
+    assert said.endswith("So these data cannot show whether learning depends on age.")
