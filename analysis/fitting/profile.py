@@ -48,7 +48,9 @@ class ChoiceProfile:
         response = candidate.spec.response
         self.choice_parameters: list[str] = []
         is_sticky = STICKINESS in candidate.free or candidate.spec.values[STICKINESS]
-        if response is OutcomeChoice and GAIN in candidate.free and not is_sticky:
+        # The profile of the gain scores every answer and nothing else.
+        scores_only_outcomes = response is OutcomeChoice and candidate.target == "judgements"
+        if scores_only_outcomes and GAIN in candidate.free and not is_sticky:
             self.choice_parameters.append(GAIN)
         is_categorical = response.fresh_log_likelihood is Categorical.fresh_log_likelihood
         if is_categorical and all(map(self._each_answer_is_scored, batches)):

@@ -1,5 +1,7 @@
 """The best parameters of a response, against a search of the likelihood itself."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from building import lights
@@ -116,3 +118,12 @@ def test_a_repeated_rating_draws_the_stickiness_upward(stickiness):
     next_log_likelihood, next_gradient, _ = derivatives(stickiness + 1e-7)
     assert gradient[0, 4] == pytest.approx((next_log_likelihood - log_likelihood)[0] / 1e-7, 1e-4)
     assert hessian[0, 4] == pytest.approx((next_gradient - gradient)[0] / 1e-7, 1e-4)
+
+
+@pytest.mark.parametrize("target", ["interventions", "both"])
+def test_the_gain_is_searched_for_if_moves_are_scored(target):
+    source = scenario("!9A>(R)/9B>(S)", "kalman", NOISY, **CHOICES)
+    of_judgements = likelihood_of(simulate(source), {})
+    candidate = replace(of_judgements.candidate, target=target)
+    profile = ChoiceProfile(Likelihood(candidate, of_judgements.histories))
+    assert "response_gain" in profile.candidate.searched
