@@ -16,6 +16,7 @@ from .histories import Histories
 # population's median: the value whose probit is the mean probit.
 MEAN = "mean"
 NO_COVARIATES = ("who", "subject", "participant")
+FEWEST_YOKED_SETS = 4  # From which the likeness of their members can be judged.
 
 
 @dataclass(frozen=True)

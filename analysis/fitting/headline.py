@@ -10,7 +10,8 @@ from ...environments.responses import STICKINESS
 from ..measures.intervals import t_margin
 from ..report.wording import counted, listed
 from .comparison import STRONG_EVIDENCE, close_to_the_best, count_failed_by_every_model, with_gaps
-from .effects import effects_in_words
+from .covariates import FEWEST_YOKED_SETS, yoked_sets
+from .effects import effects_in_words, effects_of
 from .rating_profile import SLOPE
 from .remarks import CANNOT_TELL
 from .store import Fits
@@ -118,6 +119,11 @@ def _limits(result: Fits, models: pl.DataFrame) -> Iterator[str]:
         if all_failed:
             yield f"Left out because every model failed: {all_failed}."
     yield from _failures_in_words(models)
+    if len(effects_of(result.population)) and _has_too_few_yoked_sets(result, models["model"][0]):
+        yield (
+            f"With fewer than {FEWEST_YOKED_SETS} yoked sets, the intervals treat their members as "
+            "independent, and may be too narrow or too wide."
+        )
     if "effective_draws" in result.estimates:
         few = (result.estimates["effective_draws"] < FEW_DRAWS).sum()
         if few:
@@ -135,6 +141,13 @@ def _failures_in_words(models: pl.DataFrame) -> Iterator[str]:
     yield f"Fits that failed, each given the worst of its rivals' scores: {counts}."
     if models["failed"][0]:
         yield f"So the BIC of {models['model'][0]} may be too favourable."
+
+
+def _has_too_few_yoked_sets(result: Fits, model: str) -> bool:
+    """Whether people are yoked, but in too few sets for a pooled fit to allow for that."""
+    people = result.estimates.filter(pl.col("failure").is_null(), model=model)
+    set_count = yoked_sets(people).max() + 1
+    return bool(set_count < min(len(people), FEWEST_YOKED_SETS))
 
 
 def _mostly_on_a_bound(estimates: pl.DataFrame) -> list[str]:

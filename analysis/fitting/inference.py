@@ -22,6 +22,7 @@ from scipy.special import ndtri
 
 from ...environments import Floats, Ints
 from ..measures.intervals import t_margin
+from .covariates import FEWEST_YOKED_SETS
 from .importance import (
     LOG_LIKELIHOOD_FLOOR,
     MultivariateT,
@@ -60,7 +61,6 @@ RESAMPLED_DRAWS = 64  # Of the population, over which a participant's posterior 
 EVIDENCE_BATCHES = 8  # Of fresh draws. Their spread gives the evidence's standard error.
 DRAWS_PER_BATCH = 128
 DRAWS_PER_BATCH_IF_NOISY = 32
-FEWEST_YOKED_SETS = 4  # From which the likeness of their members can be judged.
 
 
 @dataclass(frozen=True)

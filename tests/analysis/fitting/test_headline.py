@@ -77,3 +77,17 @@ def test_data_that_show_no_learning_say_nothing_of_effects_on_it():
     said = headline_of(estimates_of(a=[10, 10], constant=[10, 11]), effects)
     assert said.startswith("No model beats constant")
     assert said.endswith("So these data cannot show whether learning depends on age.")
+
+
+@pytest.mark.parametrize(
+    ("set_size", "sets", "warns"), [(2, 3, True), (2, 4, False), (1, 3, False)]
+)
+def test_the_headline_says_if_yoked_sets_are_too_few_to_allow_for(set_size, sets, warns):
+    people = set_size * sets
+    estimates = estimates_of(a=[10] * people, b=[30] * people).select(
+        (pl.col("subject") % set_size).alias("role"),
+        pl.col("subject") // set_size,
+        pl.exclude("subject"),
+    )
+    said = headline_of(estimates, [("a", "rate", "age", 1.0, 0.8, 1.2)])
+    assert ("treat their members as independent" in said) == warns
