@@ -16,9 +16,14 @@ SAME_SCORE = 0.01  # One participant's scores are tied if this close. The search
 # Differences in BIC (Kass & Raftery, 1995).
 WEAK_EVIDENCE = 2
 STRONG_EVIDENCE = 6
-FAILURE_PENALTY = 1000  # Added to a BIC, so that a failure loses the participant.
+# It keeps a failed model from being a participant's best, in `best_fitted` and in the exceedance.
+# It is no part of the summed BIC.
+FAILURE_PENALTY = 1000
 PERSON = ("arm", "group", "subject", "role", "participant")
 LOSSES = ("nll", "aic", "bic", "held_out_nll")
+# The two reasons to leave a participant out, as tests of their rows of the estimates.
+LACKS_DATA = pl.col("failure").is_in([NO_DATA, TOO_FEW]).any()
+ALL_FAILED = pl.col("failure").is_not_null().all()
 
 
 def comparison_table(
@@ -47,9 +52,11 @@ def comparison_table(
     )
     best = int(table["bic"].to_numpy().argmin())
     equals_best = (abs(bics - bics[:, [best]]) < SAME_SCORE).all(0)
+    is_best = bics < bics.min(1, keepdims=True) + SAME_SCORE
+    credit = normalised(is_best)  # Models that tie share a participant equally.
     table = table.rename({"n": "observations"}).select(
         pl.exclude("failed"),
-        best_fitted=normalised(bics < bics.min(1, keepdims=True) + SAME_SCORE).sum(0),
+        best_fitted=credit.sum(0),
         protected_exceedance=protected_exceedance(-bics / 2),
         tied=equals_best & (equals_best.sum() > 1),
         failed="failed",
@@ -78,15 +85,23 @@ def _check_every_model_was_fitted(estimates: pl.DataFrame, compared_rows: pl.Dat
 def comparable_estimates(estimates: pl.DataFrame) -> pl.DataFrame:
     """The estimates, less anyone with too few observations for a model, or whom all fail."""
     keys = estimates.columns[: estimates.columns.index("model")]
-    failure = pl.col("failure")
-    left_out = failure.is_in([NO_DATA, TOO_FEW]).any() | failure.is_not_null().all()
-    return estimates.filter(~left_out.over(keys))
+    return estimates.filter(~(LACKS_DATA | ALL_FAILED).over(keys))
+
+
+def count_failed_by_every_model(estimates: pl.DataFrame) -> int:
+    """How many participants were left out although they had enough observations."""
+    keys = estimates.columns[: estimates.columns.index("model")]
+    participants = estimates.group_by(keys).agg(failure=ALL_FAILED & ~LACKS_DATA)
+    return int(participants["failure"].sum())
 
 
 def _bic_error(rows: pl.DataFrame) -> pl.Expr:
-    """The Monte Carlo standard error of a summed BIC, or null if it is exact."""
+    """The Monte Carlo standard error of a summed BIC, or null if it is exact.
+
+    A BIC rests on the evidence if that was estimated, and otherwise on the likelihood.
+    """
     errors = [name for name in ("log_evidence_error", "nll_error") if name in rows]
-    variance = (pl.col(errors[0]) ** 2).sum() if errors else pl.lit(0.0)
+    variance = (pl.coalesce(errors) ** 2).sum() if errors else pl.lit(0.0)
     return pl.when(variance > 0).then(2 * variance.sqrt())
 
 

@@ -12,8 +12,11 @@ from ...scenarios.storage.manifest import ARM
 from ...scenarios.storage.run import Run
 from .histories import Histories
 
+# The intercept's term. A population table gives it on the parameter's scale, where it is the
+# population's median: the value whose probit is the mean probit.
 MEAN = "mean"
 NO_COVARIATES = ("who", "subject", "participant")
+FEWEST_YOKED_SETS = 4  # From which the likeness of their members can be judged.
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """The best parameters of a response, against a search of the likelihood itself."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from building import lights
@@ -7,7 +9,8 @@ from conditioning_helpers import scenario
 
 from epicycle.analysis.fitting.fit import context_of, read_histories
 from epicycle.analysis.fitting.likelihood import Likelihood
-from epicycle.analysis.fitting.profile import ProfileLikelihood
+from epicycle.analysis.fitting.profile import ChoiceProfile
+from epicycle.analysis.fitting.rating_profile import _rating_derivatives
 from epicycle.analysis.fitting.rivals import candidates_for, parsed_rival
 from epicycle.analysis.fitting.scheduling import Method
 from epicycle.scenarios import simulate
@@ -65,9 +68,9 @@ def assert_none_is_better(likelihood, log_likelihoods, values, profiled):
 )
 def test_no_search_finds_better(source, fix, profiled):
     likelihood = likelihood_of(simulate(source), fix)
-    profile = ProfileLikelihood(likelihood)
+    profile = ChoiceProfile(likelihood)
     participants = np.arange(8)
-    assert profile.profiled == profiled
+    assert profile.choice_parameters == profiled
     log_likelihoods, values = profile.at(
         participants, np.full((8, len(profile.candidate.searched)), 0.4)
     )
@@ -96,6 +99,31 @@ def test_no_search_finds_a_better_rating(scale, fix):
     candidate = likelihood.candidate
     participants = np.arange(8)
     searched = {"rate": np.full(8, 0.3), "initial_weight": np.zeros(8)}
-    log_likelihoods, values = likelihood.with_best_response(participants, searched)
+    log_likelihoods, values = likelihood.with_best_rating_parameters(participants, searched)
     assert log_likelihoods == pytest.approx(likelihood(participants, values), abs=1e-7)
     assert_none_is_better(likelihood, log_likelihoods, values, candidate.profiled)
+
+
+@pytest.mark.parametrize("stickiness", [0.0, 0.3])
+def test_a_repeated_rating_draws_the_stickiness_upward(stickiness):
+    first = np.array([0])
+
+    def derivatives(stickiness):
+        limits = np.array([0.45]), np.array([0.55])
+        rating = np.array([0, 1]), *limits, np.zeros(1), np.ones(1)
+        point = np.array([[0.4, 0, 0, np.log(0.2), stickiness]])
+        return _rating_derivatives(*rating, first, np.zeros((1, 2)), first, point)
+
+    log_likelihood, gradient, hessian = derivatives(stickiness)
+    next_log_likelihood, next_gradient, _ = derivatives(stickiness + 1e-7)
+    assert gradient[0, 4] == pytest.approx((next_log_likelihood - log_likelihood)[0] / 1e-7, 1e-4)
+    assert hessian[0, 4] == pytest.approx((next_gradient - gradient)[0] / 1e-7, 1e-4)
+
+
+@pytest.mark.parametrize("target", ["interventions", "both"])
+def test_the_gain_is_searched_for_if_moves_are_scored(target):
+    source = scenario("!9A>(R)/9B>(S)", "kalman", NOISY, **CHOICES)
+    of_judgements = likelihood_of(simulate(source), {})
+    candidate = replace(of_judgements.candidate, target=target)
+    profile = ChoiceProfile(Likelihood(candidate, of_judgements.histories))
+    assert "response_gain" in profile.candidate.searched
