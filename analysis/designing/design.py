@@ -64,14 +64,17 @@ def design(
     subjects: int | None = None,
     workers: int | None = None,
 ) -> DesignResult:
-    """How often a scenario's design lets an ideal analyst name the group that a subject is from.
+    """How often a scenario's design lets an analyst name the group that a subject is from.
 
-    The groups are the rivals, and their `params` are the priors. `accuracy` is for one subject or
-    yoked set, and `subjects` is how many it takes to be right 95% of the time, both if people
-    differ (`if_varied`) and if they all have one unknown value of each parameter (`if_shared`).
+    The groups are the rivals, and their `params` are the priors, which the analyst knows. A subject
+    is judged by all its answers, and a yoked set by its members' accuracies alone. `accuracy` is
+    for one subject or yoked set, and `subjects` is how many it takes to be right 95% of the time,
+    both if people differ (`if_varied`) and if they all have one unknown value of each parameter
+    (`if_shared`).
 
     With `[search]`, the best design that is found is written to `best.toml` in the folder `out`,
-    beside `design.html`. The argument `subjects` sets how many of each rival are simulated.
+    beside `design.html`. The argument `subjects` is the most of each rival that are simulated.
+    Costly models may get fewer.
     """
     scenario = load(scenario)
     check_rivals(scenario)
@@ -136,7 +139,10 @@ def _tables(
 def _search_and_save(
     scenario: Scenario, space: Space, outputs: Outputs, workers: int | None
 ) -> DesignScores:
-    """Search, and save the scores and the best design on the way, so that it can be resumed."""
+    """Search, and save the scores and the best design on the way, so that it can be resumed.
+
+    Saved scores are used only if the scenario, the models' code and the versions are the same.
+    """
     scenario_identity = identity(outputs.run.manifest)
     cache = DesignScores()
     with suppress(OSError, ValueError, KeyError):

@@ -32,7 +32,19 @@ def accuracy_table(assessment: Assessment) -> pl.DataFrame:
 
 
 def pairwise_table(scenario: Scenario, assessment: Assessment) -> pl.DataFrame:
-    """The accuracy and the subjects needed for each two rivals alone, with how they `differ`."""
+    """The accuracy and the subjects needed for each two rivals alone, with how they `differ`.
+
+    - "not at all": they are identical.
+    - "too little": no study that was simulated tells them apart.
+    - "clearly": single subjects, or a study of them, tell them apart.
+
+    Yoked sets have one of these in place of "clearly", the first that applies:
+
+    - "in kind": a leader's mean advantage has different signs, of which zero is one.
+    - "only in size": a leader's mean advantage differs, but not in sign.
+    - "only in level": a role's mean score differs.
+    - "only in spread": no mean differs, and yet they can be told apart.
+    """
     rival_names = list(scenario.groups)
     identical = identical_rivals(scenario, rivals_of(scenario))
     rows = []
@@ -63,11 +75,7 @@ def pairwise_table(scenario: Scenario, assessment: Assessment) -> pl.DataFrame:
 
 
 def _how_rivals_differ(arm: ArmEvidence, first: int, second: int, *, is_separable: bool) -> str:
-    """The words for two rivals that are not identical.
-
-    Yoked sets are compared by their leaders' mean advantages, and then by their mean scores. If
-    neither differs and yet the rivals can be told apart, that is put down to the scores' spread.
-    """
+    """The value of `differ`, as `pairwise_table` defines it, for rivals that are not identical."""
     if arm.scores is None or arm.advantages is None:
         return "clearly" if is_separable else "too little"
     in_advantages = compare_means(arm.advantages[first], arm.advantages[second])

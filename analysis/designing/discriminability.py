@@ -45,6 +45,9 @@ POINT_GROWTH = 4  # The factor by which the points are increased until then.
 WORK_BUDGET = 3e7  # For one estimate of the evidence, in the units of `_cost_of_a_subject`.
 REPLAY_POINTS = 16  # To start with.
 REPLAY_POINTS_FOR_STUDIES = 64  # Studies whose subjects share their parameters need more.
+# While the bounds are far apart, the points may cost so many times the whole budget.
+SHARED_TRIAL_OVERRUN = 4
+REPLAY_OVERRUN = 8
 
 
 @dataclass(frozen=True)
@@ -166,9 +169,9 @@ def _assess_subjects(
     user_classes = [user_class for spec in rivals.values() for user_class in spec.user_classes]
     with report_model_errors(user_classes):
         if can_share_trials(scenario, rivals):
-            evidence = _converged_on_shared_trials(scenario, rivals, effort, prior_seed)
+            evidence = _refined_on_shared_trials(scenario, rivals, effort, prior_seed)
         else:
-            evidence = _converged_by_replay(scenario, rivals, effort, prior_seed)
+            evidence = _refined_by_replay(scenario, rivals, effort, prior_seed)
     arm = ArmEvidence(replace(evidence, log_likelihoods=None))  # They take much memory.
     if not _needs_studies(scenario, effort):
         return arm, None
@@ -191,27 +194,30 @@ def _combine_arms(arms: list[ArmEvidence]) -> ArmEvidence:
     return ArmEvidence(evidence, scores=np.concatenate(scores_by_arm, 2), advantages=advantages)
 
 
-def _converged_on_shared_trials(
+def _refined_on_shared_trials(
     scenario: Scenario, rivals: Rivals, effort: Effort, prior_seed: int
 ) -> Evidence:
-    """Evidence on shared trials, with half the budget for subjects and half for the points."""
+    """Evidence on shared trials, whose first estimate has half the budget for its points.
+
+    The other half is for the subjects. Later estimates have more points, and may overrun it.
+    """
     affordable_runs = WORK_BUDGET / _cost_of_a_subject(scenario, rivals)
     most_subjects = effort.shared_trial_subjects
     subject_count = int(np.clip(affordable_runs / 2, min(most_subjects, 512), most_subjects))
     order_count = 1
     if has_random_trials(scenario.task):
         order_count = int(np.clip(affordable_runs / 2 / effort.initial_points, 4, effort.orders))
-    most_points = min(effort.most_points, 4 * affordable_runs / order_count)
+    most_points = min(effort.most_points, SHARED_TRIAL_OVERRUN * affordable_runs / order_count)
 
     def estimate(point_count: int) -> Evidence:
         return evidence_on_shared_trials(
             scenario, rivals, point_count, subject_count, order_count, prior_seed
         )
 
-    return _add_points_until_converged(estimate, effort.initial_points, most_points)
+    return _refine(estimate, effort.initial_points, most_points)
 
 
-def _converged_by_replay(
+def _refined_by_replay(
     scenario: Scenario, rivals: Rivals, effort: Effort, prior_seed: int
 ) -> Evidence:
     """Evidence by replay, in which each subject costs a run at every point of every rival."""
@@ -227,14 +233,12 @@ def _converged_by_replay(
     if not any(uncertain_parameters(spec) for spec in rivals.values()):
         return estimate(REPLAY_POINTS)
     initial_points = REPLAY_POINTS_FOR_STUDIES if effort.studies else REPLAY_POINTS
-    affordable_points = max(8 * affordable_runs / subject_count, 64)
+    affordable_points = max(REPLAY_OVERRUN * affordable_runs / subject_count, 64)
     most_points = min(effort.most_points // 16, affordable_points)
-    return _add_points_until_converged(estimate, initial_points, most_points)
+    return _refine(estimate, initial_points, most_points)
 
 
-def _add_points_until_converged(
-    estimate: Callable[[int], Evidence], point_count: int, most_points: float
-) -> Evidence:
+def _refine(estimate: Callable[[int], Evidence], point_count: int, most_points: float) -> Evidence:
     """Evidence from more and more points, until its bounds are close or it becomes too costly."""
     evidence = estimate(point_count)
     while POINT_GROWTH * point_count <= most_points:

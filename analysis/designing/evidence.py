@@ -116,7 +116,8 @@ def evidence_by_replay(
             if rival == true_rival:
                 # The run's random numbers give its subjects' parameters again.
                 planned = plan(with_group_size(scenario, subject_count))[true_rival]
-                draws = planned.draws(subjects + 1, spec.role)
+                subject_numbers = subjects + 1  # A run numbers its subjects from 1.
+                draws = planned.draws(subject_numbers, spec.role)
                 true_params = uncertain_values(spec, spec.draw(draws))
                 at_true_params[true_rival] = likelihood(subjects, true_params, particles=PARTICLES)
     identical = identical_rivals(scenario, rivals)

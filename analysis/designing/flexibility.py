@@ -58,10 +58,13 @@ def flexibility(
     """The share of each group's parameter space in which each of the task's `effects` appears.
 
     A parameter is fixed if the group gives it a number, drawn if the group gives it a distribution,
-    and otherwise uniform between its fitting bounds. An effect is `present` if it reaches the
-    `threshold`, and `reversed` if it does so in the other direction. A pattern is the signs of all
-    the effects together, and `patterns` counts those that hold at least 1% of the space. The
-    shares are null for an effect whose designs the model skips.
+    and otherwise uniform between its fitting bounds. Those of the response, `initial_weight`, and
+    any that the model fixes or gives no such bounds keep their defaults instead.
+
+    An effect is `present` if every one of its contrasts reaches the `threshold`, and `reversed` if
+    any does so in the other direction. A pattern is the signs of all the effects together, and
+    `patterns` counts those that hold at least 1% of the space. The shares are null for an effect
+    whose designs the model skips.
     """
     scenario = load(scenario)
     conditions = plan(scenario)
@@ -141,7 +144,10 @@ def _model_summary(condition: Condition, signs: Floats) -> pl.DataFrame:
 
 
 def _with_uniform_priors(condition: Condition) -> RoleSpec:
-    """The model, with each parameter that its group leaves open uniform over its fitting bounds."""
+    """The model, with each parameter that its group leaves open uniform over its fitting bounds.
+
+    The initial weight, and the parameters that the model fixes, keep their defaults.
+    """
     (spec,) = condition.role_specs
     given = condition.scenario.groups[condition.group].params
     excluded = {INITIAL_WEIGHT, *spec.learner.fixed, *given}

@@ -92,9 +92,11 @@ def power(
     """The subjects or yoked sets, in each group and arm, with which `contrast`'s test succeeds.
 
     It takes the scenario's contrasts and effects, and each leader's advantage; or else the contrast
-    that `higher` and `lower` state. Studies of each size are drawn from a pool of `subjects`
-    simulated sets, or from a finished run, such as a pilot. The 95% interval is what the pool
-    leaves unknown. A difference that the pool cannot tell from zero gets no size.
+    that `higher` and `lower` state. Each gets a two-sided t-test. Studies of each size are drawn
+    from a pool of `subjects` simulated sets, or from a finished run, such as a pilot. If the pool
+    has fewer than 100, they are drawn from a normal distribution with its mean and standard
+    deviation. The 95% interval is what the pool leaves unknown. A difference that the pool cannot
+    tell from zero gets no size.
     """
     if not 0 < alpha < target < 1:
         raise InputError(f"alpha ({alpha}) and target ({target}) should rise from 0 to 1, in turn")

@@ -71,8 +71,8 @@ def power_sections(
         panel_count = curves.with_columns(panel=power_panel(curves))["panel"].n_unique()
         text = (
             f"Each point is the share of {STUDIES:,} studies from the pool that found the effect. "
-            "Bands show the 95% interval of the effect's size. A difference that the pool cannot "
-            "tell from zero has no curve."
+            "A band runs between the powers at the two ends of the effect size's 95% interval. A "
+            "difference that the pool cannot tell from zero has no curve."
         )
         text += truncation_note(panel_count, MOST_POWER_PANELS, "panels")
         yield Section("power", "", text, power_curves(curves, units, target))

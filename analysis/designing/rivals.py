@@ -60,7 +60,9 @@ def has_uncertain_parameters(scenario: Scenario) -> bool:
 def can_share_trials(scenario: Scenario, rivals: Rivals) -> bool:
     """Whether what a subject sees and believes is the same whatever it does and says.
 
-    If so, a model's predictions for a sequence of trials serve for every subject who sees it.
+    If so, a model's predictions for a sequence of trials serve for every subject who sees it. Its
+    answers must also be independent given those predictions, which rules out response habits, and
+    must not be fitted to the steps or ends of a rating scale.
     """
     learns_from_reports = any(
         provides(spec.learner, ConditionsOnReport) for spec in rivals.values()

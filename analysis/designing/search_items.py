@@ -11,8 +11,8 @@ from ..report.plots.style import Plot
 class SearchItems:
     """What a task lets a search choose: so many items in all, of some kinds that may repeat.
 
-    In conditioning an item is a trial, and its kind is its type and phase. In the lights an item is
-    a problem, and its kind is its structure.
+    In conditioning an item is a trial, and its kind is its type and phase. In the lights task an
+    item is a problem, and its kind is its structure.
     """
 
     total: int = 0

@@ -1,7 +1,9 @@
 """Marginal likelihoods, found quickly where subjects' answers do not affect their trials.
 
-An order is one random draw of a problem's trials. The learner runs once for each order and each
-point of its prior, and those predictions score all the subjects who saw that order.
+An order is one random draw of a problem's trials and outcomes. The learner runs once for each order
+and each point of its prior, and those predictions score all the subjects who saw that order. If the
+learner is stochastic, each such run follows one hidden path, so the mean over the points is a mean
+over paths too.
 """
 
 from collections.abc import Sequence
@@ -186,7 +188,7 @@ class _ResponseModel:
     ) -> Floats:
         """Of each subject's responses, given that subject's predictions and parameters."""
         answer_count, subject_count, question_count = responses.shape
-        by_answer = self._log_likelihoods(
+        by_answer = self._row_log_likelihoods(
             np.tile(param_rows, answer_count),
             predictions.reshape(-1, question_count),
             responses.reshape(-1, question_count),
@@ -199,21 +201,26 @@ class _ResponseModel:
         points = np.arange(point_count)  # They are the first rows of the parameters.
         distribution = self._distribution(points)
         if isinstance(distribution, Rating) and distribution.has_standard_likelihood():
-            # Normal ratings need only one product of matrices.
+            # Normal ratings have a method (note its plural) that scores every subject at every
+            # point in one product of matrices.
             return distribution.log_likelihoods(predictions[..., 0].T, responses[..., 0].T)
         totals = np.zeros((responses.shape[1], point_count))
         for prediction, response in zip(predictions, responses, strict=True):
             # Many subjects give the same response, which is scored once.
             distinct, index_of_subject = np.unique(response, axis=0, return_inverse=True)
             rows = np.tile(points, len(distinct))
-            table = self._log_likelihoods(rows, prediction[rows], distinct.repeat(point_count, 0))
+            table = self._row_log_likelihoods(
+                rows, prediction[rows], distinct.repeat(point_count, 0)
+            )
             totals += table.reshape(-1, point_count)[index_of_subject]
         return totals
 
     def _distribution(self, param_rows: Ints) -> Response:
         return self.spec.response(self.params, self.rules).take(param_rows)
 
-    def _log_likelihoods(self, param_rows: Ints, predictions: Floats, responses: Floats) -> Floats:
+    def _row_log_likelihoods(
+        self, param_rows: Ints, predictions: Floats, responses: Floats
+    ) -> Floats:
         if not len(param_rows):
             return np.zeros(0)
         with np.errstate(divide="ignore"):

@@ -1,6 +1,7 @@
 """Taking many learners through the very same trials, and keeping their answers as arrays.
 
-An order is one draw of all that the apparatus leaves to chance: the sequence and the outcomes.
+Here an "order" is one realisation of all that the apparatus leaves to chance: not only the sequence
+of the trials, but their outcomes too.
 """
 
 from collections.abc import Iterator, Sequence
@@ -73,7 +74,8 @@ def simulate_answers(
     """What some learners answer in each of some orders, in a task that offers no choice.
 
     `param_rows` is (order, learner), and gives each learner's row of `params`. With `may_fail`, a
-    learner that breaks down is marked as `failed`, and raises no error.
+    learner that breaks down is marked as `failed`, and raises no error. The learners have
+    `scenario.timing`, whatever timing their group has.
     """
     order_count, learner_count = param_rows.shape
     row_limit = COHORT_CLOCKS if scenario.timing.individual else MOST_SESSION_ROWS
@@ -87,6 +89,7 @@ def simulate_answers(
         )
         batch_params = take_params(params, param_rows[:, learners].ravel())
         batch_params = with_true_rates(batch_params, apparatus.true_rates)
+        # Numbered across the orders first, so that no learner's draws depend on the batch size.
         subject_numbers = np.add.outer(np.arange(order_count), learners * order_count).ravel()
         draws = Draws(subject_numbers, scenario.seed, "design", problem, role="passive")
         session = Session(spec, apparatus.rules, batch_params, draws, apparatus.trials)
