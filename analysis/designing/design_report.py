@@ -19,7 +19,14 @@ from . import figures
 from .classification import confusion_matrix
 from .discriminability import Assessment
 from .priors import sobol_points
-from .rivals import can_share_trials, is_yoked, rivals_of, simulate_rivals, with_answers_logged
+from .rivals import (
+    can_share_trials,
+    is_yoked,
+    rivals_of,
+    simulate_rivals,
+    with_answers_logged,
+    with_timing_of,
+)
 from .search import DesignScores
 from .shared_trials import simulate_answers
 from .space import Space
@@ -216,7 +223,9 @@ def _prior_predictions(scenario: Scenario) -> pl.DataFrame:
         questions = pl.Series(scenario.task.rules_of(problem).questions)
         for name, spec in rivals.items():
             points = sobol_points(spec, PREDICTION_POINTS, scenario.seed)
-            answers = simulate_answers(scenario, spec, points, problem, param_rows)
+            answers = simulate_answers(
+                with_timing_of(scenario, name), spec, points, problem, param_rows
+            )
             # An answer that covers several questions is shown by its first.
             low, median, high = np.quantile(answers.predictions[..., 0], [0.1, 0.5, 0.9], 1)
             questions_per_answer = answers.predictions.shape[2]

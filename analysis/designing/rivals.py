@@ -85,6 +85,12 @@ def with_answers_logged(scenario: Scenario, rivals: Rivals) -> Scenario:
     return scenario.model_copy(update={"log": answers_logged(scenario, rivals.values())})
 
 
+def with_timing_of(scenario: Scenario, group: str) -> Scenario:
+    """The scenario, with a group's timing in place of the general one if that group has any."""
+    timing = scenario.groups[group].timing or scenario.timing
+    return scenario.model_copy(update={"timing": timing})
+
+
 def with_group_size(scenario: Scenario, subject_count: int, log: str | None = None) -> Scenario:
     """The scenario with so many subjects in every group and arm."""
     sizes = {f'groups."{name}".subjects': subject_count for name in scenario.groups}

@@ -21,7 +21,7 @@ from ...scenarios.spec.role_spec import RoleSpec
 from ...scenarios.spec.scenario import Scenario
 from .evidence import Evidence, bracketed_evidence, floored, log_marginal_likelihood
 from .priors import concatenate_params, random_params, sobol_points
-from .rivals import Rivals, identical_rivals, with_answers_logged
+from .rivals import Rivals, identical_rivals, with_answers_logged, with_timing_of
 from .shared_trials import Answers, simulate_answers
 
 LIKELIHOODS_PER_BLOCK = 2**20  # To bound the memory that is in use at once.
@@ -117,8 +117,10 @@ class _Simulation:
         self._problems = []
         for problem in scenario.task.problems:
             answers = [
-                simulate_answers(scenario, spec, params, problem, self._param_rows)
-                for spec, params in zip(self._specs, self._params, strict=True)
+                simulate_answers(
+                    with_timing_of(scenario, name), spec, params, problem, self._param_rows
+                )
+                for (name, spec), params in zip(rivals.items(), self._params, strict=True)
             ]
             rules = scenario.task.rules_of(problem)
             self._problems.append(_Problem(rules, _common_answers(answers)))

@@ -11,6 +11,7 @@ from scipy import stats
 from epicycle.analysis import design
 from epicycle.analysis.designing import search as searching
 from epicycle.analysis.designing.classification import performance
+from epicycle.analysis.designing.discriminability import QUICK, assess
 from epicycle.analysis.designing.evidence import evidence_by_replay
 from epicycle.analysis.designing.rivals import rivals_of
 from epicycle.analysis.designing.shared_trial_evidence import evidence_on_shared_trials
@@ -261,3 +262,15 @@ def test_the_subjects_needed_suffice_if_everyone_has_one_unknown_rate():
     assert accuracy(row["if_varied"]) < 0.9
     assert row["subjects"] == row["if_shared"]
     within(3, accuracy(row["subjects"]), 0.95, (0.95 * 0.05 / 2048) ** 0.5)
+
+
+def test_a_groups_timing_counts_on_shared_trials():
+    # With no time to think, a subject loses every trial, and its rating stays at 0.
+    scenario = rivals(0.5, 0.05, ["4A+", "#A"])
+    unhurried = scenario["groups"]["delta"]
+    scenario["groups"] = {
+        "unhurried": unhurried,
+        "hurried": unhurried | {"timing": {"deadline": 0}},
+    }
+    assessment = assess(load(scenario), QUICK)
+    assert performance(assessment[None].evidence).accuracy == 1
