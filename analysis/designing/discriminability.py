@@ -133,7 +133,14 @@ def assess(scenario: Scenario, effort: Effort, workers: int | None = 1) -> Asses
     arms: dict[str | None, ArmEvidence] = {}
     samplers: dict[str | None, StudySampler] = {}
     prior_seed = scenario.seed  # The arms have different subjects, but the same points.
-    for number, cell in enumerate(cells(scenario)):
+    arm_cells = list(cells(scenario))
+    uncertain_arms = {
+        cell.labels.get(ARM) for cell in arm_cells if has_uncertain_parameters(cell.scenario)
+    }
+    # If any arm is uncertain, all need samplers, since the whole study has the evidence of all.
+    if not uncertain_arms:
+        effort = replace(effort, studies=0)
+    for number, cell in enumerate(arm_cells):
         name = cell.labels.get(ARM)
         arm_seed = (cell.scenario.seed + 1000 * number) % 2**63
         arm_scenario = cell.scenario.model_copy(update={"seed": arm_seed})
@@ -146,7 +153,9 @@ def assess(scenario: Scenario, effort: Effort, workers: int | None = 1) -> Asses
     studies = study_evidence(samplers, effort.studies) if samplers else {}
     if None not in arms:
         arms[None] = _combine_arms(list(arms.values()))
-    return {name: replace(arm, study_evidence=studies.get(name)) for name, arm in arms.items()}
+    for name in uncertain_arms | {None}:
+        arms[name] = replace(arms[name], study_evidence=studies.get(name))
+    return arms
 
 
 def _assess_yoked_sets(
@@ -157,7 +166,7 @@ def _assess_yoked_sets(
     scores = role_scores(run)
     evidence = evidence_of_sets(scores, first_identical)
     arm = ArmEvidence(evidence, scores=scores, advantages=leader_advantages(scores), run=run)
-    if not _needs_studies(scenario, effort):
+    if not effort.studies:
         return arm, None
     return arm, ResidualBootstrap(run, scores, first_identical, prior_seed)
 
@@ -173,15 +182,10 @@ def _assess_subjects(
         else:
             evidence = _refined_by_replay(scenario, rivals, effort, prior_seed)
     arm = ArmEvidence(replace(evidence, log_likelihoods=None))  # They take much memory.
-    if not _needs_studies(scenario, effort):
+    if not effort.studies:
         return arm, None
     assert evidence.log_likelihoods is not None
     return arm, ImportanceResampler(evidence.log_likelihoods)
-
-
-def _needs_studies(scenario: Scenario, effort: Effort) -> bool:
-    """Whether to simulate studies whose subjects share their parameters."""
-    return effort.studies > 0 and has_uncertain_parameters(scenario)
 
 
 def _combine_arms(arms: list[ArmEvidence]) -> ArmEvidence:
@@ -230,9 +234,9 @@ def _refined_by_replay(
     def estimate(point_count: int) -> Evidence:
         return evidence_by_replay(scenario, rivals, point_count, subject_count, prior_seed)
 
-    if not any(uncertain_parameters(spec) for spec in rivals.values()):
-        return estimate(REPLAY_POINTS)
     initial_points = REPLAY_POINTS_FOR_STUDIES if effort.studies else REPLAY_POINTS
+    if not any(uncertain_parameters(spec) for spec in rivals.values()):
+        return estimate(initial_points)
     affordable_points = max(REPLAY_OVERRUN * affordable_runs / subject_count, 64)
     most_points = min(effort.most_points // 16, affordable_points)
     return _refine(estimate, initial_points, most_points)

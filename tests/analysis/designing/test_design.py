@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -274,3 +275,11 @@ def test_a_groups_timing_counts_on_shared_trials():
     }
     assessment = assess(load(scenario), QUICK)
     assert performance(assessment[None].evidence).accuracy == 1
+
+
+def test_an_arm_with_known_parameters_counts_in_the_whole_study():
+    arms = {"unknown": {}, "known": {"groups.delta.params.rate": 0.9}}
+    scenario = load(rivals({"uniform": [0.1, 0.2]}, 0.1) | {"arms": arms})
+    assessment = assess(scenario, replace(QUICK, studies=64))
+    assert assessment["known"].subjects_needed() == {"subjects": 1}
+    assert assessment[None].study_evidence.accuracy_by_size()[0] > 0.99
