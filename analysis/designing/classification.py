@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import log_softmax, softmax
 
-from ...environments import TIE, Floats
+from ...environments import TIE, Floats, Ints
 from ...environments.support.arrays import entropy_terms, normalised
 from .evidence import Evidence, for_true_rival
 
@@ -122,8 +122,20 @@ def _mutual_information(evidence: Evidence) -> float:
 
 
 def _clustered_standard_error(evidence: Evidence) -> float:
-    """The standard error of the accuracy, with each cluster's mean as one observation."""
+    """The standard error of the accuracy, with each cluster's mean as one observation.
+
+    Arms may cluster their subjects in different ways. Each further way then adds what its variance
+    has beyond that of independent subjects.
+    """
     choices = classify(evidence.pessimistic) + classify(evidence.optimistic)
     correct = for_true_rival(choices).mean(0) / 2
-    cluster_means = np.bincount(evidence.clusters, correct) / np.bincount(evidence.clusters)
-    return float(cluster_means.std() / np.sqrt(max(len(cluster_means) - 1, 1)))
+    clusterings = np.unique(evidence.clusters, axis=0)
+    *smaller, largest = sorted(_variance_of_mean(correct, clusters) for clusters in clusterings)
+    if_independent = _variance_of_mean(correct, np.arange(len(correct)))
+    excess = sum(max(variance - if_independent, 0) for variance in smaller)
+    return float(np.sqrt(largest + excess))
+
+
+def _variance_of_mean(values: Floats, clusters: Ints) -> float:
+    cluster_means = np.bincount(clusters, values) / np.bincount(clusters)
+    return float(cluster_means.var() / max(len(cluster_means) - 1, 1))

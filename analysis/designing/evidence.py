@@ -34,17 +34,18 @@ class Evidence:
 
     pessimistic: Floats
     optimistic: Floats
-    clusters: Ints  # For each subject. Those in a cluster saw the same random trials.
+    # (arm, subject): each subject's cluster. Those in a cluster saw the same random trials.
+    clusters: Ints
     # The log likelihoods of some or all subjects: (true rival, subject, rival, point).
     log_likelihoods: Floats | None = None
 
     def __add__(self, other: Evidence) -> Evidence:
         """The joint evidence of two independent subjects of a rival, one from each operand."""
-        count = min(len(self.clusters), len(other.clusters))
+        count = min(self.clusters.shape[1], other.clusters.shape[1])
         return Evidence(
             self.pessimistic[:, :count] + other.pessimistic[:, :count],
             self.optimistic[:, :count] + other.optimistic[:, :count],
-            self.clusters[:count],
+            np.vstack([self.clusters[:, :count], other.clusters[:, :count]]),
         )
 
     def among(self, rivals: list[int]) -> Evidence:
@@ -88,7 +89,7 @@ def bracketed_evidence(
     with_truth = np.logaddexp(prior_term, truth_term)
     # A rival that is identical to the true one is favoured as much, so that the two still tie.
     optimistic = np.where(identical[:, None], with_truth[..., None], log_marginals)
-    return Evidence(log_marginals, optimistic, clusters)
+    return Evidence(log_marginals, optimistic, clusters[None])
 
 
 def evidence_by_replay(

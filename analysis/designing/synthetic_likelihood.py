@@ -48,7 +48,7 @@ def evidence_of_sets(scores: Floats, first_identical: Ints) -> Evidence:
     distribution serves for both, so that they tie.
     """
     log_densities = _cross_validated_log_densities(scores)[..., first_identical]
-    return Evidence(log_densities, log_densities, clusters=np.arange(scores.shape[1]))
+    return Evidence(log_densities, log_densities, clusters=np.arange(scores.shape[1])[None])
 
 
 def _cross_validated_log_densities(scores: Floats) -> Floats:

@@ -13,7 +13,7 @@ from epicycle.analysis import design
 from epicycle.analysis.designing import search as searching
 from epicycle.analysis.designing.classification import performance
 from epicycle.analysis.designing.discriminability import QUICK, assess
-from epicycle.analysis.designing.evidence import evidence_by_replay
+from epicycle.analysis.designing.evidence import bracketed_evidence, evidence_by_replay
 from epicycle.analysis.designing.rivals import rivals_of
 from epicycle.analysis.designing.shared_trial_evidence import evidence_on_shared_trials
 from epicycle.analysis.designing.space import Space
@@ -283,3 +283,16 @@ def test_an_arm_with_known_parameters_counts_in_the_whole_study():
     assessment = assess(scenario, replace(QUICK, studies=64))
     assert assessment["known"].subjects_needed() == {"subjects": 1}
     assert assessment[None].study_evidence.accuracy_by_size()[0] > 0.99
+
+
+def test_the_error_of_a_whole_study_allows_for_the_orders_of_every_arm():
+    subjects = np.arange(400)
+    nothing = np.zeros((2, 400, 2))
+    fixed_trials = bracketed_evidence(nothing, nothing[..., 0], 2, np.eye(2, dtype=bool), subjects)
+    # Two of the four orders always name the true rival, and the others never do.
+    orders = subjects % 4
+    by_order = np.where(orders < 2, 1.0, -1.0)[:, None] * np.eye(2)[:, None]
+    at_true_params = by_order.sum(2)
+    shuffled = bracketed_evidence(by_order, at_true_params, 2, np.eye(2, dtype=bool), orders)
+    for whole_study in (fixed_trials + shuffled, shuffled + fixed_trials, shuffled + shuffled):
+        assert performance(whole_study).error == pytest.approx(0.5 / np.sqrt(3))
