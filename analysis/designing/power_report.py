@@ -49,9 +49,11 @@ def power_headline(
     )
     if len(with_size) > 1:
         text += f" That is the hardest of the {len(with_size)} {noun}s that can be told from zero."
-    highest = int(with_size["high"].fill_null(STUDY_SIZES[-1]).to_numpy().max())
-    if row["high"] and highest > row["high"]:
-        text += f" Another of them may need as many as {highest:,}."
+    upper_limits = with_size["high"].to_list()
+    if row["high"] and None in upper_limits:
+        text += f" Another of them may need more than {STUDY_SIZES[-1]:,}."
+    elif row["high"] and max(upper_limits) > row["high"]:
+        text += f" Another of them may need as many as {max(upper_limits):,}."
     not_significant = len(rows.filter(note=NOT_SIGNIFICANT))
     if not_significant:
         text += f" The pool cannot tell {counted(not_significant, f'other {noun}')} from zero."

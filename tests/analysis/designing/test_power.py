@@ -7,6 +7,7 @@ from building import FOUR, lights, within
 from scipy import stats
 
 from epicycle.analysis import contrast, fit, fits, import_data, power
+from epicycle.analysis.designing.power_report import power_headline
 from epicycle.analysis.designing.power_simulation import (
     STUDY_SIZES,
     Sample,
@@ -178,3 +179,12 @@ def test_noise_gets_no_size_and_no_curve_however_many_differences_are_looked_at(
     assert (found.table["effect_size"].abs() * 50**0.5 > 2.01).any()
     assert found.table["sets"].count() == len(found.curves) == 0
     assert found.headline.startswith("No advantage here can be told from zero")
+
+
+@pytest.mark.parametrize(("high", "words"), [(None, "more than 10,000"), (90, "as many as 90")])
+def test_the_headline_gives_the_highest_limit_of_the_other_tests(high, words):
+    pool = in_memory(conditioning(subjects=2))
+    sizes = {"contrast": ["hard", "vague"], "sets": [50, 40], "low": 30, "high": [70, high]}
+    table = pl.DataFrame(sizes | {"difference": 0.1, "effect_size": 0.4, "note": ""})
+    headline = power_headline(pool, table, 2, "subject", 0.8, 0.05)
+    assert f"Another of them may need {words}." in headline
