@@ -97,14 +97,18 @@ def power(
     has fewer than 100, they are drawn from a normal distribution with its mean and standard
     deviation. The 95% interval is what the pool leaves unknown. A difference that the pool cannot
     tell from zero gets no size.
+
+    The page is written in the pool's folder: `out` for a simulated pool, or the finished run's.
     """
     if not 0 < alpha < target < 1:
         raise InputError(f"alpha ({alpha}) and target ({target}) should rise from 0 to 1, in turn")
     changes = contrast_overrides(measure, first, last)
+    if isinstance(scenario, str | PathLike) and Path(scenario, MANIFEST).is_file():
+        scenario = Run(scenario)
     if isinstance(scenario, Run):
+        if subjects is not None:
+            raise InputError("subjects: a finished run is the whole pool, so leave this out")
         pool = scenario
-    elif isinstance(scenario, str | PathLike) and Path(scenario, MANIFEST).is_file():
-        pool = Run(scenario)
     else:
         pool_scenario = _pool_scenario(load(scenario), subjects)
         manifest = manifest_of(pool_scenario, plan(pool_scenario))

@@ -188,3 +188,9 @@ def test_the_headline_gives_the_highest_limit_of_the_other_tests(high, words):
     table = pl.DataFrame(sizes | {"difference": 0.1, "effect_size": 0.4, "note": ""})
     headline = power_headline(pool, table, 2, "subject", 0.8, 0.05)
     assert f"Another of them may need {words}." in headline
+
+
+def test_a_finished_run_takes_no_number_of_subjects():
+    pilot = in_memory(conditioning(subjects=4))
+    with pytest.raises(InputError, match="subjects: a finished run"):
+        power(pilot, subjects=500)
