@@ -64,14 +64,14 @@ def flexibility(
     An effect is `present` if every one of its contrasts reaches the `threshold`, and `reversed` if
     any does so in the other direction. A pattern is the signs of all the effects together, and
     `patterns` counts those that hold at least 1% of the space. The shares are null for an effect
-    whose designs the model skips.
+    whose designs the model skips, and so is `every_effect` unless the other effects make it 0.
     """
     scenario = load(scenario)
     conditions = plan(scenario)
     check_conditions(conditions)
     table, models = effect_shares(conditions, threshold, points, workers)
     swept = [key for key in conditions[0].cell if key in scenario.sweep]
-    headline = _headline(table, models, swept)
+    headline = _headline(table, models, swept, points)
     label_columns = table[:, : table.columns.index("effect")]
     labels = [", ".join(map(str, row)) for row in label_columns.rows()]
     figure = figures.flexibility_grid(table.with_columns(label=pl.Series(labels)))
@@ -135,12 +135,15 @@ def _model_summary(condition: Condition, signs: Floats) -> pl.DataFrame:
     _, points_per_pattern = np.unique(signs[:, ~has_failed], axis=1, return_counts=True)
     spec = _with_uniform_priors(condition)
     priors = {name: spec.values[name.partition(".")[0]] for name in uncertain_parameters(spec)}
+    share = (signs == 1).all(0).mean()
+    # An effect that cannot be tested could only lower the share, so a share of 0 still stands.
+    is_share_known = is_all_testable or share == 0
     row = {
-        "every_effect": (signs == 1).all(0).mean() if is_all_testable else 0.0,
+        "every_effect": share if is_share_known else None,
         "patterns": int((points_per_pattern >= COMMON_SHARE * point_count).sum()),
         "parameters": settings_in_words(priors),
     }
-    return pl.DataFrame([row])
+    return pl.DataFrame([row], schema_overrides={"every_effect": pl.Float64})
 
 
 def _with_uniform_priors(condition: Condition) -> RoleSpec:
@@ -216,7 +219,7 @@ def _final_values(answers: Answers, questions: Sequence[str]) -> dict[str, Float
     return dict(zip(questions, by_question, strict=True))
 
 
-def _headline(table: pl.DataFrame, models: pl.DataFrame, swept: list[str]) -> str:
+def _headline(table: pl.DataFrame, models: pl.DataFrame, swept: list[str], point_count: int) -> str:
     effect_count = table["effect"].n_unique()
     effects = "the effect" if effect_count == 1 else f"all {effect_count} effects together"
     capable = models.filter(pl.col("every_effect") > 0).sort("every_effect", descending=True)
@@ -224,9 +227,14 @@ def _headline(table: pl.DataFrame, models: pl.DataFrame, swept: list[str]) -> st
     for row in capable.iter_rows(named=True):
         of_what = "" if names else " of its parameter space"
         names.append(f"{condition_name(row, swept)} ({row['every_effect']:.1%}{of_what})")
-    text = f"No model gives {effects} anywhere in its parameter space."
+    text = f"No model gave {effects} at any of the {point_count:,} points that were tried."
     if names:
         text = f"{listed(names, 5)} can give {effects}."
+    undecided = models.filter(pl.col("every_effect").is_null())
+    if len(undecided):
+        names = [condition_name(row, swept) for row in undecided.iter_rows(named=True)]
+        pronoun = "it" if len(names) == 1 else "they"
+        text += f" {listed(names, 5)} cannot take every design, so {pronoun} could not be judged."
     if len(models) == 1 or effect_count == 1:
         return text
     ranked = models.sort("patterns", maintain_order=True)

@@ -56,3 +56,17 @@ def test_the_command_and_its_refusals(epicycle):
         flexibility("trial_order")
     with pytest.raises(InputError, match="threshold"):
         flexibility(scenario(), threshold=0)
+
+
+def test_the_headline_speaks_only_of_the_points_that_were_tried():
+    headline = flexibility(scenario(rate=0), points=4, workers=1).headline
+    assert headline == "No model gave the effect at any of the 4 points that were tried."
+
+
+def test_a_model_that_skips_a_design_is_not_said_to_lack_its_effect():
+    effect = "second order, serial"
+    tables = load("battery", groups={"g": {"model": "kalman"}}).model_dump(exclude_unset=True)
+    tables["task"]["effects"] = {effect: tables["task"]["effects"][effect]}
+    result = flexibility(tables, points=2, workers=1)
+    assert result.models["every_effect"].to_list() == [None]
+    assert result.headline.endswith("“g” cannot take every design, so it could not be judged.")
