@@ -57,6 +57,8 @@ def design_headline(
             f"The best of {designs_tried:,} designs {rate}, "
             f"against {given['accuracy']:.1%} for yours."
         )
+        if given["accuracy"] > best["accuracy"]:
+            text += " Yours did better than this one, which the rest of these figures are for."
     else:
         text = f"This design {rate}, where chance is {chance}."
     text += _size_in_words(scenario, best, unit, per_arm)

@@ -12,6 +12,7 @@ from scipy import stats
 from epicycle.analysis import design
 from epicycle.analysis.designing import search as searching
 from epicycle.analysis.designing.classification import performance
+from epicycle.analysis.designing.design_report import design_headline
 from epicycle.analysis.designing.discriminability import QUICK, assess
 from epicycle.analysis.designing.evidence import bracketed_evidence, evidence_by_replay
 from epicycle.analysis.designing.rivals import rivals_of
@@ -296,3 +297,12 @@ def test_the_error_of_a_whole_study_allows_for_the_orders_of_every_arm():
     shuffled = bracketed_evidence(by_order, at_true_params, 2, np.eye(2, dtype=bool), orders)
     for whole_study in (fixed_trials + shuffled, shuffled + fixed_trials, shuffled + shuffled):
         assert performance(whole_study).error == pytest.approx(0.5 / np.sqrt(3))
+
+
+def test_the_headline_says_when_the_given_design_beats_the_search():
+    scenario = load(rivals(0.5, 0.1))
+    pairs = pl.DataFrame({"design": "best", "rival": "a", "other": "b", "differ": "clearly"})
+    for given, is_better in [(0.9, True), (0.7, False)]:
+        table = pl.DataFrame({"design": ["given", "best"], "accuracy": [given, 0.8], "subjects": 5})
+        headline = design_headline(scenario, table, pairs, designs_tried=10)
+        assert ("Yours did better" in headline) == is_better
