@@ -254,8 +254,9 @@ CASES_CAPTION = (
 )
 BOUNDS_CAPTION = (
     "Accuracy is for one subject. Apart from the error of the simulation, it lies within the "
-    "bounds shown. Bits is the information that one subject gives about the rivals. Error is the "
-    "standard error of the simulation."
+    "bounds shown. If a model has hidden random states, its likelihood is only estimated, and the "
+    "best possible accuracy may lie above them. Bits is the information that one subject gives "
+    "about the rivals. Error is the standard error of the simulation."
 )
 YOKED_CAPTION = (
     "Accuracy is for one yoked set in each arm, judged by the scores of all its members, and "
