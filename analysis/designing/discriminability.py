@@ -14,6 +14,7 @@ import numpy as np
 
 from ...environments import Floats
 from ...scenarios.engine.model_errors import report_model_errors
+from ...scenarios.engine.randomness import Randomness
 from ...scenarios.spec.cells import cells
 from ...scenarios.spec.scenario import Scenario
 from ...scenarios.storage.manifest import ARM
@@ -32,7 +33,7 @@ from .rivals import (
 )
 from .shared_parameters import ImportanceResampler, StudyEvidence, StudySampler, study_evidence
 from .shared_trial_evidence import evidence_on_shared_trials
-from .shared_trials import cost_of_problem, has_random_trials
+from .shared_trials import cost_of_problem, has_random_trials, learner_randomness
 from .synthetic_likelihood import (
     ResidualBootstrap,
     evidence_of_sets,
@@ -177,7 +178,7 @@ def _assess_subjects(
     rivals = rivals_of(scenario)
     user_classes = [user_class for spec in rivals.values() for user_class in spec.user_classes]
     with report_model_errors(user_classes):
-        if can_share_trials(scenario, rivals):
+        if _suits_shared_trials(scenario, rivals, effort):
             evidence = _refined_on_shared_trials(scenario, rivals, effort, prior_seed)
         else:
             evidence = _refined_by_replay(scenario, rivals, effort, prior_seed)
@@ -186,6 +187,24 @@ def _assess_subjects(
         return arm, None
     assert evidence.log_likelihoods is not None
     return arm, ImportanceResampler(evidence.log_likelihoods)
+
+
+def _suits_shared_trials(scenario: Scenario, rivals: Rivals, effort: Effort) -> bool:
+    """Whether trials can be shared, and would also serve for any studies that are wanted.
+
+    On shared trials a point has one path of a learner's hidden states in each order. A study at
+    that point would share the path as well as the parameters, which people do not.
+    """
+    if not can_share_trials(scenario, rivals):
+        return False
+    if not effort.studies:
+        return True
+    task = scenario.task
+    for spec in rivals.values():
+        points = sobol_points(spec, count=2, seed=0)
+        if learner_randomness(task, list(task.problems), spec, points) is Randomness.HIDDEN:
+            return False
+    return True
 
 
 def _combine_arms(arms: list[ArmEvidence]) -> ArmEvidence:

@@ -140,6 +140,13 @@ def is_stochastic_learner(
     task: Task, problems: Sequence[str], spec: RoleSpec, params: Params
 ) -> bool:
     """Whether two subjects with the same parameters and trials could end with different values."""
+    return learner_randomness(task, problems, spec, params) is not Randomness.NONE
+
+
+def learner_randomness(
+    task: Task, problems: Sequence[str], spec: RoleSpec, params: Params
+) -> Randomness:
+    """What a learner uses random numbers for, as far as the first two rows of `params` show."""
 
     def go_through_trials(draws: Draws) -> None:
         for problem in problems:
@@ -156,7 +163,7 @@ def is_stochastic_learner(
             session.values()
 
     with np.errstate(all="ignore"):
-        return randomness(spec, np.arange(2), go_through_trials) is not Randomness.NONE
+        return randomness(spec, np.arange(2), go_through_trials)
 
 
 class _SharedApparatus(Apparatus):

@@ -306,3 +306,17 @@ def test_the_headline_says_when_the_given_design_beats_the_search():
         table = pl.DataFrame({"design": ["given", "best"], "accuracy": [given, 0.8], "subjects": 5})
         headline = design_headline(scenario, table, pairs, designs_tried=10)
         assert ("Yours did better" in headline) == is_better
+
+
+def test_people_who_share_their_parameters_do_not_share_their_lapses_of_attention():
+    # The prior is so narrow that it cannot matter whether people share their values.
+    scenario = rivals(0.5, {"uniform": [0.05, 1e-6]}, ["1A+", "#A"])
+    params = scenario["groups"]["delta"]["params"]
+    scenario["groups"] = {
+        name: {"model": "rescorla_wagner", "params": params | {"inattention": inattention}}
+        for name, inattention in {"alert": 0.2, "drowsy": 0.8}.items()
+    }
+    effort = replace(QUICK, replayed_subjects=200, studies=256)
+    accuracies = assess(load(scenario), effort)[None].accuracy_by_size()
+    # Five subjects name the true rival if most of them do as it usually does.
+    within(3.5, accuracies["if_shared"][4], stats.binom.cdf(2, 5, 0.2), 0.02)
