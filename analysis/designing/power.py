@@ -103,13 +103,10 @@ def power(
     if not 0 < alpha < target < 1:
         raise InputError(f"alpha ({alpha}) and target ({target}) should rise from 0 to 1, in turn")
     changes = contrast_overrides(measure, first, last)
-    if isinstance(scenario, str | PathLike) and Path(scenario, MANIFEST).is_file():
-        scenario = Run(scenario)
-    if isinstance(scenario, Run):
-        if subjects is not None:
-            raise InputError("subjects: a finished run is the whole pool, so leave this out")
-        pool = scenario
-    else:
+    pool = _finished_run(scenario)
+    if pool is not None and subjects is not None:
+        raise InputError("subjects: a finished run is the whole pool, so leave this out")
+    if pool is None:
         pool_scenario = _pool_scenario(load(scenario), subjects)
         manifest = manifest_of(pool_scenario, plan(pool_scenario))
         empty_run = Run.of_tables(manifest, [], pool_scenario.folder)
@@ -128,6 +125,15 @@ def power(
     headline = power_headline(pool, table, len(tests.contrasts), unit, target, alpha)
     page = write_page(pool, "power", headline, power_sections(table, curves, unit, target))
     return Power(table, curves, headline, page)
+
+
+def _finished_run(source: Source) -> Run | None:
+    """The run that `source` is or names, or None if it is a scenario."""
+    if isinstance(source, Run):
+        return source
+    if isinstance(source, str | PathLike) and Path(source, MANIFEST).is_file():
+        return Run(source)
+    return None
 
 
 def _pool_scenario(scenario: Scenario, subjects: int | None) -> Scenario:
