@@ -19,7 +19,14 @@ from . import figures
 from .classification import confusion_matrix
 from .discriminability import Assessment
 from .priors import sobol_points
-from .rivals import can_share_trials, is_yoked, rivals_of, simulate_rivals, with_answers_logged
+from .rivals import (
+    can_share_trials,
+    is_yoked,
+    rivals_of,
+    simulate_rivals,
+    with_answers_logged,
+    with_timing_of,
+)
 from .search import DesignScores
 from .shared_trials import simulate_answers
 from .space import Space
@@ -50,6 +57,8 @@ def design_headline(
             f"The best of {designs_tried:,} designs {rate}, "
             f"against {given['accuracy']:.1%} for yours."
         )
+        if given["accuracy"] > best["accuracy"]:
+            text += " Yours did better than this one, which the rest of these figures are for."
     else:
         text = f"This design {rate}, where chance is {chance}."
     text += _size_in_words(scenario, best, unit, per_arm)
@@ -216,7 +225,9 @@ def _prior_predictions(scenario: Scenario) -> pl.DataFrame:
         questions = pl.Series(scenario.task.rules_of(problem).questions)
         for name, spec in rivals.items():
             points = sobol_points(spec, PREDICTION_POINTS, scenario.seed)
-            answers = simulate_answers(scenario, spec, points, problem, param_rows)
+            answers = simulate_answers(
+                with_timing_of(scenario, name), spec, points, problem, param_rows
+            )
             # An answer that covers several questions is shown by its first.
             low, median, high = np.quantile(answers.predictions[..., 0], [0.1, 0.5, 0.9], 1)
             questions_per_answer = answers.predictions.shape[2]
@@ -243,8 +254,9 @@ CASES_CAPTION = (
 )
 BOUNDS_CAPTION = (
     "Accuracy is for one subject. Apart from the error of the simulation, it lies within the "
-    "bounds shown. Bits is the information that one subject gives about the rivals. Error is the "
-    "standard error of the simulation."
+    "bounds shown. If a model has hidden random states, its likelihood is only estimated, and the "
+    "best possible accuracy may lie above them. Bits is the information that one subject gives "
+    "about the rivals. Error is the standard error of the simulation."
 )
 YOKED_CAPTION = (
     "Accuracy is for one yoked set in each arm, judged by the scores of all its members, and "

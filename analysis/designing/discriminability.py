@@ -14,6 +14,7 @@ import numpy as np
 
 from ...environments import Floats
 from ...scenarios.engine.model_errors import report_model_errors
+from ...scenarios.engine.randomness import Randomness
 from ...scenarios.spec.cells import cells
 from ...scenarios.spec.scenario import Scenario
 from ...scenarios.storage.manifest import ARM
@@ -32,7 +33,7 @@ from .rivals import (
 )
 from .shared_parameters import ImportanceResampler, StudyEvidence, StudySampler, study_evidence
 from .shared_trial_evidence import evidence_on_shared_trials
-from .shared_trials import cost_of_problem, has_random_trials
+from .shared_trials import cost_of_problem, has_random_trials, learner_randomness
 from .synthetic_likelihood import (
     ResidualBootstrap,
     evidence_of_sets,
@@ -45,6 +46,9 @@ POINT_GROWTH = 4  # The factor by which the points are increased until then.
 WORK_BUDGET = 3e7  # For one estimate of the evidence, in the units of `_cost_of_a_subject`.
 REPLAY_POINTS = 16  # To start with.
 REPLAY_POINTS_FOR_STUDIES = 64  # Studies whose subjects share their parameters need more.
+# While the bounds are far apart, the points may cost so many times the whole budget.
+SHARED_TRIAL_OVERRUN = 4
+REPLAY_OVERRUN = 8
 
 
 @dataclass(frozen=True)
@@ -130,7 +134,14 @@ def assess(scenario: Scenario, effort: Effort, workers: int | None = 1) -> Asses
     arms: dict[str | None, ArmEvidence] = {}
     samplers: dict[str | None, StudySampler] = {}
     prior_seed = scenario.seed  # The arms have different subjects, but the same points.
-    for number, cell in enumerate(cells(scenario)):
+    arm_cells = list(cells(scenario))
+    uncertain_arms = {
+        cell.labels.get(ARM) for cell in arm_cells if has_uncertain_parameters(cell.scenario)
+    }
+    # If any arm is uncertain, all need samplers, since the whole study has the evidence of all.
+    if not uncertain_arms:
+        effort = replace(effort, studies=0)
+    for number, cell in enumerate(arm_cells):
         name = cell.labels.get(ARM)
         arm_seed = (cell.scenario.seed + 1000 * number) % 2**63
         arm_scenario = cell.scenario.model_copy(update={"seed": arm_seed})
@@ -143,7 +154,9 @@ def assess(scenario: Scenario, effort: Effort, workers: int | None = 1) -> Asses
     studies = study_evidence(samplers, effort.studies) if samplers else {}
     if None not in arms:
         arms[None] = _combine_arms(list(arms.values()))
-    return {name: replace(arm, study_evidence=studies.get(name)) for name, arm in arms.items()}
+    for name in uncertain_arms | {None}:
+        arms[name] = replace(arms[name], study_evidence=studies.get(name))
+    return arms
 
 
 def _assess_yoked_sets(
@@ -154,7 +167,7 @@ def _assess_yoked_sets(
     scores = role_scores(run)
     evidence = evidence_of_sets(scores, first_identical)
     arm = ArmEvidence(evidence, scores=scores, advantages=leader_advantages(scores), run=run)
-    if not _needs_studies(scenario, effort):
+    if not effort.studies:
         return arm, None
     return arm, ResidualBootstrap(run, scores, first_identical, prior_seed)
 
@@ -165,20 +178,33 @@ def _assess_subjects(
     rivals = rivals_of(scenario)
     user_classes = [user_class for spec in rivals.values() for user_class in spec.user_classes]
     with report_model_errors(user_classes):
-        if can_share_trials(scenario, rivals):
-            evidence = _converged_on_shared_trials(scenario, rivals, effort, prior_seed)
+        if _suits_shared_trials(scenario, rivals, effort):
+            evidence = _refined_on_shared_trials(scenario, rivals, effort, prior_seed)
         else:
-            evidence = _converged_by_replay(scenario, rivals, effort, prior_seed)
+            evidence = _refined_by_replay(scenario, rivals, effort, prior_seed)
     arm = ArmEvidence(replace(evidence, log_likelihoods=None))  # They take much memory.
-    if not _needs_studies(scenario, effort):
+    if not effort.studies:
         return arm, None
     assert evidence.log_likelihoods is not None
     return arm, ImportanceResampler(evidence.log_likelihoods)
 
 
-def _needs_studies(scenario: Scenario, effort: Effort) -> bool:
-    """Whether to simulate studies whose subjects share their parameters."""
-    return effort.studies > 0 and has_uncertain_parameters(scenario)
+def _suits_shared_trials(scenario: Scenario, rivals: Rivals, effort: Effort) -> bool:
+    """Whether trials can be shared, and would also serve for any studies that are wanted.
+
+    On shared trials a point has one path of a learner's hidden states in each order. A study at
+    that point would share the path as well as the parameters, which people do not.
+    """
+    if not can_share_trials(scenario, rivals):
+        return False
+    if not effort.studies:
+        return True
+    task = scenario.task
+    for spec in rivals.values():
+        points = sobol_points(spec, count=2, seed=0)
+        if learner_randomness(task, list(task.problems), spec, points) is Randomness.HIDDEN:
+            return False
+    return True
 
 
 def _combine_arms(arms: list[ArmEvidence]) -> ArmEvidence:
@@ -191,27 +217,30 @@ def _combine_arms(arms: list[ArmEvidence]) -> ArmEvidence:
     return ArmEvidence(evidence, scores=np.concatenate(scores_by_arm, 2), advantages=advantages)
 
 
-def _converged_on_shared_trials(
+def _refined_on_shared_trials(
     scenario: Scenario, rivals: Rivals, effort: Effort, prior_seed: int
 ) -> Evidence:
-    """Evidence on shared trials, with half the budget for subjects and half for the points."""
+    """Evidence on shared trials, whose first estimate has half the budget for its points.
+
+    The other half is for the subjects. Later estimates have more points, and may overrun it.
+    """
     affordable_runs = WORK_BUDGET / _cost_of_a_subject(scenario, rivals)
     most_subjects = effort.shared_trial_subjects
     subject_count = int(np.clip(affordable_runs / 2, min(most_subjects, 512), most_subjects))
     order_count = 1
     if has_random_trials(scenario.task):
         order_count = int(np.clip(affordable_runs / 2 / effort.initial_points, 4, effort.orders))
-    most_points = min(effort.most_points, 4 * affordable_runs / order_count)
+    most_points = min(effort.most_points, SHARED_TRIAL_OVERRUN * affordable_runs / order_count)
 
     def estimate(point_count: int) -> Evidence:
         return evidence_on_shared_trials(
             scenario, rivals, point_count, subject_count, order_count, prior_seed
         )
 
-    return _add_points_until_converged(estimate, effort.initial_points, most_points)
+    return _refine(estimate, effort.initial_points, most_points)
 
 
-def _converged_by_replay(
+def _refined_by_replay(
     scenario: Scenario, rivals: Rivals, effort: Effort, prior_seed: int
 ) -> Evidence:
     """Evidence by replay, in which each subject costs a run at every point of every rival."""
@@ -224,17 +253,15 @@ def _converged_by_replay(
     def estimate(point_count: int) -> Evidence:
         return evidence_by_replay(scenario, rivals, point_count, subject_count, prior_seed)
 
-    if not any(uncertain_parameters(spec) for spec in rivals.values()):
-        return estimate(REPLAY_POINTS)
     initial_points = REPLAY_POINTS_FOR_STUDIES if effort.studies else REPLAY_POINTS
-    affordable_points = max(8 * affordable_runs / subject_count, 64)
+    if not any(uncertain_parameters(spec) for spec in rivals.values()):
+        return estimate(initial_points)
+    affordable_points = max(REPLAY_OVERRUN * affordable_runs / subject_count, 64)
     most_points = min(effort.most_points // 16, affordable_points)
-    return _add_points_until_converged(estimate, initial_points, most_points)
+    return _refine(estimate, initial_points, most_points)
 
 
-def _add_points_until_converged(
-    estimate: Callable[[int], Evidence], point_count: int, most_points: float
-) -> Evidence:
+def _refine(estimate: Callable[[int], Evidence], point_count: int, most_points: float) -> Evidence:
     """Evidence from more and more points, until its bounds are close or it becomes too costly."""
     evidence = estimate(point_count)
     while POINT_GROWTH * point_count <= most_points:

@@ -92,18 +92,21 @@ def power(
     """The subjects or yoked sets, in each group and arm, with which `contrast`'s test succeeds.
 
     It takes the scenario's contrasts and effects, and each leader's advantage; or else the contrast
-    that `higher` and `lower` state. Studies of each size are drawn from a pool of `subjects`
-    simulated sets, or from a finished run, such as a pilot. The 95% interval is what the pool
-    leaves unknown. A difference that the pool cannot tell from zero gets no size.
+    that `higher` and `lower` state. Each gets a two-sided t-test. Studies of each size are drawn
+    from a pool of `subjects` simulated sets, or from a finished run, such as a pilot. If the pool
+    has fewer than 100, they are drawn from a normal distribution with its mean and standard
+    deviation. The 95% interval is what the pool leaves unknown. A difference that the pool cannot
+    tell from zero gets no size.
+
+    The page is written in the pool's folder: `out` for a simulated pool, or the finished run's.
     """
     if not 0 < alpha < target < 1:
         raise InputError(f"alpha ({alpha}) and target ({target}) should rise from 0 to 1, in turn")
     changes = contrast_overrides(measure, first, last)
-    if isinstance(scenario, Run):
-        pool = scenario
-    elif isinstance(scenario, str | PathLike) and Path(scenario, MANIFEST).is_file():
-        pool = Run(scenario)
-    else:
+    pool = _finished_run(scenario)
+    if pool is not None and subjects is not None:
+        raise InputError("subjects: a finished run is the whole pool, so leave this out")
+    if pool is None:
         pool_scenario = _pool_scenario(load(scenario), subjects)
         manifest = manifest_of(pool_scenario, plan(pool_scenario))
         empty_run = Run.of_tables(manifest, [], pool_scenario.folder)
@@ -122,6 +125,15 @@ def power(
     headline = power_headline(pool, table, len(tests.contrasts), unit, target, alpha)
     page = write_page(pool, "power", headline, power_sections(table, curves, unit, target))
     return Power(table, curves, headline, page)
+
+
+def _finished_run(source: Source) -> Run | None:
+    """The run that `source` is or names, or None if it is a scenario."""
+    if isinstance(source, Run):
+        return source
+    if isinstance(source, str | PathLike) and Path(source, MANIFEST).is_file():
+        return Run(source)
+    return None
 
 
 def _pool_scenario(scenario: Scenario, subjects: int | None) -> Scenario:

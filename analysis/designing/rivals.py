@@ -60,7 +60,9 @@ def has_uncertain_parameters(scenario: Scenario) -> bool:
 def can_share_trials(scenario: Scenario, rivals: Rivals) -> bool:
     """Whether what a subject sees and believes is the same whatever it does and says.
 
-    If so, a model's predictions for a sequence of trials serve for every subject who sees it.
+    If so, a model's predictions for a sequence of trials serve for every subject who sees it. Its
+    answers must also be independent given those predictions, which rules out response habits, and
+    must not be fitted to the steps or ends of a rating scale.
     """
     learns_from_reports = any(
         provides(spec.learner, ConditionsOnReport) for spec in rivals.values()
@@ -81,6 +83,12 @@ def identical_rivals(scenario: Scenario, rivals: Rivals) -> Bools:
 def with_answers_logged(scenario: Scenario, rivals: Rivals) -> Scenario:
     """The scenario, set to log all the answers that the rivals' likelihoods need."""
     return scenario.model_copy(update={"log": answers_logged(scenario, rivals.values())})
+
+
+def with_timing_of(scenario: Scenario, group: str) -> Scenario:
+    """The scenario, with a group's timing in place of the general one if that group has any."""
+    timing = scenario.groups[group].timing or scenario.timing
+    return scenario.model_copy(update={"timing": timing})
 
 
 def with_group_size(scenario: Scenario, subject_count: int, log: str | None = None) -> Scenario:

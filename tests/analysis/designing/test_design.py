@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -11,7 +12,9 @@ from scipy import stats
 from epicycle.analysis import design
 from epicycle.analysis.designing import search as searching
 from epicycle.analysis.designing.classification import performance
-from epicycle.analysis.designing.evidence import evidence_by_replay
+from epicycle.analysis.designing.design_report import design_headline
+from epicycle.analysis.designing.discriminability import QUICK, assess
+from epicycle.analysis.designing.evidence import bracketed_evidence, evidence_by_replay
 from epicycle.analysis.designing.rivals import rivals_of
 from epicycle.analysis.designing.shared_trial_evidence import evidence_on_shared_trials
 from epicycle.analysis.designing.space import Space
@@ -261,3 +264,59 @@ def test_the_subjects_needed_suffice_if_everyone_has_one_unknown_rate():
     assert accuracy(row["if_varied"]) < 0.9
     assert row["subjects"] == row["if_shared"]
     within(3, accuracy(row["subjects"]), 0.95, (0.95 * 0.05 / 2048) ** 0.5)
+
+
+def test_a_groups_timing_counts_on_shared_trials():
+    # With no time to think, a subject loses every trial, and its rating stays at 0.
+    scenario = rivals(0.5, 0.05, ["4A+", "#A"])
+    unhurried = scenario["groups"]["delta"]
+    scenario["groups"] = {
+        "unhurried": unhurried,
+        "hurried": unhurried | {"timing": {"deadline": 0}},
+    }
+    assessment = assess(load(scenario), QUICK)
+    assert performance(assessment[None].evidence).accuracy == 1
+
+
+def test_an_arm_with_known_parameters_counts_in_the_whole_study():
+    arms = {"unknown": {}, "known": {"groups.delta.params.rate": 0.9}}
+    scenario = load(rivals({"uniform": [0.1, 0.2]}, 0.1) | {"arms": arms})
+    assessment = assess(scenario, replace(QUICK, studies=64))
+    assert assessment["known"].subjects_needed() == {"subjects": 1}
+    assert assessment[None].study_evidence.accuracy_by_size()[0] > 0.99
+
+
+def test_the_error_of_a_whole_study_allows_for_the_orders_of_every_arm():
+    subjects = np.arange(400)
+    nothing = np.zeros((2, 400, 2))
+    fixed_trials = bracketed_evidence(nothing, nothing[..., 0], 2, np.eye(2, dtype=bool), subjects)
+    # Two of the four orders always name the true rival, and the others never do.
+    orders = subjects % 4
+    by_order = np.where(orders < 2, 1.0, -1.0)[:, None] * np.eye(2)[:, None]
+    at_true_params = by_order.sum(2)
+    shuffled = bracketed_evidence(by_order, at_true_params, 2, np.eye(2, dtype=bool), orders)
+    for whole_study in (fixed_trials + shuffled, shuffled + fixed_trials, shuffled + shuffled):
+        assert performance(whole_study).error == pytest.approx(0.5 / np.sqrt(3))
+
+
+def test_the_headline_says_when_the_given_design_beats_the_search():
+    scenario = load(rivals(0.5, 0.1))
+    pairs = pl.DataFrame({"design": "best", "rival": "a", "other": "b", "differ": "clearly"})
+    for given, is_better in [(0.9, True), (0.7, False)]:
+        table = pl.DataFrame({"design": ["given", "best"], "accuracy": [given, 0.8], "subjects": 5})
+        headline = design_headline(scenario, table, pairs, designs_tried=10)
+        assert ("Yours did better" in headline) == is_better
+
+
+def test_people_who_share_their_parameters_do_not_share_their_lapses_of_attention():
+    # The prior is so narrow that it cannot matter whether people share their values.
+    scenario = rivals(0.5, {"uniform": [0.05, 1e-6]}, ["1A+", "#A"])
+    params = scenario["groups"]["delta"]["params"]
+    scenario["groups"] = {
+        name: {"model": "rescorla_wagner", "params": params | {"inattention": inattention}}
+        for name, inattention in {"alert": 0.2, "drowsy": 0.8}.items()
+    }
+    effort = replace(QUICK, replayed_subjects=200, studies=256)
+    accuracies = assess(load(scenario), effort)[None].accuracy_by_size()
+    # Five subjects name the true rival if most of them do as it usually does.
+    within(3.5, accuracies["if_shared"][4], stats.binom.cdf(2, 5, 0.2), 0.02)
