@@ -26,7 +26,7 @@ from ...scenarios.storage.manifest import ARM, identity
 from ...scenarios.storage.outputs import PLANS, OutputRecord
 from ..fitting.comparison import comparable_estimates
 from ..fitting.fit import fit
-from ..fitting.recovery import answers_logged, best_fitting
+from ..fitting.recovery import best_fitting, log_level_for_fit
 from ..fitting.store import fits
 from ..measures.summaries import with_labels
 from ..report.page import write_page
@@ -206,7 +206,7 @@ def _recovery_rates(scenario: Scenario, effort: Effort, workers: int | None) -> 
         return []
     most_subjects = 100 if can_share_trials(scenario, rivals) else 20
     subject_count = min(most_subjects, effort.shared_trial_subjects)
-    run = simulate_rivals(scenario, subject_count, answers_logged(scenario, rivals.values()))
+    run = simulate_rivals(scenario, subject_count, log_level_for_fit(scenario, rivals.values()))
     # A user's model is passed as a class, since its name may not be found from here.
     models = [
         spec.learner if spec.user_classes and not spec.policies else model_names[name]

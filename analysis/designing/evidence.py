@@ -15,7 +15,7 @@ from ..fitting.candidates import Candidate, Target
 from ..fitting.histories import Histories
 from ..fitting.importance import log_mean_exp
 from ..fitting.likelihood import Likelihood
-from ..fitting.recovery import answers_logged
+from ..fitting.recovery import log_level_for_fit
 from .priors import sobol_points, uncertain_parameters, uncertain_values
 from .rivals import Rivals, identical_rivals, simulate_rivals, with_group_size
 
@@ -99,7 +99,7 @@ def evidence_by_replay(
 
     It suits any task and model, but takes a run of the learner for each subject and point.
     """
-    run = simulate_rivals(scenario, subject_count, answers_logged(scenario, rivals.values()))
+    run = simulate_rivals(scenario, subject_count, log_level_for_fit(scenario, rivals.values()))
     subjects = np.arange(subject_count)
     log_marginals = np.empty((len(rivals), subject_count, len(rivals)))
     at_true_params = np.empty((len(rivals), subject_count))

@@ -13,7 +13,7 @@ from ...scenarios.spec.cells import cells, with_changes
 from ...scenarios.spec.role_spec import RoleSpec, role_specs
 from ...scenarios.spec.scenario import Scenario
 from ...scenarios.storage.run import Run
-from ..fitting.recovery import answers_logged
+from ..fitting.recovery import log_level_for_fit
 from .priors import uncertain_parameters
 
 Rivals = dict[str, RoleSpec]  # By the name of the group.
@@ -82,7 +82,7 @@ def identical_rivals(scenario: Scenario, rivals: Rivals) -> Bools:
 
 def with_answers_logged(scenario: Scenario, rivals: Rivals) -> Scenario:
     """The scenario, set to log all the answers that the rivals' likelihoods need."""
-    return scenario.model_copy(update={"log": answers_logged(scenario, rivals.values())})
+    return scenario.model_copy(update={"log": log_level_for_fit(scenario, rivals.values())})
 
 
 def with_timing_of(scenario: Scenario, group: str) -> Scenario:

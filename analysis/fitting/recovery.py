@@ -83,7 +83,7 @@ def recover(
     )
     context = Context(scenario.task, to, folders=[scenario.folder])
     specs = [_spec(name, scenario, context) for name in scenario.groups]
-    logged = load(scenario, log=answers_logged(scenario, specs))
+    logged = load(scenario, log=log_level_for_fit(scenario, specs))
     simulated_run = run(logged, out, workers=workers, scheduler=scheduler, replace=replace)
     conditions = read_histories(simulated_run, to, method)
     context = dataclasses.replace(
@@ -223,7 +223,7 @@ def _span(drawn: dict[str, Any]) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def answers_logged(scenario: Scenario, specs: Iterable[RoleSpec]) -> str:
+def log_level_for_fit(scenario: Scenario, specs: Iterable[RoleSpec]) -> str:
     """The `log` with which subjects answer when participants would.
 
     That is at a design's probes if it has any, and after every trial if the scenario says so or a
