@@ -67,10 +67,10 @@ def design(
     """How often a scenario's design lets an analyst name the group that a subject is from.
 
     The groups are the rivals, and their `params` are the priors, which the analyst knows. A subject
-    is judged by all its answers, and a yoked set by its members' accuracies alone. `accuracy` is
-    for one subject or yoked set, and `subjects` is how many it takes to be right 95% of the time,
-    both if people differ (`if_varied`) and if they all have one unknown value of each parameter
-    (`if_shared`).
+    is judged by all its answers and any moves, and a yoked set only by how well each member scores
+    on the task. `accuracy`, the chance of naming the true rival, is for one subject or yoked set,
+    and `subjects` is how many it takes to be right 95% of the time, both if people differ
+    (`if_varied`) and if they all have one unknown value of each parameter (`if_shared`).
 
     With `[search]`, the best design that is found is written to `best.toml` in the folder `out`,
     beside `design.html`. The argument `subjects` is the most of each rival that are simulated.

@@ -173,7 +173,11 @@ def _tests(pool: Run, higher: Terms, lower: Terms, changes: dict[str, Any]) -> T
 def _samples(
     pool: Run, conditions: Sequence[ConditionLog], tests: Sequence[Test]
 ) -> list[list[Sample]]:
-    """For each test, the independent samples whose signed means add up to its difference."""
+    """For each test, the independent samples whose signed means add up to its difference.
+
+    A sample has one value for each subject or yoked set. Terms on the same subject or set are
+    already combined in that value, so a comparison within it is paired.
+    """
     if not tests:
         return []
     terms = terms_of(conditions, tests)

@@ -1,7 +1,8 @@
 """The power of a t-test at each sample size, by resampling studies from a pool of subjects.
 
 A test has one sample, or several independent ones, and asks whether their means add up to zero. A
-sample that is subtracted has already had its sign changed.
+sample that is subtracted has already had its sign changed. One sample gives a one-sample or paired
+t-test, and several give Welch's.
 """
 
 from collections.abc import Sequence

@@ -3,7 +3,8 @@
 Such people tell the analyst less than people who differ: values that make one rival look like
 another do so for everyone. A study's marginal likelihood under a rival is the product of its
 subjects' likelihoods, averaged over points of that rival's prior. Each study is simulated at one of
-those points, its "true point", which is left out of the average.
+those points, its "true point". That point is left out of every rival's average, since no analyst's
+points would include the exact truth.
 """
 
 from collections.abc import Mapping

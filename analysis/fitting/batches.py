@@ -25,7 +25,7 @@ class ResponseSet:
     item: Ints  # Which of the task's possible answers was asked for, or -1 for none.
     responses: Floats  # (episodes, questions in an answer)
     truth: Bools  # The same shape: the right responses, where the task has any.
-    row: Ints  # The `place` of its first question in the table of judgements.
+    row: Ints  # Its first question's `place`: the row number that `Histories.read` gave it.
     nth: Ints  # How many rows of that table the participant has before this one, or -1.
     precedent: Precedent
     step: int
@@ -64,7 +64,8 @@ class Moment:
 class Batch:
     """Episodes with the same rules, which can share a learner's subject axis.
 
-    Whatever may be scored is a step. Step t is the choice on trial t, and the response sets follow.
+    Whatever may be scored is a step. Step t is the move on trial t. The response sets are numbered
+    after all the moves, so steps are not in order of time. Step 0 is never scored, and means none.
     """
 
     rules: Rules

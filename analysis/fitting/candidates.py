@@ -30,7 +30,9 @@ class Candidate:
     target: Target
     fixed: Mapping[str, Any]  # What the user asked for.
     study_settings: Mapping[str, Any] = field(default_factory=dict)  # What the data decided.
-    profiled: tuple[str, ...] = ()  # The free ones whose best values need no run of the learner.
+    # The free ones that can be maximised without running the learner again. A pooled fit still
+    # integrates over them.
+    profiled: tuple[str, ...] = ()
     by_default: frozenset[str] = frozenset()  # The free ones that the user did not name.
     # Columns of the problems table. Each shifts the probit of every free parameter, by an amount
     # that differs among participants.

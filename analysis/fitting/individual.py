@@ -256,7 +256,7 @@ def _cross_validated_nll(likelihood: Likelihood, starts: int | None, nll: Floats
     """Each participant's held-out score under a uniform prior, or `nll` if nothing is free.
 
     A fold's likelihood is averaged over the posterior that the other folds give, and no maximum is
-    refitted. The score is only reported, since models are ranked by BIC.
+    refitted. `fit` only reports this score, and ranks by BIC. `recover` picks its winners by it.
     """
     if not likelihood.candidate.free:
         return nll

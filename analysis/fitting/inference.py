@@ -6,8 +6,9 @@ the chains' draws are importance-weighted by what the sites leave out. If need b
 tempered until their effective sample size is a fifth of the draws, which corrects only in part.
 
 The evidence is that of empirical Bayes. Participants' parameters are integrated out, but the
-population's are set where the evidence is highest. It comes from fresh draws, since those that
-chose the population would overstate it.
+population's are set where the sites give the highest evidence. The true likelihoods are then
+integrated with fresh draws of each participant's probits, since the draws that chose the population
+would overstate the evidence. `pooled._integrated_bic` charges for the population's parameters.
 
 Every site's cavity is the normal with the moments of that participant's `ParticipantPriors`. That
 is an approximation: their own small part in the population's posterior is not divided out.

@@ -42,7 +42,9 @@ class Likelihood:
 
     It is evaluated for many cases at once. Case i is the participant numbered `participants[i]`,
     with entry i of each array in `values`. Episodes are independent given the parameters, so a
-    case's log likelihood is the sum over that participant's episodes.
+    case's log likelihood is the sum over that participant's episodes. An episode's is the sum of
+    log p(observation | the log before it), over the moves or answers that the candidate scores.
+    The policy gives a move's chance, and the response gives an answer's.
     """
 
     def __init__(self, candidate: Candidate, histories: Histories, *, folded: bool = False) -> None:

@@ -11,7 +11,11 @@ These words are used throughout:
   observer watches them. A leader and its partners are a yoked set, and share a subject number.
 - A move, also called an intervention or a choice, is what a subject does on a trial.
 - Timing is individual if thinking takes time, so that each subject needs a separate clock.
-- A probe puts some questions to the subjects between trials.
+- A problem is one run of trials, which a learner begins afresh. Its rules list its possible moves
+  and questions.
+- A probe puts some questions to the subjects between trials. The learner has a value for each, and
+  the response turns values into answers. A report is an answer that names a whole hypothesis, such
+  as a causal graph.
 - A response's habits, such as repeating oneself, depend on its precedent: the previous answer.
 - `Draws` gives random numbers that depend only on the subject, the trial and a named purpose.
 - A scenario's arms are versions of its experiment. A cell is one arm at one point of a sweep, and a

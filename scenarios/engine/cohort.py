@@ -18,6 +18,9 @@ class Cohort:
     """Joins a session to the apparatus, the clocks and the log.
 
     Members who have stopped are still simulated with the rest, but nothing more of them is logged.
+
+    `_clocks` run ahead, to schedule a trial's end, its pauses and the next start. `session.clock`
+    is the time that has passed for the learner, and `sync_clock` brings it up to each of those.
     """
 
     def __init__(

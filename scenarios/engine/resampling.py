@@ -1,5 +1,7 @@
 """Copying an object with only some of its subjects, whatever class it is.
 
+A particle filter needs this to copy its surviving particles. The caller chooses the rows.
+
 An axis that is as long as the cohort may run over subjects, or may just happen to have that length.
 So the object is compared with two templates of its kind, which have two subjects and three. An axis
 runs over subjects if its lengths in the templates are 2 and 3.

@@ -37,6 +37,7 @@ class Session:
     Some learners have further abilities, each of which is a Protocol:
 
     - `DrawsQuestion`: on each trial it draws one question to test, and chooses its move for that.
+      Such a question is one of `announcement_names(rules)`, whereas a probe asks `rules.questions`.
     - `ConditionsOnReport`: it holds one hypothesis, and goes on from whichever it last reported.
     - `SumsOverSkips`: where a report is missing, it sums over the hypotheses that it may have held.
     - `Abstains`: it has no answer to some questions.
