@@ -20,4 +20,4 @@ def test_summaries_do_not_depend_on_how_often_they_are_folded(simulate, monkeypa
     assert folded["accuracy"].to_list() == pytest.approx(whole["accuracy"].list.mean().to_list())
     assert folded["accuracy_sd"].to_list() == pytest.approx(whole["accuracy"].list.std().to_list())
     counted = events(sample).group_by("event").len().sort("event").collect()
-    assert summaries.totals(sample, events, ["event"]).rows() == counted.rows()
+    assert summaries.count_by_key(sample, events, ["event"]).rows() == counted.rows()
