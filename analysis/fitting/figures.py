@@ -163,6 +163,7 @@ def confusion_matrices(table: pl.DataFrame) -> Plot:
         grid = table[column].to_numpy().reshape(len(groups), -1)
         share_matrix(ax, grid, [wrapped(name, 18) for name in models])
         ax.set_ylim(len(groups), 0)  # The baselines come last, and were not simulated.
+        ax.set_aspect("auto")  # Square cells would push the titles out of the figure.
         ax.set_xlabel("Fitted best")
     axes[0].set_ylabel("Simulated")
     return figure
