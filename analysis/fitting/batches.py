@@ -225,7 +225,8 @@ def _moments(
     times = times.unique().sort(keys).with_columns(turn=_rank("episode", "trial"))
     times = times.with_columns(moment=pl.struct("trial", "turn").rank("dense") - 1)
     trial_of = times.unique("moment").sort("moment")["trial"].to_numpy()
-    clock = np.zeros((len(trial_of), len(episodes)))  # A clock never goes back, so 0 is no step.
+    # An episode with no time at a moment keeps 0. That is ignored, since a clock never goes back.
+    clock = np.zeros((len(trial_of), len(episodes)))
     clock[times["moment"].to_numpy(), times["episode"].to_numpy()] = times["time"].to_numpy()
 
     is_under_way = episodes["trials"].to_numpy() >= trial_of[:, None]

@@ -17,7 +17,7 @@ from .ratings import Bounds
 
 Target = Literal["judgements", "interventions", "both"]
 Values = Mapping[str, Floats]  # Of some free parameters, by name.
-INITIAL_WEIGHT = "initial_weight"
+INITIAL_WEIGHT = "initial_weight"  # A cue's associative strength before the first trial.
 
 
 @dataclass(frozen=True)
@@ -106,6 +106,8 @@ class Candidate:
                 shift = sum(terms[term] * values[shift_name(name, term)] for term in terms)
                 probit = ndtri((values[name] - low) / (high - low))
                 problem_values[name] = low + (high - low) * ndtr(probit + shift)
+        # TREND is a rating's coefficient on ln(its number). Unless the user freed it, it is 0 for
+        # anyone with too few ratings to show it, for whom `drifts` is false.
         if TREND in self.by_default and TREND in problem_values:
             problem_values[TREND] = problem_values[TREND] * problems["drifts"].to_numpy().take(rows)
         return problem_values

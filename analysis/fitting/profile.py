@@ -174,6 +174,7 @@ def _best_lapse_and_stickiness(
     answer_counts = np.diff(offsets)
 
     def with_least_stickiness(fresh: Floats) -> Floats:
+        # `with_lapses` only mixes two chances. Here the second one's weight is the stickiness.
         return np.where(repeats < 0, fresh, with_lapses(fresh, stickiness_bounds[0], repeats))
 
     # Each is found exactly with the other held, which gives Newton's method a close start.

@@ -96,7 +96,8 @@ def _scale_of(run: Run, ratings: Floats, repeats: Bools) -> Scale:
     if run.scale and run.scale["has_ends"]:
         step = run.scale["step"]
         return Scale(common_step(ratings) if step is None else step, 0, 1)
-    # Someone who leaves a rating where it was does not make a pile of it.
+    # The ends are unknown. The lowest or highest rating is taken as a censoring limit if it has a
+    # pile: it is common, and commoner than the next value. Repeats of the last rating do not count.
     values, counts = np.unique(ratings[~repeats], return_counts=True)
     if len(values) < FEWEST_DISTINCT:
         return Scale()

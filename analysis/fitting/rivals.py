@@ -110,7 +110,11 @@ def setting_of(spec: RoleSpec, name: str) -> Any:
 
 
 def _baselines(context: Context) -> list[type]:
-    """`trend` is left out where it would only be `constant` again, or could fit nobody."""
+    """The task's model that learns nothing and, for ratings, `Trend`, which follows time alone.
+
+    `Trend` is a learner, whereas `TREND` is any rating's coefficient on ln(its number).
+    `Trend` is left out where it would only be the first baseline again, or could fit nobody.
+    """
     if context.ratings and context.ratings.identifies_trend_baseline:
         return [baseline(type(context.task)), Trend]
     return [baseline(type(context.task))]

@@ -105,9 +105,9 @@ class _Resampler:
             for axis, lengths in enumerate(lengths_by_axis):
                 if self._is_subject_count(*lengths):
                     return self._take_rows(axis, value)
-            # An array that is as long as the cohort only by chance has the same shape in the
-            # templates. So has a list of the distinct values among subjects, except that it has one
-            # entry in a template whose subjects are all alike.
+            # Two kinds of array may be as long as the cohort by chance, and are copied whole: one
+            # whose shape is the same in both templates, and a list of the subjects' distinct
+            # values, which is recognised by having one entry in the template of two subjects.
             has_fixed_shape = value.shape == in_two.shape == in_three.shape
             if has_fixed_shape or (value.ndim == 1 and in_two.size == 1):
                 return value.copy()
