@@ -20,7 +20,7 @@ from .rating_profile import INTERCEPT, NOISE, SLOPE
 Bounds = tuple[float, float]
 
 FEWEST_FOR_A_LINE = 3  # A line through two points fits anything.
-FEWEST_FOR_A_CURVE = 6  # Ratings: one more than `trend` has parameters.
+FEWEST_FOR_A_CURVE = 6  # Ratings: one more than the baseline `Trend` has parameters.
 MOST_STEPS = 10**6  # On a finer scale, ratings are taken to have no steps.
 FEWEST_IN_A_PILE = 3
 SMALLEST_PILE = 0.02  # As a share of the ratings.

@@ -236,7 +236,8 @@ def _uninformed_parameters(spec: RoleSpec, context: Context) -> set[str]:
     task = context.task
     ratings = context.ratings
     uninformed = {*spec.learner.fixed, *context.switched_off}
-    # The move that such a learner chose is evidence of what it then learnt.
+    # Judgements say nothing of a policy's parameters, unless the learner draws a question to
+    # test. Its move then hints at that question, and so at what it learnt.
     if context.target == "judgements" and not provides(spec.learner, DrawsQuestion):
         learning = {*spec.learner.settings(), *task.response.settings(), *task.rules_type.rates}
         uninformed |= set(spec.settings) - learning - set(subject_settings(task))

@@ -157,6 +157,7 @@ def held_out_nll(log_weights: Floats) -> float:
     """−Σ log p(fold | the other folds), from the rows that `posterior_log_weights` gives.
 
     Each of those probabilities is the evidence of all the data over that of the other folds.
+    Only a fold's terms are dropped from the likelihood: the whole log is still replayed.
     """
     log_evidences = log_sum_exp(log_weights)
     return float((log_evidences[1:] - log_evidences[0]).sum())
