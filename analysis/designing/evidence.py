@@ -19,7 +19,7 @@ from ..fitting.recovery import log_level_for_fit
 from .priors import sobol_points, uncertain_parameters, uncertain_values
 from .rivals import Rivals, identical_rivals, simulate_rivals, with_group_size
 
-LOG_LIKELIHOOD_FLOOR = -1e6  # Replaces the log of 0, and NaN, so that sums stay finite.
+RULED_OUT_LOG_SCORE = -1e6  # Replaces the log of 0, and NaN, so that sums stay finite.
 PARTICLES = 8  # In the particle filter of a model with hidden random states.
 
 
@@ -63,7 +63,7 @@ def for_true_rival(values: Floats) -> Floats:
 
 
 def floored(log_likelihoods: Floats) -> Floats:
-    return np.fmax(log_likelihoods, LOG_LIKELIHOOD_FLOOR)
+    return np.fmax(log_likelihoods, RULED_OUT_LOG_SCORE)
 
 
 def log_marginal_likelihood(log_likelihoods: Floats) -> Floats:
